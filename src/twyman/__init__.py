@@ -1,0 +1,1 @@
+"""Trustworthy online controlled experiments."""

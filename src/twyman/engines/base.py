@@ -1,0 +1,33 @@
+"""What the analysis needs of an engine."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol
+
+from numpy.typing import NDArray
+from sqlglot import exp
+
+from twyman.query.relation import Relation
+from twyman.spec.location import Location
+
+Columns = dict[str, NDArray[Any]]
+Reads = Literal["once", "often"]
+
+
+class Engine(Protocol):
+    """One job's connection. Stages live until they are dropped or the engine is closed."""
+
+    @property
+    def statements(self) -> Sequence[str]:
+        """The SQL of the stages and fetches so far, in order."""
+
+    def attach(self, location: Location) -> Relation: ...
+
+    def stage(self, name: str, query: exp.Query, reads: Reads = "often") -> None:
+        """Give a query a name. One that is read often must give the same rows each time."""
+
+    def drop(self, name: str) -> None: ...
+
+    def fetch(self, query: exp.Query) -> Columns:
+        """The query's columns. NULL is NaN among numbers and None elsewhere."""
+
+    def close(self) -> None: ...

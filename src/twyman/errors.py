@@ -1,0 +1,22 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_LISTED_CHOICES = 12
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the file, the place and the cure."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else lists some."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(word.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[nearest[0]]}'?"
+    if not by_lower:
+        return "There are none to choose from."
+    names = [f"'{choice}'" for choice in by_lower.values()]
+    more = f" and {len(names) - _LISTED_CHOICES} more" if len(names) > _LISTED_CHOICES else ""
+    return f"Choose from {', '.join(names[:_LISTED_CHOICES])}{more}."

@@ -1,0 +1,1 @@
+"""Turns a spec into SQL trees. Runs nothing."""

@@ -1,0 +1,155 @@
+"""What an analysis found, as plain data. The field names are those of the JSON report."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["oec", "guardrail", "diagnostic", "quality"]
+Goal = Literal["increase", "decrease"]
+Status = Literal["pass", "warn", "block", "skipped"]
+Correction = Literal["holm", "bonferroni"]
+Decision = Literal["invalid", "abort", "undecided", "ship", "replicate", "continue", "flat", "inconclusive"]
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    verdict: Decision
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    status: Status
+    message: str
+    remedy: str | None = None
+    metric: str | None = None
+    p_value: float | None = None
+    count: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    name: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Units:
+    control: int
+    treatment: int
+    pending: int  # in these two arms, left out because their window is still open
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """What anyone gets by hand: no cap and no covariates."""
+
+    control: float | None
+    treatment: float | None
+    difference: float | None
+    se: float | None
+    p_value: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Capped:
+    """How many units the cap touched in each arm."""
+
+    control: int
+    treatment: int
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """The default method: capped, adjusted and corrected for skew."""
+
+    control: float
+    treatment: float
+    difference: float
+    se: float
+    interval: Interval
+    lift: float | None  # None where the control is not clearly above zero
+    lift_interval: Interval | None
+    p_value: float
+    adjusted_p_value: float  # after the correction for multiplicity
+    significant: bool  # after the correction for multiplicity
+    cap: float | None
+    capped: Capped | None
+    variance_reduction: float  # the share of variance that covariates removed
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One metric, one treatment against the control, in total or in one segment."""
+
+    metric: str
+    role: Role
+    variant: str
+    segment: Segment | None
+    units: Units
+    raw: Raw
+    estimate: Estimate | None
+    unavailable: str | None  # why there is no estimate
+
+
+@dataclass(frozen=True, slots=True)
+class MetricInfo:
+    name: str
+    kind: str
+    role: Role
+    goal: Goal
+    is_rate: bool = False  # a share of units, best shown as a percentage
+    tolerance: float | None = None  # the relative harm that a guardrail may do
+    parts: tuple[str, ...] = ()  # a ratio's numerator and denominator, which are metrics of the scorecard too
+    description: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    alpha: float = 0.05
+    sides: Literal[1, 2] = 2
+    correction: Correction = "holm"
+
+    @property
+    def confidence(self) -> float:
+        """The coverage of the intervals. Each end of one is a one-sided test."""
+        return 1 - 2 * self.alpha / self.sides
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    start: datetime
+    cutoff: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """Where every row of one input went."""
+
+    name: str
+    rows: int
+    used: int
+    left_out: dict[str, int]  # reason in words -> rows
+
+
+@dataclass(frozen=True, slots=True)
+class Scorecard:
+    experiment: str
+    control: str
+    units: dict[str, int]  # by variant, the control first
+    verdicts: dict[str, Verdict]  # by treatment
+    findings: tuple[Finding, ...]
+    metrics: tuple[MetricInfo, ...]  # in the order of display: OECs, guardrails, the rest
+    results: tuple[Result, ...]  # empty when blocked, unless revealed
+    method: Method = Method()
+    period: Period | None = None  # None for a table, which has no clock
+    inputs: tuple[Input, ...] = ()
+    choices: tuple[str, ...] = ()  # what was inferred, each with the option that overrides it
+    notes: tuple[str, ...] = ()  # what the figures assume
+    sql: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def blocked(self) -> bool:
+        return any(finding.status == "block" for finding in self.findings)

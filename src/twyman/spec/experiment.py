@@ -1,0 +1,93 @@
+"""An experiment's plan."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from twyman.scorecard import Correction, Method, Role
+from twyman.spec.values import Duration, Model, Moment, Name, Names, Share, Weight, lowered
+
+MAX_VARIANTS = 100
+MAX_SEGMENTS = 20
+
+
+def _guardrails(value: object) -> object:
+    """A plain list names guardrails that have no tolerance."""
+    if isinstance(value, str):
+        value = [name.strip() for name in value.split(",")]
+    if isinstance(value, list | tuple) and all(isinstance(item, str | dict) for item in value):
+        return {k: v for item in value for k, v in (item if isinstance(item, dict) else {item: None}).items()}
+    return {} if value is None else value
+
+
+Tolerances = dict[Name, Share | None]
+Guardrails = Annotated[Tolerances, BeforeValidator(_guardrails, json_schema_input_type=Tolerances | list[Name] | None)]
+
+
+class Phase(Model):
+    start: Moment = Field(description="When these weights took effect.")
+    weights: dict[Name, Weight] = Field(description="The split of new units. A variant that is left out gets none.")
+
+
+class Questions(Model):
+    """What to measure and how to judge it, whatever the input."""
+
+    oec: Names = Field((), description="The metrics that decide whether to ship.")
+    guardrails: Guardrails = Field({}, description="Metrics that must not be harmed, each with the harm tolerated.")
+    diagnostics: Names = Field((), description="Metrics that explain the result and do not decide it.")
+    quality: Names = Field((), description="Data-quality metrics, which the treatment should not move.")
+    segments: Names = Field((), description="Exposure columns to break the results down by.")
+    covariates: Names = Field((), description="Exposure columns, known before exposure, to adjust for.")
+    mde: Share | None = Field(None, gt=0, description="The smallest relative lift that is worth finding.")
+    alpha: Share = Field(0.05, gt=0, lt=0.5, description="The false-positive rate.")
+    sides: Literal[1, 2] = Field(2, description="2 for two-sided tests, 1 for one-sided ones.")
+    correction: Annotated[Correction, BeforeValidator(lowered)] = Field(
+        "holm", description="The correction for several decision metrics or treatments."
+    )
+    ship_p: Share = Field(0.01, gt=0, lt=1, description="A win with a larger p-value is borderline: replicate it.")
+
+    @property
+    def method(self) -> Method:
+        return Method(self.alpha, self.sides, self.correction)
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        """Each named metric under its weightiest role, in the order of display."""
+        named: dict[Role, Names | Tolerances] = {
+            "oec": self.oec,
+            "guardrail": self.guardrails,
+            "diagnostic": self.diagnostics,
+            "quality": self.quality,
+        }
+        roles: dict[str, Role] = {}
+        for role, names in named.items():
+            for name in names:
+                roles.setdefault(name, role)
+        return roles
+
+
+class Experiment(Questions):
+    variants: dict[Name, Weight] = Field(
+        min_length=2, max_length=MAX_VARIANTS, description="Each variant with its planned share of units."
+    )
+    control: Name = Field(description="The variant that the others are compared with.")
+    description: str | None = Field(None, description="What is being tested.")
+    start: Moment | None = Field(None, description="Earlier exposures do not count. Without it, the first exposure.")
+    end: Moment | None = Field(None, description="When it really stopped. Nothing from then on counts.")
+    duration: Duration | None = Field(None, gt=timedelta(0), description="How long it is planned to run.")
+    phases: tuple[Phase, ...] = Field((), description="Changes of the weights, in order.")
+    pre_period: Duration = Field(
+        timedelta(days=14), description="How much history before the start to adjust for. 0 turns that off."
+    )
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        """The variants, with the control first."""
+        return self.control, *(name for name in self.variants if name != self.control)
+
+    @property
+    def weights(self) -> list[list[float]]:
+        """The planned weights, by phase and then by arm."""
+        splits = [self.variants, *(phase.weights for phase in self.phases)]
+        return [[split.get(arm, 0.0) for arm in self.arms] for split in splits]

@@ -1,0 +1,52 @@
+"""A whole `twyman.yaml`."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from twyman.spec.experiment import Experiment
+from twyman.spec.location import DateOrder, DecimalMark
+from twyman.spec.metrics import Metric
+from twyman.spec.values import Model, Name, Timezone, lowered
+
+
+class Spelling(Model):
+    """How to read files whose spelling is ambiguous."""
+
+    encoding: str = Field("utf-8", description="The encoding of text files, such as cp1252 or utf-16.")
+    sheet: Name | None = Field(None, description="The sheet of a workbook that has several.")
+    decimal: DecimalMark | None = Field(None, description="The decimal mark, where 1,234 could be read two ways.")
+    dates: Annotated[DateOrder | None, BeforeValidator(lowered)] = Field(
+        None, description="`dmy` or `mdy`, where 01/02/2026 could be read two ways."
+    )
+
+
+class Log(Spelling):
+    path: Name | None = Field(None, description="A file, glob or folder, relative to this file.")
+    unit: Name = Field("user_id", description="The column of the unit's id.")
+    time: Name = Field("timestamp", description="The column of the time.")
+
+
+class Exposures(Log):
+    """A row each time that a unit saw a variant."""
+
+    variant: Name = Field("variant", description="The column of the variant.")
+    experiment: Name = Field(
+        "experiment", description="The column of the experiment's key. It may be absent from a file of one experiment."
+    )
+
+
+class Source(Log):
+    """A row an event."""
+
+    id: Name | None = Field(None, description="A column of event ids. Rows that repeat an id count once.")
+
+
+class Project(Model):
+    """Logs, the metrics over them, and the experiments to analyse."""
+
+    timezone: Timezone = Field("UTC", description="The zone of times that carry no offset, and of calendar days.")
+    exposures: Exposures = Field(default_factory=lambda: Exposures.model_validate({}))
+    sources: dict[Name, Source] = Field({}, description="Event logs, by name.")
+    metrics: dict[Name, Metric] = Field({}, description="Metrics, by name.")
+    experiments: dict[Name, Experiment] = Field(min_length=1, description="Experiments, by key.")

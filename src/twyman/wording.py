@@ -1,0 +1,47 @@
+"""How figures and lists are written, so that findings, verdicts and pages agree."""
+
+import math
+from collections.abc import Iterable
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """About four significant digits, without an exponent at everyday sizes."""
+    sign = "+" if signed and value else ""
+    size = abs(value)
+    if size == 0:
+        return "0"
+    if not 1e-5 <= size < 1e12:
+        return f"{value:{sign}.3g}"
+    return f"{value:{sign},.{max(0, 3 - math.floor(math.log10(size)))}f}"
+
+
+def percent(share: float, *, signed: bool = False) -> str:
+    size = abs(share)
+    digits = 0 if size >= 1 or size == 0 else 1 if size >= 0.01 else 2
+    return f"{share:{'+' if signed else ''},.{digits}%}"
+
+
+def setting(share: float) -> str:
+    """A share that the user chose, such as a tolerance, as they would type it."""
+    return f"{share * 100:.6g}%"
+
+
+def p_value(p: float) -> str:
+    """The figure alone, or `<0.0001`."""
+    return "<0.0001" if p < 1e-4 else f"{p:.2g}"
+
+
+def p_clause(p: float) -> str:
+    return "p < 0.0001" if p < 1e-4 else f"p = {p_value(p)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], *, most: int = 8) -> str:
+    """`a, b and c`, cut short past `most` items."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
