@@ -1,0 +1,85 @@
+"""From a `twyman.yaml`, or a mapping of the same shape, to a validated `Spec`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from twyman.errors import InputError, suggest
+from twyman.spec.document import MAX_BYTES, line_of, parse
+from twyman.spec.experiment import Experiment
+from twyman.spec.explain import explain
+from twyman.spec.problem import KeyPath, Problem, refusal
+from twyman.spec.project import Project
+from twyman.spec.validate import cross_check
+
+EXTENSION_PREFIX = "x-"  # of top-level keys that are the user's own, such as a place for anchors
+
+
+@dataclass(frozen=True)
+class Spec:
+    project: Project
+    folder: Path  # what its paths are relative to
+    label: str  # what messages call it
+    document: object = field(default=None, repr=False, compare=False)  # as it was written, for the lines
+
+    def error(self, key_path: KeyPath, message: str) -> InputError:
+        """An error that names the file, the line and the key."""
+        return _located(self.label, self.document, [Problem(key_path, message)])
+
+    def experiment(self, key: str | None) -> tuple[str, Experiment]:
+        """The experiment with this key, or the only one."""
+        experiments = self.project.experiments
+        if key is None and len(experiments) == 1:
+            [key] = experiments
+        if key is None:
+            choices = suggest("", experiments)
+            raise InputError(f"{self.label} has {len(experiments)} experiments: name one with --experiment. {choices}")
+        if key not in experiments:
+            raise InputError(f"--experiment: {self.label} has no experiment '{key}'. {suggest(key, experiments)}")
+        return key, experiments[key]
+
+
+def load(path: Path) -> Spec:
+    return _validated(parse(_read(path), str(path)), path.parent, str(path))
+
+
+def from_mapping(data: Mapping[str, Any], folder: Path = Path()) -> Spec:
+    return _validated(data, folder, "spec")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be read ({error.strerror}). Check the path, or write a first spec with `twyman init`."
+        ) from None
+
+
+def _validated(document: object, folder: Path, label: str) -> Spec:
+    if not isinstance(document, Mapping):
+        cause = "this is empty" if document is None else "this is not a spec"
+        raise InputError(
+            f"{label}: {cause}. A spec has the keys `exposures`, `sources`, `metrics` and `experiments`; "
+            "`twyman init` writes a first one."
+        )
+    try:
+        project = Project.model_validate(_tidied(document))
+    except ValidationError as error:
+        raise _located(label, document, explain(error)) from None
+    if problems := cross_check(project):
+        raise _located(label, document, problems)
+    return Spec(project, folder, label, document)
+
+
+def _tidied(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the user's own keys, and without sections whose entries are all commented out."""
+    return {k: v for k, v in document.items() if v is not None and not str(k).startswith(EXTENSION_PREFIX)}
+
+
+def _located(label: str, document: object, problems: Sequence[Problem]) -> InputError:
+    return refusal(label, [replace(problem, line=line_of(document, problem.key_path)) for problem in problems])

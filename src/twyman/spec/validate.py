@@ -1,0 +1,166 @@
+"""The rules that relate one part of a spec to another."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from twyman.errors import suggest
+from twyman.spec.experiment import MAX_SEGMENTS, Experiment
+from twyman.spec.metrics import ADDITIVE, Composite, EventMetric, Metric
+from twyman.spec.problem import KeyPath, Problem
+from twyman.spec.project import Project
+from twyman.spec.values import fold, in_zone
+
+MAX_NESTING = 10
+
+_ROLE_LISTS = ("oec", "guardrails", "diagnostics", "quality")
+_COLUMN_LISTS = ("segments", "covariates")
+_SUGGESTIONS = 20  # each one compares a name with every metric
+
+
+def cross_check(project: Project) -> list[Problem]:
+    metric_names = _Names("metric", project.metrics, "Define it under `metrics`.")
+    problems = [*_sources(project), *_parts(project.metrics, metric_names), *_nesting(project.metrics)]
+    for key, experiment in project.experiments.items():
+        found = [
+            *_variants(experiment),
+            *_phase_weights(experiment),
+            *_times(experiment, project.timezone),
+            *_roles(experiment, metric_names),
+            *_lists(experiment),
+        ]
+        problems += [Problem(("experiments", key, *problem.key_path), problem.message) for problem in found]
+    return problems
+
+
+class _Names:
+    """The names that a key may refer to."""
+
+    def __init__(self, noun: str, known: Collection[str], cure: str = "") -> None:
+        self._noun, self._known, self._cure = noun, known, cure
+        self._misses = 0
+
+    def check(self, name: str, path: KeyPath) -> Iterator[Problem]:
+        if name not in self._known:
+            self._misses += 1
+            cure = suggest(name, self._known) if self._known and self._misses <= _SUGGESTIONS else self._cure
+            yield Problem(path, f"there is no {self._noun} '{name}'. {cure}".strip())
+
+
+def _sources(project: Project) -> Iterator[Problem]:
+    cure = "Declare the event log under `sources`."
+    names = _Names("source", project.sources, cure)
+    for name, metric in project.metrics.items():
+        if not isinstance(metric, EventMetric):
+            continue
+        if metric.source is not None:
+            yield from names.check(metric.source, ("metrics", name, "source"))
+        elif not project.sources:
+            yield Problem(("sources",), f"the metric '{name}' needs events, and there is no source. {cure}")
+            return
+        elif len(project.sources) > 1:
+            message = f"there are several sources, so this metric needs a `source`. {suggest('', project.sources)}"
+            yield Problem(("metrics", name), message)
+
+
+def _parts(metrics: Mapping[str, Metric], names: _Names) -> Iterator[Problem]:
+    for name, metric in metrics.items():
+        for path, part in _part_keys(name, metric):
+            yield from names.check(part, path)
+            if part in metrics and not isinstance(metrics[part], ADDITIVE):
+                yield Problem(
+                    path,
+                    f"'{part}' is a {metrics[part].kind} metric, which does not give every unit a number to add up. "
+                    "Use a count, distinct, sum, conversion or composite metric.",
+                )
+        if isinstance(metric, Composite) and not any(metric.weights.values()):
+            yield Problem(("metrics", name, "weights"), "every weight is 0. Give a part some other weight.")
+
+
+def _part_keys(name: str, metric: Metric) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(metric, Composite):
+        yield from ((("metrics", name, "weights", part), part) for part in metric.parts)
+    elif metric.parts:
+        yield from ((("metrics", name, key), value) for key, value in metric if key in ("numerator", "denominator"))
+
+
+def _nesting(metrics: Mapping[str, Metric]) -> Iterator[Problem]:
+    graph = {name: metric.parts for name, metric in metrics.items() if metric.parts}
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        yield Problem(("metrics", cycle[0]), f"this is made of itself: {' -> '.join(cycle)}. Remove one of the links.")
+        return
+    depth: dict[str, int] = {}
+    for name in order:
+        depth[name] = max((depth[part] + 1 for part in graph.get(name, ())), default=0)
+        if depth[name] == MAX_NESTING + 1:
+            yield Problem(("metrics", name), f"its parts nest more than {MAX_NESTING} deep. Weight them directly.")
+
+
+def _variants(experiment: Experiment) -> Iterator[Problem]:
+    spelling: dict[str, str] = {}
+    for name in experiment.variants:
+        if not fold(name):
+            yield Problem(("variants", name), "this name is blank. Name the variant as the exposures do.")
+        elif (first := spelling.setdefault(fold(name), name)) != name:
+            message = f"this is the same as '{first}', since case and surrounding spaces are ignored. Remove one."
+            yield Problem(("variants", name), message)
+    yield from _Names("variant", experiment.variants).check(experiment.control, ("control",))
+    yield from _split(experiment, experiment.variants, ("variants",))
+
+
+def _phase_weights(experiment: Experiment) -> Iterator[Problem]:
+    names = _Names("variant", experiment.variants)
+    for index, phase in enumerate(experiment.phases):
+        path = ("phases", index, "weights")
+        unknown = [problem for name in phase.weights for problem in names.check(name, (*path, name))]
+        yield from unknown or _split(experiment, phase.weights, path)
+
+
+def _split(experiment: Experiment, weights: Mapping[str, float], path: KeyPath) -> Iterator[Problem]:
+    if experiment.control not in experiment.variants:
+        return
+    if not weights.get(experiment.control):
+        yield Problem(path, f"the control, '{experiment.control}', gets no units. Give it a weight above 0.")
+    if not any(weight for name, weight in weights.items() if name != experiment.control):
+        yield Problem(path, "no treatment gets any units. Give one a weight above 0.")
+
+
+def _times(experiment: Experiment, timezone: str) -> Iterator[Problem]:
+    """The start, the phases and the end must each come after the one before."""
+    moments = [
+        (("start",), "the start", experiment.start),
+        *((("phases", n, "start"), f"phase {n + 1}", phase.start) for n, phase in enumerate(experiment.phases)),
+        (("end",), "the end", experiment.end),
+    ]
+    given = [(path, name, moment) for path, name, moment in moments if moment]
+    for (_, earlier_name, earlier), (path, name, moment) in pairwise(given):
+        if in_zone(moment, timezone) <= in_zone(earlier, timezone):
+            yield Problem(
+                path,
+                f"{name} ({moment}) is not after {earlier_name} ({earlier}). "
+                "Correct the dates: the order is start, phases, end, and a date means its first moment.",
+            )
+
+
+def _roles(experiment: Experiment, metric_names: _Names) -> Iterator[Problem]:
+    for key in _ROLE_LISTS:
+        for index, name in enumerate(getattr(experiment, key)):
+            yield from metric_names.check(name, (key, name if key == "guardrails" else index))
+
+
+def _lists(experiment: Experiment) -> Iterator[Problem]:
+    for key in (*_ROLE_LISTS, *_COLUMN_LISTS):
+        yield from _repeats(key, getattr(experiment, key))
+    if len(experiment.segments) > MAX_SEGMENTS:
+        yield Problem(("segments",), f"there are {len(experiment.segments)} segments. Keep at most {MAX_SEGMENTS}.")
+
+
+def _repeats(key: str, names: Iterable[str]) -> Iterator[Problem]:
+    seen: set[str] = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            yield Problem((key, index), f"'{name}' is listed twice. Remove one.")
+        seen.add(name)
