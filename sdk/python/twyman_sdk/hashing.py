@@ -1,0 +1,48 @@
+"""Which variant a unit gets. Every SDK, the server and the simulator must agree with this file."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from itertools import accumulate
+
+BUCKETS = 10_000
+
+
+def bucket(salt: str, unit: str | int) -> int:
+    """The first four bytes of SHA-256 over `salt:unit`, big-endian, modulo 10,000.
+
+    `42` and `"42"` are one unit. Unicode is not normalised, since languages and databases would do it differently.
+    """
+    if ":" in salt:
+        raise ValueError(f"The salt {salt!r} holds ':', which separates it from the unit. Use another character.")
+    try:
+        key = f"{salt}:{_unit_text(unit)}".encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"The salt {salt!r} or the unit {unit!r} holds a lone surrogate. Pass valid text.") from None
+    return int.from_bytes(sha256(key).digest()[:4], "big") % BUCKETS
+
+
+def boundaries(weights: Iterable[float]) -> list[int]:
+    """For each weight in turn, the first bucket past its range."""
+    shares = list(weights)
+    totals = list(accumulate(shares))
+    if not shares or min(shares) < 0 or not 0 < totals[-1] < math.inf:
+        raise ValueError(f"The weights {shares} split nothing. Use finite numbers from 0 up, with one above 0.")
+    # Halves round up, as in JavaScript; Python's `round` would send them to the even side.
+    return [math.floor(total / totals[-1] * BUCKETS + 0.5) for total in totals]
+
+
+def choose(salt: str, unit: str | int, weights: Mapping[str, float]) -> str:
+    """The variant whose range holds the unit's bucket. Ranges follow the order of `weights`."""
+    return list(weights)[bisect_right(boundaries(weights.values()), bucket(salt, unit))]
+
+
+def _unit_text(unit: object) -> str:
+    if isinstance(unit, str):
+        if not unit or "\0" in unit:
+            raise ValueError(f"The unit {unit!r} is empty or holds NUL. Pass an id such as 'user-1'.")
+        return unit
+    if isinstance(unit, int) and not isinstance(unit, bool):
+        return str(int(unit))
+    raise TypeError(f"The unit {unit!r} is a {type(unit).__name__}, whose spelling varies. Pass text or an integer.")
