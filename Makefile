@@ -1,0 +1,42 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with: make PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+RUNTIME := .venv/.runtime-installed
+DEV := .venv/.dev-installed
+
+.PHONY: demo test lint calibrate bench constraints
+
+demo: $(RUNTIME)
+	$(BIN)/twyman demo
+
+test: lint
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(DEV)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+calibrate: $(RUNTIME)
+	$(BIN)/python -m calibration $(ARGS)
+
+bench: $(RUNTIME)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# After a change of dependencies, pins what .venv holds.
+constraints: $(DEV)
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Twyman needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(RUNTIME)
