@@ -18,7 +18,17 @@ def number(value: float, *, signed: bool = False) -> str:
 def percent(share: float, *, signed: bool = False) -> str:
     size = abs(share)
     digits = 0 if size >= 1 or size == 0 else 1 if size >= 0.01 else 2
-    return f"{share:{'+' if signed else ''},.{digits}%}"
+    return f"{share:{'+' if signed and share else ''},.{digits}%}"
+
+
+def rate(share: float) -> str:
+    """A conversion rate, precise enough to tell two arms apart."""
+    return f"{share:,.2%}" if abs(share) >= 0.01 or share == 0 else f"{share * 100:.3g}%"
+
+
+def points(difference: float, *, signed: bool = False) -> str:
+    """A difference of two rates, in percentage points."""
+    return f"{'+' if signed and difference > 0 else ''}{rate(difference).removesuffix('%')}pp"
 
 
 def setting(share: float) -> str:

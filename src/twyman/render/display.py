@@ -1,0 +1,140 @@
+"""What a scorecard shows and in what order, whatever draws it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from twyman import wording
+from twyman.render import figures, labels
+from twyman.render.axis import Axis
+from twyman.render.figures import Line
+from twyman.scorecard import Finding, Input, MetricInfo, Period, Result, Role, Scorecard
+
+# Control characters, overrides of text direction, and halves of surrogate pairs. Line feeds pass.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@dataclass(slots=True)
+class MetricView:
+    info: MetricInfo
+    trusted: bool
+    totals: list[Line]  # one a treatment
+    segments: list[Result]  # put into words only where they are shown
+    parts: list["MetricView"] = field(default_factory=list)
+
+    @property
+    def decides(self) -> bool:
+        return self.info.role in ("oec", "guardrail")
+
+    @property
+    def moved(self) -> bool:
+        return any(line.mark for line in self.totals)
+
+    @property
+    def harm_limit(self) -> float | None:
+        """The lift at which a guardrail's tolerance runs out."""
+        if not self.info.tolerance:
+            return None
+        return self.info.tolerance if self.info.goal == "decrease" else -self.info.tolerance
+
+    @property
+    def traits(self) -> list[str]:
+        """What a reader must know to judge the lift."""
+        lower = ["lower is better"] if self.info.goal == "decrease" else []
+        tolerance = [] if self.info.tolerance is None else [f"tolerance {wording.setting(self.info.tolerance)}"]
+        return lower + tolerance
+
+    def line(self, result: Result, *, relative: bool = True) -> Line:
+        return figures.line(result, self.info, trusted=self.trusted, relative=relative)
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    role: Role
+    metrics: list[MetricView]
+
+    @property
+    def heading(self) -> labels.Term:
+        return labels.ROLES[self.role]
+
+    def axis(self) -> Axis:
+        spans = [line.span for metric in self.metrics for view in (metric, *metric.parts) for line in view.totals]
+        return Axis.around(spans, at_least=1.1 * max(metric.info.tolerance or 0 for metric in self.metrics))
+
+
+def metric_views(card: Scorecard) -> list[MetricView]:
+    """The metrics that have results, each ratio with its parts."""
+    results: dict[str, list[Result]] = defaultdict(list)
+    for result in card.results:
+        results[result.metric].append(result)
+    trusted = not card.blocked
+    views = {info.name: _view(info, results[info.name], trusted) for info in card.metrics if info.name in results}
+    for view in views.values():
+        view.parts = [views[name] for name in view.info.parts if name in views]
+    return list(views.values())
+
+
+def sections(metrics: list[MetricView]) -> list[Section]:
+    by_role = (Section(role, [metric for metric in metrics if metric.info.role == role]) for role in labels.ROLES)
+    return [section for section in by_role if section.metrics]
+
+
+def problems(card: Scorecard) -> list[Finding]:
+    """Blocks, then warnings."""
+    return _with_status(card.findings, "block", "warn")
+
+
+def routine_findings(card: Scorecard) -> list[Finding]:
+    """Passes, then checks that were skipped."""
+    return _with_status(card.findings, "pass", "skipped")
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    """`1 warning, 4 passed`."""
+    counts = Counter(finding.status for finding in findings)
+    words = {
+        "block": f"{counts['block']:,} failed",
+        "warn": wording.counted(counts["warn"], "warning"),
+        "pass": f"{counts['pass']:,} passed",
+        "skipped": f"{counts['skipped']:,} skipped",
+    }
+    return ", ".join(text for status, text in words.items() if status in counts) or "no checks ran"
+
+
+def arm_name(variant: str, card: Scorecard) -> str:
+    return f"{variant} (control)" if variant == card.control and variant.lower() != "control" else variant
+
+
+def period_text(period: Period) -> str:
+    days = (period.cutoff - period.start).total_seconds() / 86_400
+    length = f"{round(days, 1):g} day" if days >= 1 else f"{round(days * 24, 1):g} hour"
+    plural = "" if length.startswith("1 ") else "s"
+    zone = period.cutoff.tzname()
+    return f"{_moment(period.start)} to {_moment(period.cutoff)}{f' {zone}' if zone else ''} ({length}{plural})"
+
+
+def input_text(source: Input) -> str:
+    used = f"{source.used:,} of {wording.counted(source.rows, 'row')} used"
+    left_out = ", ".join(f"{reason} ({rows:,})" for reason, rows in source.left_out.items() if rows)
+    return f"{used}. Left out: {left_out}." if left_out else f"{used}."
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that could drive a terminal or disguise the text around them."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def _view(info: MetricInfo, results: list[Result], trusted: bool) -> MetricView:
+    totals = [figures.line(result, info, trusted=trusted) for result in results if result.segment is None]
+    return MetricView(info, trusted, totals, [result for result in results if result.segment])
+
+
+def _with_status(findings: tuple[Finding, ...], *statuses: str) -> list[Finding]:
+    return [finding for status in statuses for finding in findings if finding.status == status]
+
+
+def _moment(time: datetime) -> str:
+    clock = f" {time:%H:%M}" if time.hour or time.minute else ""
+    return f"{time.day} {time:%b %Y}{clock}"

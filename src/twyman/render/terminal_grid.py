@@ -1,0 +1,136 @@
+"""Rows of figures in aligned columns, with interval bars.
+
+Laid out here because a Rich table has no cells that span columns, which long names and reasons need.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from twyman import wording
+from twyman.render.axis import Axis, Span
+from twyman.render.figures import Line
+from twyman.render.screen import Screen
+
+MARK_STYLES = {"": "", "better": "bold green", "worse": "bold red", "moved": "bold red"}
+
+_MARK_WIDTH = len("better")
+_ROOMY_WIDTH = 96
+_LABEL_WIDTHS = range(14, 33)
+_BAR_WIDTHS = range(11, 26, 2)  # odd, so that zero has a cell of its own
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    label: str
+    line: Line | None = None  # None for a label that stands alone
+    indent: str = "  "
+    style: str = ""
+    notes: tuple[str, ...] = ()
+    note_indent: int = 4
+    harm_limit: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    title: str
+    axis: Axis
+    rows: list[Row]
+
+
+class Grid:
+    """One set of column widths for all blocks, so that they line up."""
+
+    def __init__(self, screen: Screen, blocks: Sequence[Block], interval_name: str) -> None:
+        rows = [row for block in blocks for row in block.rows if row.line]
+        self._screen = screen
+        self._gap = "  " if screen.width >= _ROOMY_WIDTH else " "
+        self._headers = ("control", "treatment", "lift", interval_name, "p")
+        cells = [self._headers, *(_cells(row.line) for row in rows if row.line)]
+        self._widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        free = screen.width - sum(len(self._gap) + width for width in self._widths) - 1 - _MARK_WIDTH
+        labels = [len(row.indent) + cell_len(screen.clean(row.label)) for row in rows]
+        wanted = max(width for width in [_LABEL_WIDTHS[0], *labels] if width <= _LABEL_WIDTHS[-1])
+        self._bar_width = _bar_width(free - len(self._gap), wanted)
+        self._label_width = max(2, min(wanted, free - (self._bar_width and self._bar_width + len(self._gap))))
+
+    def draw(self, block: Block) -> Iterator[Text]:
+        header = Text(self._aligned(self._headers) + self._scale(block), "dim")
+        yield from self._labelled(Row(block.title, indent="", style="bold"), header)
+        for row in block.rows:
+            yield from self._row(row, block.axis)
+
+    def _row(self, row: Row, axis: Axis) -> Iterator[Text]:
+        if row.line is None:
+            yield from self._label(row)
+        else:
+            yield from self._labelled(row, self._figures(row, row.line, axis))
+        if row.notes:
+            note = self._screen.text("; ".join(row.notes), "dim")
+            yield from self._screen.paragraph(note, " " * row.note_indent)
+
+    def _labelled(self, row: Row, figures: Text) -> Iterator[Text]:
+        """A label that does not fit its column takes a line of its own, so no name is ever cut."""
+        label = self._screen.drawing(row.indent) + self._screen.clean(row.label)
+        if cell_len(label) > self._label_width:
+            yield from self._label(row)
+            label = ""
+        line = Text.assemble((set_cell_size(label, self._label_width), row.style), figures)
+        line.rstrip()
+        yield line
+
+    def _label(self, row: Row) -> Iterator[Text]:
+        return self._screen.paragraph(self._screen.text(row.label, row.style), self._screen.drawing(row.indent))
+
+    def _figures(self, row: Row, line: Line, axis: Axis) -> Text:
+        cells = self._aligned(_cells(line))
+        means_end = sum(len(self._gap) + width for width in self._widths[:2])
+        bar = draw_bar(line.span, axis, self._bar_width, row.harm_limit) if line.span and self._bar_width else ""
+        plot = self._gap + self._screen.drawing(bar).ljust(self._bar_width) if self._bar_width else ""
+        change = f"{cells[means_end:]}{plot} {line.mark}"
+        return Text.assemble(cells[:means_end], (change, MARK_STYLES[line.mark]), style=row.style)
+
+    def _aligned(self, cells: Sequence[str]) -> str:
+        return "".join(self._gap + cell.rjust(width) for cell, width in zip(cells, self._widths, strict=True))
+
+    def _scale(self, block: Block) -> str:
+        reach, half = wording.setting(block.axis.reach), self._bar_width // 2
+        if len(reach) + 1 > half or not any(row.line and row.line.span for row in block.rows):
+            return ""
+        zero = "0" if len(reach) + 1 < half else " "
+        return f"{self._gap}{'-' + reach:<{half}}{zero}{'+' + reach:>{half}}"
+
+
+def draw_bar(span: Span, axis: Axis, width: int, harm_limit: float | None = None) -> str:
+    """The bar touches the zero line only when the interval holds zero, however coarse the cells."""
+    zero = width // 2
+
+    def cell(value: float) -> int:
+        nearest = round(axis.place(value) * (width - 1))
+        return max(nearest, zero + 1) if value > 0 else min(nearest, zero - 1) if value < 0 else zero
+
+    low, high = cell(span.low), cell(span.high)
+    cells = ["─" if low <= index <= high else " " for index in range(width)]
+    cells[zero] = "┼" if low <= zero <= high else "│"
+    if harm_limit is not None:
+        cells[cell(harm_limit)] = "┊"
+    off_left, off_right = axis.overflow(span)
+    if off_left:
+        cells[0] = "◀"
+    if off_right:
+        cells[-1] = "▶"
+    if abs(span.point) <= axis.reach:
+        cells[round(axis.place(span.point) * (width - 1)) if low <= zero <= high else cell(span.point)] = "●"
+    return "".join(cells)
+
+
+def _cells(line: Line) -> tuple[str, ...]:
+    return line.control, line.treatment, line.change, line.interval, line.p
+
+
+def _bar_width(free: int, label_width: int) -> int:
+    """What the labels leave, or else the narrowest bar, or else none."""
+    fitting = [width for width in _BAR_WIDTHS if width <= free - label_width]
+    return fitting[-1] if fitting else _BAR_WIDTHS[0] if free - _BAR_WIDTHS[0] >= _LABEL_WIDTHS[0] - 4 else 0

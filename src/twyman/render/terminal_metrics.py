@@ -1,0 +1,127 @@
+"""Which results the terminal has room for, as rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rich.text import Text
+
+from twyman import wording
+from twyman.render import display, figures, labels
+from twyman.render.axis import Axis
+from twyman.render.display import MetricView
+from twyman.render.figures import Line
+from twyman.render.screen import Screen
+from twyman.render.terminal_grid import Block, Grid, Row
+from twyman.scorecard import Scorecard
+
+_ALL_METRICS_UP_TO = 20
+_TOP_MOVERS = 10
+_SEGMENT_ROWS = 20
+
+
+def results(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    metrics = display.metric_views(card)
+    several = len(card.verdicts) > 1
+    shown = _worth_showing(metrics)
+    segments = _top_segments(metrics)
+    blocks = [
+        Block(section.heading.name, section.axis(), [row for view in section.metrics for row in _rows(view, several)])
+        for section in display.sections(shown)
+    ]
+    if segments:
+        axis = Axis.around(line.span for line in segments)
+        blocks.append(Block("Segments", axis, list(_segment_rows(segments, several))))
+    grid = Grid(screen, blocks, labels.interval_name(card.method))
+    for block in blocks:
+        yield from grid.draw(block)
+        yield Text()
+    for sentence in (_left_out(metrics, shown, len(segments)), _legend(card, blocks)):
+        if sentence:
+            yield from screen.paragraph(screen.text(sentence, "dim"))
+
+
+def _worth_showing(metrics: list[MetricView]) -> list[MetricView]:
+    """Every decision metric, and the others that moved most. A diagnostic shown under its ratio is not repeated."""
+    others = [metric for metric in metrics if not metric.decides]
+    if len(others) > _ALL_METRICS_UP_TO:
+        others = sorted(others, key=_movement, reverse=True)[:_TOP_MOVERS]
+    chosen = [metric for metric in metrics if metric.decides] + others
+    parts = {part.info.name for metric in chosen for part in metric.parts if not part.parts}
+    return [metric for metric in chosen if metric.info.role != "diagnostic" or metric.info.name not in parts]
+
+
+def _movement(metric: MetricView) -> tuple[bool, float]:
+    """In standard errors: the largest lifts belong to the noisiest metrics."""
+    estimates = [line.result.estimate for line in metric.totals]
+    return metric.moved, max((abs(each.difference) / each.se for each in estimates if each and each.se), default=0)
+
+
+def _top_segments(metrics: list[MetricView]) -> list[Line]:
+    """Those of decision metrics: the significant first, then the OEC's, then the largest."""
+    lines = [metric.line(result) for metric in metrics if metric.decides for result in metric.segments]
+
+    def rank(index: int) -> tuple[bool, bool, int]:
+        result = lines[index].result
+        return not lines[index].mark, result.role != "oec", -result.units.control
+
+    return [lines[index] for index in sorted(sorted(range(len(lines)), key=rank)[:_SEGMENT_ROWS])]
+
+
+def _rows(metric: MetricView, several: bool) -> Iterator[Row]:
+    yield from _own_rows(metric, several, "  ")
+    for part in metric.parts:
+        yield from _own_rows(part, several, "  └ " if part is metric.parts[-1] else "  ├ ")
+
+
+def _own_rows(metric: MetricView, several: bool, indent: str) -> Iterator[Row]:
+    name, traits = metric.info.name, metric.traits
+    if several:
+        yield Row(f"{name} ({', '.join(traits)})" if traits else name, indent=indent)
+        indent, traits = " " * (len(indent) + 2), []
+    for line in metric.totals:
+        result = line.result
+        row = Row(result.variant if several else name, line, indent, harm_limit=metric.harm_limit)
+        if figures.is_altered(result):
+            yield row
+            row = Row("raw", figures.raw_line(result, metric.info), " " * (len(indent) + 2), "dim")
+        notes = [*traits, figures.cap_clause(result), figures.variance_clause(result), figures.pending_clause(result)]
+        yield replace(row, notes=tuple(filter(None, [*notes, _caveat(line)])), note_indent=len(indent) + 2)
+
+
+def _segment_rows(lines: list[Line], several: bool) -> Iterator[Row]:
+    groups: dict[str, list[Row]] = {}
+    for line in lines:
+        result = line.result
+        if result.segment:
+            title = f"{result.metric} by {result.segment.name}" + (f", {result.variant}" if several else "")
+            row = Row(result.segment.value, line if result.estimate else line._replace(interval="no estimate"), "    ")
+            groups.setdefault(title, []).append(row)
+    for title, rows in groups.items():
+        yield Row(title)
+        yield from rows
+
+
+def _caveat(line: Line) -> str:
+    if line.result.estimate is None:
+        return f"no estimate, raw means only: {line.result.unavailable}"
+    return "" if figures.has_lift(line.result) else "a difference, not a lift: the control is not clearly above zero"
+
+
+def _left_out(metrics: list[MetricView], shown: list[MetricView], segments_shown: int) -> str:
+    hidden = len(metrics) - len({view.info.name for metric in shown for view in (metric, *metric.parts)})
+    segments = sum(len(metric.segments) for metric in metrics) - segments_shown
+    counts = {"more metric": hidden, "more segment result": segments}
+    rest = wording.listed(wording.counted(count, noun) for noun, count in counts.items() if count)
+    choice = "These are the decision metrics and those that moved most. " if hidden else ""
+    return f"{choice}--html has {rest}." if rest else ""
+
+
+def _legend(card: Scorecard, blocks: list[Block]) -> str:
+    if card.blocked:
+        return ""
+    legend = (
+        "Better and worse mark what is significant after correcting for the number of results. "
+        "An unmarked result may still be a real change within its interval."
+    )
+    has_limit = any(row.harm_limit for block in blocks for row in block.rows)
+    return legend + (" The dotted mark is a guardrail's tolerance." if has_limit else "")

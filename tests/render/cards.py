@@ -1,0 +1,208 @@
+"""Scorecards made by hand, one for each situation that the formats must handle."""
+
+import math
+import random
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from twyman.scorecard import (
+    Capped,
+    Estimate,
+    Finding,
+    Input,
+    MetricInfo,
+    Period,
+    Raw,
+    Result,
+    Scorecard,
+    Segment,
+    Units,
+    Verdict,
+)
+
+MARKUP = "<img src=x onerror=alert(1)></noscript></script>\"'[bold red]x[/]\x1b[2J\u202e"
+PASSES = (
+    Finding("srm", "pass", "The split fits the plan (p = 0.81).", p_value=0.81),
+    Finding("multiple_variants", "pass", "No unit saw more than one variant.", count=0),
+    Finding("unmatched_ids", "skipped", "This needs event logs."),
+)
+WARNING = Finding("bad_rows", "warn", "212 rows have a time that cannot be read.", "Correct line 88 of events.csv.")
+MISMATCH = Finding(
+    "srm",
+    "block",
+    "The treatment has 47.1% of the units where 50% was planned (p < 0.0001).",
+    "Look for a redirect, a crash or a bot filter that loses units in one variant.",
+)
+
+
+def result(info, control=2.0, lift=0.05, noise=0.015, *, variant="treatment", segment=None, pending=0, **changes):
+    """A consistent result whose lift has the standard error `noise`. `changes` apply to the estimate."""
+    difference, se = control * lift, abs(control) * noise
+    p = math.erfc(abs(lift) / noise / math.sqrt(2))
+    estimate = Estimate(
+        control=control,
+        treatment=control + difference,
+        difference=difference,
+        se=se,
+        interval=(difference - 1.96 * se, difference + 1.96 * se),
+        lift=lift,
+        lift_interval=(lift - 1.96 * noise, lift + 1.96 * noise),
+        p_value=p,
+        adjusted_p_value=min(1.0, 10 * p),
+        significant=p < 0.005,
+        cap=None,
+        capped=None,
+        variance_reduction=0.0,
+    )
+    raw = Raw(control, control + difference, difference, se, p)
+    units = Units(5012, 4988, pending) if segment else Units(50_120, 49_880, pending)
+    return Result(info.name, info.role, variant, segment, units, raw, replace(estimate, **changes), None)
+
+
+def without_estimate(row, reason="Too few units have a value."):
+    return replace(row, raw=replace(row.raw, se=None, p_value=None), estimate=None, unavailable=reason)
+
+
+def card(metrics, results, **changes):
+    reason = "revenue rose 5.0% (+2.1% to +7.9%, p = 0.00086), and load_time is within its tolerance of 2%."
+    plain = Scorecard(
+        experiment="new-checkout",
+        control="control",
+        units={"control": 50_120, "treatment": 49_880},
+        verdicts={"treatment": Verdict("ship", reason)},
+        findings=PASSES,
+        metrics=tuple(metrics),
+        results=tuple(results),
+    )
+    return replace(plain, **changes)
+
+
+def healthy(variant="treatment", scale=1.0):
+    revenue = MetricInfo("revenue", "sum", "oec", "increase", description="Spend in the first week.")
+    load_time = MetricInfo("load_time", "mean", "guardrail", "decrease", tolerance=0.02)
+    order_value = MetricInfo("order_value", "ratio", "diagnostic", "increase", parts=("revenue", "orders"))
+    orders = MetricInfo("orders", "count", "diagnostic", "increase")
+    bought = MetricInfo("bought", "conversion", "diagnostic", "increase", is_rate=True)
+    errors = MetricInfo("errors", "count", "diagnostic", "decrease")
+    capped = result(
+        revenue, 2.0, 0.05 * scale, variant=variant, cap=410.0, capped=Capped(12, 15), variance_reduction=0.31
+    )
+    countries = {"US": 0.09, "DE": 0.03, "BR": -0.01}
+    results = [
+        replace(capped, raw=Raw(2.25, 2.43, 0.18, 0.07, 0.01)),
+        *(
+            result(revenue, 2.1, lift * scale, 0.03, variant=variant, segment=Segment("country", value))
+            for value, lift in countries.items()
+        ),
+        without_estimate(result(revenue, variant=variant, segment=Segment("country", "other"))),
+        result(load_time, 812.4, 0.002, 0.004, variant=variant),
+        result(order_value, 41.2, 0.01 * scale, 0.012, variant=variant),
+        result(orders, 0.0485, 0.04 * scale, 0.011, variant=variant),
+        result(bought, 0.0421, 0.02 * scale, 0.02, variant=variant, pending=1234),
+        result(errors, 0.31, 0.08 * scale, 0.02, variant=variant),
+    ]
+    return card(
+        [revenue, load_time, order_value, orders, bought, errors],
+        results,
+        findings=(*PASSES, WARNING),
+        period=Period(datetime(2026, 3, 2, tzinfo=UTC), datetime(2026, 3, 16, tzinfo=UTC)),
+        inputs=(Input("events.csv", 1_000_000, 912_000, {"before exposure": 87_788, "unreadable": 212}),),
+        choices=("The control is 'control' (--control).",),
+        notes=("Each unit is counted from its first exposure.",),
+        sql=("SELECT 1",),
+    )
+
+
+def revealed():
+    verdict = Verdict("invalid", "The variants did not get the planned shares of units, so they cannot be compared.")
+    return replace(healthy(), findings=(*PASSES[1:], MISMATCH), verdicts={"treatment": verdict})
+
+
+def blocked():
+    return replace(revealed(), results=())
+
+
+def three_arms():
+    first, second = healthy("one-page"), healthy("express", -1.2)
+    return replace(
+        first,
+        units={"control": 50_120, "one-page": 49_880, "express": 49_880},
+        verdicts={"one-page": first.verdicts["treatment"], "express": Verdict("abort", "revenue fell 6.0%.")},
+        results=first.results + second.results,
+    )
+
+
+def awkward():
+    """No estimate, no lift, huge and tiny figures, and a data-quality metric that moved."""
+    rare = MetricInfo("refunds", "sum", "oec", "decrease")
+    profit = MetricInfo("profit", "sum", "guardrail", "increase")
+    huge = MetricInfo("bytes", "sum", "diagnostic", "decrease")
+    tiny = MetricInfo("crashed", "conversion", "diagnostic", "decrease", is_rate=True)
+    empty = MetricInfo("never", "mean", "diagnostic", "increase")
+    lost = MetricInfo("beacons", "count", "quality", "increase")
+    no_lift = {"lift": None, "lift_interval": None}
+    results = [
+        without_estimate(result(rare, 4.0, 0.5)),
+        replace(
+            result(profit, -8.0, -0.25, 0.02), estimate=replace(result(profit, -8, -0.25, 0.02).estimate, **no_lift)
+        ),
+        replace(result(profit, 3.0, 0.4, 0.3), segment=Segment("plan", "pro")),
+        result(huge, 1.2e9, 0.001, 0.002),
+        result(tiny, 0.00042, 2.5, 0.7),
+        replace(without_estimate(result(empty), "No unit has a value."), raw=Raw(None, None, None, None, None)),
+        result(lost, 12.0, 0.03, 0.004),
+    ]
+    verdict = Verdict("inconclusive", "There is too little data on refunds.")
+    return card([rare, profit, huge, tiny, empty, lost], results, verdicts={"treatment": verdict})
+
+
+def named(text, metrics=1):
+    """A scorecard with `text` in every place that a user can fill."""
+    infos = [
+        MetricInfo(f"{text}{n}", "sum", "diagnostic" if n else "oec", "increase", description=text)
+        for n in range(metrics)
+    ]
+    variants = [f"{text}b", f"{text}c"]
+    results = [
+        row
+        for info in infos
+        for variant in variants
+        for row in (
+            result(info, variant=variant),
+            result(info, variant=variant, segment=Segment(text, text)),
+            without_estimate(result(info, variant=variant, segment=Segment(text, "other")), text),
+        )
+    ]
+    return card(
+        infos,
+        results,
+        experiment=text,
+        control=text,
+        units=dict.fromkeys([text, *variants], 100),
+        verdicts=dict.fromkeys(variants, Verdict("ship", text)),
+        findings=(Finding("outliers", "warn", text, text, metric=text), Finding("bots", "pass", text, metric=text)),
+        inputs=(Input(text, 2, 1, {text: 1}),),
+        choices=(text,),
+        notes=(text,),
+    )
+
+
+def long_names():
+    return named("結帳_" + "revenue_per_returning_visitor_in_the_first_week_" * 3, metrics=2)
+
+
+def large(metrics=1000):
+    """18 segment values a metric. Of the diagnostics, only every hundredth truly moves."""
+    noise = random.Random(1)
+    roles = ["oec", "guardrail", *["diagnostic"] * (metrics - 2)]
+    infos = [MetricInfo(f"metric_{n:04}", "sum", role, "increase") for n, role in enumerate(roles)]
+    segments = [Segment(name, f"{name} {n}") for name in ("country", "device", "plan") for n in range(6)]
+    results = []
+    for n, info in enumerate(infos):
+        lift, level = 0.08 if n % 100 == 0 else 0.0, noise.lognormvariate(0, 2)
+        results.append(result(info, level, lift + noise.uniform(-0.02, 0.02), 0.01, cap=9 * level, capped=Capped(5, 7)))
+        results += [result(info, level, lift + noise.gauss(0, 0.03), 0.03, segment=each) for each in segments]
+    return card(infos, results)
+
+
+EVERY_KIND = (healthy, blocked, revealed, three_arms, awkward, long_names)
