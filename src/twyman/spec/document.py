@@ -8,29 +8,20 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
+from ruamel.yaml import events
 
 from twyman.errors import InputError, suggest
 from twyman.spec.problem import KeyPath, Problem, refusal
+from twyman.spec.syntax import STAR_CURE, read_events
 
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 500_000  # with every alias written out
 
+_CHARACTERS_A_VALUE = 100  # long text counts as several, since each alias of it is validated again
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
 _TEXT_TAG = "tag:yaml.org,2002:str"
-_SYNTAX_CURES = {
-    "'\\t'": "YAML does not allow a tab here. Use spaces.",
-    "escape": "Between double quotes a backslash starts an escape. Use single quotes, or / in a path.",
-    "quoted scalar": "Close the quote.",
-    "flow": "Close each { and [, separate items with commas, and put quotes around a value that holds any of them.",
-    "alias": "Put quotes around a value that starts with *.",
-    "": "Check the indentation, write `key: value` with a space, and put quotes around the whole of a value "
-    "that holds ': ' or starts with a quote or a symbol.",
-}
 
 
 class _Keys(dict[str, object]):
@@ -44,18 +35,12 @@ class _Items(list[object]):
 
 
 def parse(raw: bytes, label: str) -> object:
-    """The file's one document, or None if it has none. The parser decodes the bytes."""
+    """The file's one document, or None if it has none."""
     if len(raw) > MAX_BYTES:
         raise InputError(
             f"{label}: a spec may be at most {MAX_BYTES // 2**20} MiB. Check that this is the spec, or split it."
         )
-    try:
-        return _Builder(YAML(typ="base", pure=True).parse(raw), label).document()
-    except MarkedYAMLError as error:
-        raise refusal(label, [_syntax_problem(error)]) from None
-    except ReaderError as error:
-        message = "this holds a control character, or is not UTF-8. Save the file as plain UTF-8 text."
-        raise refusal(label, [Problem((), message, raw.count(b"\n", 0, error.position) + 1)]) from None
+    return _Builder(read_events(raw, label), label).document()
 
 
 def line_of(document: object, key_path: KeyPath) -> int | None:
@@ -70,16 +55,9 @@ def line_of(document: object, key_path: KeyPath) -> int | None:
     return line
 
 
-def _syntax_problem(error: MarkedYAMLError) -> Problem:
-    cause = f"{error.context or ''} {error.problem}"
-    cure = next(cure for clue, cure in _SYNTAX_CURES.items() if clue in cause)
-    line = error.problem_mark.line + 1
-    # An unclosed quote or bracket is noticed far below where it opens.
-    if error.context_mark and "block" not in cause and error.context_mark.line + 1 < line:
-        return Problem(
-            (), f"this is not valid YAML ({error.problem}, at line {line}). {cure}", error.context_mark.line + 1
-        )
-    return Problem((), f"this is not valid YAML ({error.problem}). {cure}", line)
+def _height(value: object) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return max((1 + _height(item) for item in inner), default=0)
 
 
 def _plain_value(text: str) -> object:
@@ -108,14 +86,12 @@ class _Builder:
         return document
 
     def _node(self, event: Any, path: KeyPath) -> object:
-        if len(path) > MAX_DEPTH:
-            raise self._error(event, path[:3], f"this nests more than {MAX_DEPTH} deep. Check the brackets.")
         if isinstance(event, events.AliasEvent):
             return self._alias(event, path)
         if event.tag not in (None, _TEXT_TAG):
             raise self._error(event, path, "tags are not supported. Put quotes around a value that starts with '!'.")
         before = self._values
-        self._count(1, event, path)
+        self._admit(event, path, values=1 + len(getattr(event, "value", "")) // _CHARACTERS_A_VALUE)
         if isinstance(event, events.MappingStartEvent):
             value: object = self._mapping(path)
         elif isinstance(event, events.SequenceStartEvent):
@@ -128,13 +104,15 @@ class _Builder:
 
     def _alias(self, event: Any, path: KeyPath) -> object:
         if event.anchor not in self._anchors:
-            cure = suggest(event.anchor, self._anchors) if self._anchors else _SYNTAX_CURES["alias"]
+            cure = suggest(event.anchor, self._anchors) if self._anchors else STAR_CURE
             raise self._error(event, path, f"no complete anchor '&{event.anchor}' comes before this alias. {cure}")
         value, size = self._anchors[event.anchor]
-        self._count(size, event, path)
+        self._admit(event, path, values=size, height=_height(value))
         return value
 
-    def _count(self, values: int, event: Any, path: KeyPath) -> None:
+    def _admit(self, event: Any, path: KeyPath, *, values: int, height: int = 0) -> None:
+        if len(path) + height > MAX_DEPTH:
+            raise self._error(event, path[:3], f"this nests more than {MAX_DEPTH} deep. Check the brackets.")
         self._values += values
         if self._values > MAX_VALUES:
             message = f"with its aliases written out, the spec has over {MAX_VALUES:,} values. Use fewer, or split it."

@@ -1,5 +1,6 @@
 """An experiment's plan."""
 
+from collections import Counter
 from datetime import timedelta
 from typing import Annotated, Literal
 
@@ -17,17 +18,26 @@ def _guardrails(value: object) -> object:
     if isinstance(value, str):
         value = [name.strip() for name in value.split(",")]
     if isinstance(value, list | tuple) and all(isinstance(item, str | dict) for item in value):
-        return {k: v for item in value for k, v in (item if isinstance(item, dict) else {item: None}).items()}
+        pairs = [pair for item in value for pair in (item if isinstance(item, dict) else {item: None}).items()]
+        if repeated := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
+            raise ValueError(f"'{repeated[0]}' is listed twice. Remove one")
+        return dict(pairs)
     return {} if value is None else value
 
 
 Tolerances = dict[Name, Share | None]
-Guardrails = Annotated[Tolerances, BeforeValidator(_guardrails, json_schema_input_type=Tolerances | list[Name] | None)]
+_GuardrailForms = Tolerances | list[str | Tolerances] | str | None
+Guardrails = Annotated[Tolerances, BeforeValidator(_guardrails, json_schema_input_type=_GuardrailForms)]
 
 
 class Phase(Model):
     start: Moment = Field(description="When these weights took effect.")
     weights: dict[Name, Weight] = Field(description="The split of new units. A variant that is left out gets none.")
+
+
+Phases = Annotated[
+    tuple[Phase, ...], BeforeValidator(lambda value: value or (), json_schema_input_type=list[Phase] | None)
+]
 
 
 class Questions(Model):
@@ -76,7 +86,7 @@ class Experiment(Questions):
     start: Moment | None = Field(None, description="Earlier exposures do not count. Without it, the first exposure.")
     end: Moment | None = Field(None, description="When it really stopped. Nothing from then on counts.")
     duration: Duration | None = Field(None, gt=timedelta(0), description="How long it is planned to run.")
-    phases: tuple[Phase, ...] = Field((), description="Changes of the weights, in order.")
+    phases: Phases = Field((), description="Changes of the weights, in order.")
     pre_period: Duration = Field(
         timedelta(days=14), description="How much history before the start to adjust for. 0 turns that off."
     )

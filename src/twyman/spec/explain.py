@@ -14,6 +14,7 @@ from twyman.errors import suggest
 from twyman.spec.metrics import Metric
 from twyman.spec.problem import KeyPath, Problem, dotted
 from twyman.spec.project import Project
+from twyman.spec.syntax import NO_BREAK_SPACE
 from twyman.spec.values import Model
 from twyman.wording import listed
 
@@ -54,8 +55,11 @@ def explain(error: ValidationError) -> list[Problem]:
     misspelt = {(*place.path[:-1], _meant(place)) for details, place in located if details["type"] == "extra_forbidden"}
     problems: dict[KeyPath, Problem] = {}
     for details, place in located:
-        if not (details["type"] == "missing" and place.path in misspelt):
-            problems.setdefault(place.path, _problem(details, place))
+        if details["type"] == "missing" and place.path in misspelt:
+            continue
+        # Each member of a union reports; a bound is the most telling.
+        if place.path not in problems or details["type"] == "greater_than":
+            problems[place.path] = _problem(details, place)
     return list(problems.values())
 
 
@@ -91,10 +95,17 @@ def _problem(details: ErrorDetails, place: _Place) -> Problem:
 
 
 def _kind_problem(metric: object, path: KeyPath) -> Problem:
-    kind = metric.get("kind") if isinstance(metric, Mapping) else None
-    if kind is None:
+    keys = metric if isinstance(metric, Mapping) else {}
+    unknown = [str(key) for key in keys if not _kinds_with(key)]
+    if "kind" not in keys and (misspelt := get_close_matches("kind", unknown, n=1)):
+        return Problem((*path, misspelt[0]), "this key is unknown. Did you mean 'kind'?")
+    if (kind := keys.get("kind")) is None:
         return Problem(path, f"this metric has no `kind`. Add one. {suggest('', kinds())}")
     return Problem((*path, "kind"), f"{_shown(kind)} is not a kind of metric. {suggest(str(kind), kinds())}")
+
+
+def _kinds_with(key: object) -> list[str]:
+    return [kind for kind, model in kinds().items() if key in model.model_fields]
 
 
 def _meant(place: _Place) -> str | None:
@@ -103,15 +114,16 @@ def _meant(place: _Place) -> str | None:
 
 def _unknown_key(place: _Place, value: object) -> str:
     key = str(place.path[-1])
+    if "\N{NO-BREAK SPACE}" in key:
+        return NO_BREAK_SPACE
     if value is None and (cure := _missing_space(place.path)):
         return cure
     if value is None and not key.isidentifier():
         return "this is not a key. Between { and } a comma ends a value: put quotes around the whole value."
-    takers = [kind for kind, model in kinds().items() if key in model.model_fields]
-    if takers and place.model in kinds().values():
+    if (takers := _kinds_with(key)) and place.model in kinds().values():
         return f"this kind of metric has no such key; it is for {listed(takers)}. Remove it, or change the kind."
     homes = [home for home, models in _sections(Project, ()) if any(key in model.model_fields for model in models)]
-    if homes:
+    if homes and not {key + "s", key.removesuffix("s")} & place.model.model_fields.keys():
         where = " or ".join(f"under {dotted(home)}" if home else "at the top level" for home in homes)
         return f"this key belongs {where}. Move it, or check the indentation."
     return f"this key is unknown. {suggest(key, place.model.model_fields)}"

@@ -14,6 +14,7 @@ from twyman.spec.explain import explain
 from twyman.spec.problem import KeyPath, Problem, refusal
 from twyman.spec.project import Project
 from twyman.spec.validate import cross_check
+from twyman.spec.values import lowered
 
 EXTENSION_PREFIX = "x-"  # of top-level keys that are the user's own, such as a place for anchors
 
@@ -78,7 +79,15 @@ def _validated(document: object, folder: Path, label: str) -> Spec:
 
 def _tidied(document: Mapping[str, Any]) -> dict[str, Any]:
     """Without the user's own keys, and without sections whose entries are all commented out."""
-    return {k: v for k, v in document.items() if v is not None and not str(k).startswith(EXTENSION_PREFIX)}
+    tidy = {k: v for k, v in document.items() if v is not None and not str(k).startswith(EXTENSION_PREFIX)}
+    if isinstance(metrics := tidy.get("metrics"), Mapping):
+        tidy["metrics"] = {name: _with_lower_kind(metric) for name, metric in metrics.items()}
+    return tidy
+
+
+def _with_lower_kind(metric: object) -> object:
+    # Pydantic allows no validator on the key that picks a union's member.
+    return {**metric, "kind": lowered(metric["kind"])} if isinstance(metric, Mapping) and "kind" in metric else metric
 
 
 def _located(label: str, document: object, problems: Sequence[Problem]) -> InputError:

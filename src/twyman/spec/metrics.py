@@ -13,7 +13,11 @@ def _cap(value: object) -> object:
     return "none" if value is None or value is False else lowered(value)
 
 
-Cap = Annotated[Literal["auto", "none"] | Annotated[float, Field(gt=0)], BeforeValidator(_cap)]
+_Limit = Literal["auto", "none"] | Annotated[float, Field(gt=0)]
+Cap = Annotated[_Limit, BeforeValidator(_cap, json_schema_input_type=_Limit | Literal[False] | None)]
+Switch = Annotated[
+    Literal["auto", "none"], BeforeValidator(_cap, json_schema_input_type=Literal["auto", "none", False] | None)
+]
 _CAP = "The most that one unit may add: `auto` (the pooled 99th percentile of non-zero units), `none` or a number."
 _VALUE = "A column, or a SQL expression over the source's columns."
 
@@ -91,9 +95,7 @@ class Ratio(BaseMetric):
     average: Annotated[Literal["sums", "units"], BeforeValidator(lowered)] = Field(
         "sums", description="`sums` divides the totals; `units` averages each unit's own ratio."
     )
-    cap: Annotated[Literal["auto", "none"], BeforeValidator(_cap)] = Field(
-        "auto", description="`auto` limits each unit's influence; `none` does not."
-    )
+    cap: Switch = Field("auto", description="`auto` limits each unit's influence; `none` does not.")
 
     @property
     def parts(self) -> tuple[str, ...]:

@@ -106,11 +106,12 @@ def lowered(value: object) -> object:
 
 
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
+_ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), _TEXT_OR_NUMBER]
 Share = Annotated[float, BeforeValidator(parse_share), _TEXT_OR_NUMBER]
 Moment = Annotated[datetime, BeforeValidator(parse_moment), WithJsonSchema({"type": "string"})]
-Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$"), BeforeValidator(_name), _TEXT_OR_NUMBER]
+Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$"), BeforeValidator(_name), _ANY_SCALAR]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_names, json_schema_input_type=list[Name] | str | None)]
 Weight = Annotated[float, Field(ge=0), BeforeValidator(_weight), _TEXT_OR_NUMBER]
 Timezone = Annotated[str, AfterValidator(_timezone)]
