@@ -1,0 +1,1 @@
+"""Twyman beside its peers, as whole processes. Run `make bench`."""

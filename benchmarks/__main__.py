@@ -1,0 +1,68 @@
+"""Times Twyman and its peers on the same files, and fails if their raw answers differ."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.compare import disagreements, summary
+from benchmarks.measure import Command, best_runs
+from benchmarks.peer_environment import peer_python
+
+HERE = Path(__file__).parent
+FULL_SIZE = 1_000_000
+
+
+def main() -> None:
+    options = _options()
+    python = peer_python(options.peer_python)
+    data = options.data or HERE / "data" / str(options.users)
+    _write_workload_if_absent(data, options.users)
+    with TemporaryDirectory() as scratch:
+        table = Path(scratch, "users.csv")
+        subprocess.run([sys.executable, HERE / "small_table.py", table], check=True)
+        runs = best_runs(_commands(python, data, table), options.repeats, Path(scratch))
+        if different := disagreements(runs):
+            sys.exit("\n".join(["The raw differences are not equal:", *different]))
+    print(f"\n{data}, best of {options.repeats}, on {os.cpu_count()} {platform.machine()} cores")
+    print(f"The raw differences equal the peers'. The targets are for {FULL_SIZE:,} users.\n")
+    print(summary(runs))
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--data", type=Path, help="the workload's folder (default: benchmarks/data/USERS)")
+    parser.add_argument("--users", type=int, default=FULL_SIZE, help="the size of a workload that must be written")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each command; the fastest counts")
+    parser.add_argument("--peer-python", help="a Python 3.12 or later to install the peers with")
+    options = parser.parse_args()
+    if options.repeats < 1 or options.users < 5000:
+        parser.error("--repeats must be at least 1, and --users at least 5000 so that every segment has events")
+    return options
+
+
+def _write_workload_if_absent(data: Path, users: int) -> None:
+    if (data / "twyman.yaml").exists():  # it is written last
+        return
+    if data.exists() and not (data.is_dir() and not any(data.iterdir())):
+        sys.exit(f"{data} holds no complete workload. Remove it, or name another folder with --data.")
+    subprocess.run([sys.executable, HERE / "workload.py", data, "--users", str(users)], check=True)
+
+
+def _commands(python: Path, data: Path, table: Path) -> dict[str, Command]:
+    analyze: Command = [Path(sys.executable).with_name("twyman"), "analyze", "--json"]
+    return {
+        "m100": [*analyze, data / "twyman.yaml", "--experiment", "m100"],
+        "peer": [python, HERE / "peer_scorecard.py", data],
+        "floor": [python, HERE / "peer_scorecard.py", data, "--floor"],
+        "m1000": [*analyze, data / "twyman.yaml", "--experiment", "m1000"],
+        "small": [*analyze, table],
+        "ttest": [python, HERE / "peer_ttest.py", table],
+    }
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Equal answers first, then the figures beside their targets."""
+
+import json
+import math
+from collections.abc import Mapping
+
+from benchmarks.measure import Run
+
+LEAST_SPEED_UP = 3
+MOST_GIB = 2.5
+
+_ROWS = {
+    "m100": "Twyman, 100 metrics",
+    "peer": "Polars and tea-tasting, 100 metrics",
+    "floor": "Floor: DuckDB joins, nothing more",
+    "m1000": "Twyman, 1,000 metrics",
+    "small": "Twyman, CSV of 100,000 rows",
+    "ttest": "pandas and SciPy, the same CSV",
+}
+_SAME_ANSWERS = [("m100", "peer"), ("m1000", "peer"), ("small", "ttest")]
+
+
+def disagreements(runs: Mapping[str, Run]) -> list[str]:
+    """Each raw difference that a peer gives and Twyman does not."""
+    found = []
+    for ours, theirs in _SAME_ANSWERS:
+        rows = json.loads(runs[ours].output.read_text())["results"]
+        raw = {row["metric"]: row["raw"]["difference"] for row in rows if row["segment"] is None}
+        for metric, expected in json.loads(runs[theirs].output.read_text()).items():
+            if raw.get(metric) is None or not math.isclose(raw[metric], expected, rel_tol=1e-7, abs_tol=1e-10):
+                found.append(f"{ours}, {metric}: Twyman gives {raw.get(metric)} and the peer {expected}")
+    return found
+
+
+def summary(runs: Mapping[str, Run]) -> str:
+    seconds = {name: run.seconds for name, run in runs.items()}
+    speed_up, gib = seconds["peer"] / seconds["m100"], runs["m100"].peak_gib
+    fast_enough, small_enough = speed_up >= LEAST_SPEED_UP, gib <= MOST_GIB
+    return "\n".join(
+        [
+            f"{'':38}{'Seconds':>8}{'Peak GiB':>10}",
+            *(f"{label:38}{runs[name].seconds:8.2f}{runs[name].peak_gib:10.2f}" for name, label in _ROWS.items()),
+            "",
+            f"{speed_up:.2f}x the peer's speed (target: at least {LEAST_SPEED_UP}x) {_mark(fast_enough)}",
+            f"{gib:.2f} GiB at 100 metrics (target: at most {MOST_GIB} GiB) {_mark(small_enough)}",
+            f"{seconds['m100'] / seconds['floor']:.2f}x the floor's time",
+            f"{seconds['m1000'] / seconds['m100']:.2f}x the time for ten times the metrics",
+            f"{seconds['ttest'] / seconds['small']:.2f}x the speed of pandas and SciPy on the CSV",
+        ]
+    )
+
+
+def _mark(met: bool) -> str:
+    return "met" if met else "MISSED"
