@@ -16,8 +16,11 @@ def number(value: float, *, signed: bool = False) -> str:
 
 
 def percent(share: float, *, signed: bool = False) -> str:
+    """A tiny share keeps one significant digit, so that it does not read as none."""
     size = abs(share)
     digits = 0 if size >= 1 or size == 0 else 1 if size >= 0.01 else 2
+    if 1e-8 <= size < 1e-4:
+        digits = -2 - math.floor(math.log10(size))
     return f"{share:{'+' if signed and share else ''},.{digits}%}"
 
 

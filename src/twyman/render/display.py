@@ -8,7 +8,7 @@ from datetime import datetime
 
 from twyman import wording
 from twyman.render import figures, labels
-from twyman.render.axis import Axis
+from twyman.render.axis import Axis, Span
 from twyman.render.figures import Line
 from twyman.scorecard import Finding, Input, MetricInfo, Period, Result, Role, Scorecard
 
@@ -59,9 +59,14 @@ class Section:
     def heading(self) -> labels.Term:
         return labels.ROLES[self.role]
 
+    @property
+    def spans(self) -> list[Span]:
+        return [line.span for view in with_parts(self.metrics) for line in view.totals if line.span]
+
     def axis(self) -> Axis:
-        spans = [line.span for metric in self.metrics for view in (metric, *metric.parts) for line in view.totals]
-        return Axis.around(spans, at_least=1.1 * max(metric.info.tolerance or 0 for metric in self.metrics))
+        """It reaches a little past any tolerance, which would otherwise be drawn at the edge and mislead."""
+        tolerances = [view.info.tolerance or 0 for view in with_parts(self.metrics)]
+        return Axis.around(self.spans, at_least=1.1 * max(tolerances))
 
 
 def metric_views(card: Scorecard) -> list[MetricView]:
@@ -74,6 +79,10 @@ def metric_views(card: Scorecard) -> list[MetricView]:
     for view in views.values():
         view.parts = [views[name] for name in view.info.parts if name in views]
     return list(views.values())
+
+
+def with_parts(metrics: list[MetricView]) -> list[MetricView]:
+    return [view for metric in metrics for view in (metric, *metric.parts)]
 
 
 def sections(metrics: list[MetricView]) -> list[Section]:

@@ -38,7 +38,7 @@ _CHECKS = {
     "srm": "Sample ratio",
     "srm_segment": "Sample ratio by segment",
     "metric_srm": "Sample ratio by metric",
-    "multiple_variants": "One variant a unit",
+    "multiple_variants": "Variant overlap",
     "unknown_variant": "Known variants",
     "unmatched_ids": "Matching ids",
     "bad_rows": "Readable rows",

@@ -26,7 +26,7 @@ class Forest:
     groups: dict[str, list[Line]]  # by the segment's name
     axis: Axis
     relative: bool  # lifts, or else differences
-    ticks: tuple[str, str]
+    ticks: tuple[str, str] | None  # None where nothing is plotted
 
 
 def forest(metric: MetricView, total: Line) -> Forest | None:
@@ -39,9 +39,11 @@ def forest(metric: MetricView, total: Line) -> Forest | None:
     for result in results:
         if result.segment:
             groups.setdefault(result.segment.name, []).append(metric.line(result, relative=relative))
-    axis = Axis.around([total.span, *(line.span for lines in groups.values() for line in lines)])
+    spans = [total.span, *(line.span for lines in groups.values() for line in lines)]
+    axis = Axis.around(spans)
     ends = figures.difference(-axis.reach, metric.info), figures.difference(axis.reach, metric.info)
-    return Forest(total, groups, axis, relative, lift_ticks(axis) if relative else ends)
+    ticks = lift_ticks(axis) if relative else ends
+    return Forest(total, groups, axis, relative, ticks if any(spans) else None)
 
 
 def lift_ticks(axis: Axis) -> tuple[str, str]:

@@ -18,8 +18,9 @@ MARK_STYLES = {"": "", "better": "bold green", "worse": "bold red", "moved": "bo
 
 _MARK_WIDTH = len("better")
 _ROOMY_WIDTH = 96
-_LABEL_WIDTHS = range(14, 33)
-_BAR_WIDTHS = range(11, 26, 2)  # odd, so that zero has a cell of its own
+_NARROWEST_LABEL = 8
+_WIDEST_LABEL = 32
+_BAR_WIDTHS = range(9, 26, 2)  # odd, so that zero has a cell of its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ class Row:
     line: Line | None = None  # None for a label that stands alone
     indent: str = "  "
     style: str = ""
-    notes: tuple[str, ...] = ()
+    note: str = ""
     note_indent: int = 4
     harm_limit: float | None = None
 
@@ -52,9 +53,10 @@ class Grid:
         self._widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         free = screen.width - sum(len(self._gap) + width for width in self._widths) - 1 - _MARK_WIDTH
         labels = [len(row.indent) + cell_len(screen.clean(row.label)) for row in rows]
-        wanted = max(width for width in [_LABEL_WIDTHS[0], *labels] if width <= _LABEL_WIDTHS[-1])
+        wanted = max(width for width in labels + [len(block.title) for block in blocks] if width <= _WIDEST_LABEL)
         self._bar_width = _bar_width(free - len(self._gap), wanted)
-        self._label_width = max(2, min(wanted, free - (self._bar_width and self._bar_width + len(self._gap))))
+        plot_width = len(self._gap) + self._bar_width if self._bar_width else 0
+        self._label_width = max(2, min(wanted, free - plot_width))
 
     def draw(self, block: Block) -> Iterator[Text]:
         header = Text(self._aligned(self._headers) + self._scale(block), "dim")
@@ -67,9 +69,8 @@ class Grid:
             yield from self._label(row)
         else:
             yield from self._labelled(row, self._figures(row, row.line, axis))
-        if row.notes:
-            note = self._screen.text("; ".join(row.notes), "dim")
-            yield from self._screen.paragraph(note, " " * row.note_indent)
+        if row.note:
+            yield from self._screen.paragraph(self._screen.text(row.note, "dim"), " " * row.note_indent)
 
     def _labelled(self, row: Row, figures: Text) -> Iterator[Text]:
         """A label that does not fit its column takes a line of its own, so no name is ever cut."""
@@ -97,10 +98,11 @@ class Grid:
 
     def _scale(self, block: Block) -> str:
         reach, half = wording.setting(block.axis.reach), self._bar_width // 2
-        if len(reach) + 1 > half or not any(row.line and row.line.span for row in block.rows):
+        if not self._bar_width or not any(row.line and row.line.span for row in block.rows):
             return ""
-        zero = "0" if len(reach) + 1 < half else " "
-        return f"{self._gap}{'-' + reach:<{half}}{zero}{'+' + reach:>{half}}"
+        if len(reach) + 1 >= half:
+            return self._gap + f"+/-{reach}".center(self._bar_width)
+        return f"{self._gap}{'-' + reach:<{half}}0{'+' + reach:>{half}}"
 
 
 def draw_bar(span: Span, axis: Axis, width: int, harm_limit: float | None = None) -> str:
@@ -132,5 +134,6 @@ def _cells(line: Line) -> tuple[str, ...]:
 
 def _bar_width(free: int, label_width: int) -> int:
     """What the labels leave, or else the narrowest bar, or else none."""
-    fitting = [width for width in _BAR_WIDTHS if width <= free - label_width]
-    return fitting[-1] if fitting else _BAR_WIDTHS[0] if free - _BAR_WIDTHS[0] >= _LABEL_WIDTHS[0] - 4 else 0
+    if free - _BAR_WIDTHS[0] < _NARROWEST_LABEL:
+        return 0
+    return max((width for width in _BAR_WIDTHS if width <= free - label_width), default=_BAR_WIDTHS[0])

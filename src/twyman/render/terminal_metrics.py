@@ -1,5 +1,6 @@
 """Which results the terminal has room for, as rows."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from twyman.render.display import MetricView
 from twyman.render.figures import Line
 from twyman.render.screen import Screen
 from twyman.render.terminal_grid import Block, Grid, Row
-from twyman.scorecard import Scorecard
+from twyman.scorecard import Result, Scorecard
 
 _ALL_METRICS_UP_TO = 20
 _TOP_MOVERS = 10
@@ -30,12 +31,12 @@ def results(card: Scorecard, screen: Screen) -> Iterator[Text]:
     ]
     if segments:
         axis = Axis.around(line.span for line in segments)
-        blocks.append(Block("Segments", axis, list(_segment_rows(segments, several))))
+        blocks.append(Block("Segments", axis, list(_segment_rows(segments, metrics, several))))
     grid = Grid(screen, blocks, labels.interval_name(card.method))
     for block in blocks:
         yield from grid.draw(block)
         yield Text()
-    for sentence in (_left_out(metrics, shown, len(segments)), _legend(card, blocks)):
+    for sentence in (_left_out(metrics, shown, len(segments)), labels.REVEALED if card.blocked else _legend(blocks)):
         if sentence:
             yield from screen.paragraph(screen.text(sentence, "dim"))
 
@@ -85,20 +86,24 @@ def _own_rows(metric: MetricView, several: bool, indent: str) -> Iterator[Row]:
             yield row
             row = Row("raw", figures.raw_line(result, metric.info), " " * (len(indent) + 2), "dim")
         notes = [*traits, figures.cap_clause(result), figures.variance_clause(result), figures.pending_clause(result)]
-        yield replace(row, notes=tuple(filter(None, [*notes, _caveat(line)])), note_indent=len(indent) + 2)
+        yield replace(row, note="; ".join(filter(None, [*notes, _caveat(line)])), note_indent=len(indent) + 2)
 
 
-def _segment_rows(lines: list[Line], several: bool) -> Iterator[Row]:
+def _segment_rows(lines: list[Line], metrics: list[MetricView], several: bool) -> Iterator[Row]:
+    sizes = Counter(_group(result, several) for metric in metrics if metric.decides for result in metric.segments)
     groups: dict[str, list[Row]] = {}
     for line in lines:
-        result = line.result
-        if result.segment:
-            title = f"{result.metric} by {result.segment.name}" + (f", {result.variant}" if several else "")
-            row = Row(result.segment.value, line if result.estimate else line._replace(interval="no estimate"), "    ")
-            groups.setdefault(title, []).append(row)
+        if segment := line.result.segment:
+            row = Row(segment.value, line, "    ", note=_caveat(line), note_indent=6)
+            groups.setdefault(_group(line.result, several), []).append(row)
     for title, rows in groups.items():
-        yield Row(title)
+        yield Row(title if len(rows) == sizes[title] else f"{title} ({len(rows)} of {sizes[title]:,})")
         yield from rows
+
+
+def _group(result: Result, several: bool) -> str:
+    dimension = f" by {result.segment.name}" if result.segment else ""
+    return result.metric + dimension + (f", {result.variant}" if several else "")
 
 
 def _caveat(line: Line) -> str:
@@ -108,20 +113,24 @@ def _caveat(line: Line) -> str:
 
 
 def _left_out(metrics: list[MetricView], shown: list[MetricView], segments_shown: int) -> str:
-    hidden = len(metrics) - len({view.info.name for metric in shown for view in (metric, *metric.parts)})
+    names = {view.info.name for view in display.with_parts(shown)}
+    hidden = [metric for metric in metrics if metric.info.name not in names]
     segments = sum(len(metric.segments) for metric in metrics) - segments_shown
-    counts = {"more metric": hidden, "more segment result": segments}
-    rest = wording.listed(wording.counted(count, noun) for noun, count in counts.items() if count)
-    choice = "These are the decision metrics and those that moved most. " if hidden else ""
-    return f"{choice}--html has {rest}." if rest else ""
+    rest = [wording.counted(segments, "more segment result")] if segments else []
+    if not hidden:
+        return f"--html has {rest[0]}." if rest else ""
+    moved = sum(metric.moved for metric in hidden)
+    more = wording.counted(len(hidden), "more metric") + (f" ({moved:,} significant)" if moved else "")
+    return f"These are the decision metrics and those that moved most. --html has {wording.listed([more, *rest])}."
 
 
-def _legend(card: Scorecard, blocks: list[Block]) -> str:
-    if card.blocked:
-        return ""
-    legend = (
-        "Better and worse mark what is significant after correcting for the number of results. "
-        "An unmarked result may still be a real change within its interval."
-    )
-    has_limit = any(row.harm_limit for block in blocks for row in block.rows)
-    return legend + (" The dotted mark is a guardrail's tolerance." if has_limit else "")
+def _legend(blocks: list[Block]) -> str:
+    rows = [row for block in blocks for row in block.rows if row.line]
+    lines = [row.line for row in rows if row.line]
+    sentences = {
+        "Better and worse mean significant, allowing for the number of tests.": any(line.mark for line in lines),
+        "An unmarked result may still be a real change within its interval.": True,
+        "Raw is before any cap or adjustment.": any(figures.is_altered(line.result) for line in lines),
+        "The dotted line is a guardrail's tolerance.": any(row.harm_limit for row in rows),
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)

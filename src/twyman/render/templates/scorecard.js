@@ -1,9 +1,11 @@
 // Search, late parsing and printing. The page is readable without any of it.
 (() => {
-  // The text is the template's own markup, in which users' text is already escaped.
   function unpack(metric) {
     const packed = metric.querySelector(":scope > noscript");
-    if (packed) packed.outerHTML = packed.textContent;
+    if (!packed) return;
+    // A notebook may have parsed it already. Its text is then users' text, which must not be parsed again.
+    if (packed.firstElementChild) packed.replaceWith(...packed.childNodes);
+    else packed.outerHTML = packed.textContent;
   }
 
   function enableSearch(root, toolbar) {
