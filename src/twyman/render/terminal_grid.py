@@ -53,10 +53,9 @@ class Grid:
         self._widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         free = screen.width - sum(len(self._gap) + width for width in self._widths) - 1 - _MARK_WIDTH
         labels = [len(row.indent) + cell_len(screen.clean(row.label)) for row in rows]
-        wanted = max(width for width in labels + [len(block.title) for block in blocks] if width <= _WIDEST_LABEL)
-        self._bar_width = _bar_width(free - len(self._gap), wanted)
-        plot_width = len(self._gap) + self._bar_width if self._bar_width else 0
-        self._label_width = max(2, min(wanted, free - plot_width))
+        self._label_width, self._bar_width = _share(
+            free, labels + [len(block.title) for block in blocks], len(self._gap)
+        )
 
     def draw(self, block: Block) -> Iterator[Text]:
         header = Text(self._aligned(self._headers) + self._scale(block), "dim")
@@ -132,8 +131,10 @@ def _cells(line: Line) -> tuple[str, ...]:
     return line.control, line.treatment, line.change, line.interval, line.p
 
 
-def _bar_width(free: int, label_width: int) -> int:
-    """What the labels leave, or else the narrowest bar, or else none."""
-    if free - _BAR_WIDTHS[0] < _NARROWEST_LABEL:
-        return 0
-    return max((width for width in _BAR_WIDTHS if width <= free - label_width), default=_BAR_WIDTHS[0])
+def _share(free: int, labels: list[int], gap: int) -> tuple[int, int]:
+    """Widths for the labels and the bars. Labels come first, except those too long to fit beside a bar at all."""
+    room = min(free - gap - _BAR_WIDTHS[0], _WIDEST_LABEL)
+    if room < _NARROWEST_LABEL:
+        return max(free, 0), 0
+    label = max((width for width in labels if width <= room), default=_NARROWEST_LABEL)
+    return label, max(width for width in _BAR_WIDTHS if width <= free - gap - label)
