@@ -1,0 +1,35 @@
+"""What a sample of text cells looks like."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from twyman.engines.cells.numbers import is_number
+from twyman.engines.cells.text import FALSE, TRUE, is_missing, trimmed
+from twyman.engines.cells.times import is_time
+from twyman.query.relation import Holds
+
+_TRUTH_LETTERS = ({"y", "n"}, {"t", "f"})
+
+
+def look_of(cell: str) -> Holds:
+    """Of one trimmed cell. A single letter is text here: F may be false, or female."""
+    if is_number(cell):
+        return Holds.NUMBER
+    if len(cell) > 1 and cell.lower() in TRUE + FALSE:
+        return Holds.BOOLEAN
+    return Holds.TIME if is_time(cell) else Holds.TEXT
+
+
+def majority(cells: Iterable[str]) -> Holds | None:
+    """What most of the cells hold, or None if all are missing. Text loses a tie, so a stray word is refused."""
+    counts = {trimmed(cell): count for cell, count in Counter(cells).items() if not is_missing(cell)}
+    if not counts:
+        return None
+    if {cell.lower() for cell in counts} in _TRUTH_LETTERS:
+        return Holds.BOOLEAN
+    votes: Counter[Holds] = Counter()
+    for cell, count in counts.items():
+        votes[look_of(cell)] += count
+    if votes[Holds.NUMBER]:
+        votes[Holds.NUMBER] += votes.pop(Holds.BOOLEAN, 0)
+    return max(votes, key=lambda holds: (votes[holds], holds is not Holds.TEXT))

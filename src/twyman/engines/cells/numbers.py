@@ -1,0 +1,98 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+
+from twyman.engines.cells.text import TRIMMED, TRUTH_WORD
+from twyman.engines.database import Macro
+from twyman.engines.trees import quote
+
+CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫฿₴₦₱"
+_CODES = "USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|kr|zł|Kč"
+_SPACES = " \u00a0\u2009\u202f"
+_GAPS = _SPACES + "'’"
+_MINUS = "−–-"
+_CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|{_CODES})"
+_EXPONENT = "(?:[eE][-+]?[0-9]+)"
+
+
+def _dressed(digits: str) -> str:
+    """The digits with a sign, brackets, a currency or a percent sign."""
+    pad = f"[{_SPACES}]*"
+    before, after = f"(?:{_CURRENCY}{pad})?", f"(?:{pad}(?:%|{_CURRENCY}))?"
+    signed = f"[+{_MINUS}]{pad}{before}{digits}|{before}[+{_MINUS}]?{digits}|{before}{digits}-"
+    return f"(?:{signed}|{before}\\({before}{digits}{after}\\)){after}"
+
+
+def _digits(mark: str, group: str) -> str:
+    grouped = f"[1-9][0-9]{{0,2}}(?:[{group}{_GAPS}][0-9]{{2,3}})*[{group}{_GAPS}][0-9]{{3}}"
+    return f"(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}?"
+
+
+WITH_POINT = _dressed(_digits(".", ","))
+WITH_COMMA = _dressed(_digits(",", "."))
+# A program wrote this, so it has one reading and says nothing about the rest of its column.
+SCIENTIFIC = f"[-+]?[0-9]+[.][0-9]+{_EXPONENT}"
+
+_PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|inf|infinity)", re.IGNORECASE)
+
+
+def is_number(cell: str) -> bool:
+    if _PLAIN.fullmatch(cell):
+        return True
+    # Most words are turned away before the long patterns have to be compiled.
+    near = re.fullmatch(f"[^0-9]*[0-9][0-9.,eE+{_GAPS}-]*[^0-9]*", cell) and not re.match("[A-Za-z][a-z_0-9]", cell)
+    return bool((near or cell.startswith(("kr", "zł"))) and re.fullmatch(f"{WITH_POINT}|{WITH_COMMA}", cell))
+
+
+def decimal_mark_shown(cell: str) -> str | None:
+    """The mark, if the cell is a number with only one of the two."""
+    if re.fullmatch(SCIENTIFIC, cell):
+        return None
+    point, comma = (re.fullmatch(pattern, cell) for pattern in (WITH_POINT, WITH_COMMA))
+    return None if bool(point) == bool(comma) else "." if point else ","
+
+
+DECIMAL_MARK_SHOWN = Macro(
+    "decimal_mark_shown",
+    "cell",
+    f"""CASE WHEN NOT (contains(cell, '.') OR contains(cell, ',')) OR regexp_full_match(cell, {quote(SCIENTIFIC)}) THEN NULL
+  WHEN regexp_full_match(cell, {quote(WITH_POINT)}) THEN CASE
+    WHEN NOT regexp_full_match(cell, {quote(WITH_COMMA)}) THEN '.'
+    WHEN contains(cell, ',') THEN ',?' ELSE '.?' END
+  WHEN regexp_full_match(cell, {quote(WITH_COMMA)}) THEN ',' END""",
+)
+
+PLAIN_NUMBER = Macro(
+    "plain_number",
+    "cell",
+    "coalesce(try_cast(cell AS DOUBLE), truth_word(cell)::DOUBLE)",
+    (TRUTH_WORD,),
+)
+
+_DRESSED_NUMBER = Macro(
+    "dressed_number",
+    "cell, mark",
+    f"""CASE WHEN regexp_full_match(cell, CASE mark WHEN '.' THEN {quote(WITH_POINT)} ELSE {quote(WITH_COMMA)} END) THEN
+  try_cast(replace(regexp_replace(
+    regexp_extract(cell, {quote(f"[.,]?[0-9][0-9.,{_GAPS}]*{_EXPONENT}?")}),
+    '[^0-9eE' || mark || '+-]', '', 'g'), ',', '.') AS DOUBLE)
+  * CASE WHEN regexp_matches(cell, {quote(f"^[^0-9]*[({_MINUS}]|[0-9.,]-")}) THEN -1 ELSE 1 END
+  / CASE WHEN contains(cell, '%') THEN 100 ELSE 1 END END""",
+)
+
+NUMBER = Macro(
+    "written_number",
+    "cell, mark",
+    f"""coalesce(
+  CASE WHEN mark = '.' THEN try_cast(cell AS DOUBLE)
+    WHEN NOT contains(cell, '.') THEN try_cast(replace(cell, ',', '.') AS DOUBLE)
+    WHEN regexp_full_match(cell, {quote(SCIENTIFIC)}) THEN try_cast(cell AS DOUBLE) END,
+  dressed_number(trimmed(cell), mark),
+  truth_word(trimmed(cell))::DOUBLE)""",
+    (_DRESSED_NUMBER, TRIMMED, TRUTH_WORD),
+)
+
+CURRENCY_SHOWN = Macro("currency_shown", "cell", f"regexp_extract(cell, '[{CURRENCY_SIGNS}]')")
+
+# The cast alone would round 1.5.
+INTEGER = Macro("whole_number", "cell", "CASE WHEN try_cast(cell AS DOUBLE) % 1 = 0 THEN try_cast(cell AS BIGINT) END")

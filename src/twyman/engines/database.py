@@ -1,0 +1,155 @@
+"""One DuckDB connection: its settings, its scratch folder, its errors and the record of its SQL."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import duckdb
+import sqlglot
+from duckdb.sqltypes import DuckDBPyType
+from numpy.typing import NDArray
+from sqlglot import exp
+
+from twyman.engines.trees import Argument, call
+from twyman.errors import InputError
+
+Kind = Literal["TABLE", "VIEW"]
+
+_SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET enable_progress_bar = false")
+
+
+class QueryError(InputError):
+    """DuckDB refused a query. The message is its first line, and `detail` is all of it."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(re.sub(r"^[\w ]*Error: ", "", detail).partition("\n")[0])
+        self.detail = detail
+
+
+@dataclass(frozen=True)
+class Macro:
+    """A SQL function of our own. Its text is constant: input reaches it only as arguments."""
+
+    name: str
+    parameters: str
+    body: str
+    uses: tuple["Macro", ...] = ()
+
+
+class Database:
+    def __init__(self) -> None:
+        self._scratch = TemporaryDirectory(prefix="twyman-", ignore_cleanup_errors=True)
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "preserve_insertion_order": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(Path(self._scratch.name, "spill")),
+            }
+        )
+        self._connection.execute("; ".join(_SETTINGS))
+        self._numbers = itertools.count(1)
+        self._kinds: dict[str, Kind] = {}
+        self._macros: set[str] = set()
+        self._record = [_SETTINGS[0]]
+
+    def statements(self) -> list[str]:
+        return [_pretty(sql) for sql in self._record]
+
+    def new_name(self, stem: str) -> str:
+        return f"_{stem}_{next(self._numbers)}"
+
+    def new_file(self) -> Path:
+        """A path that is deleted with the connection."""
+        return Path(self._scratch.name, self.new_name("copy"))
+
+    def create(self, kind: Kind, name: str, query: exp.Query) -> None:
+        """Name a query, in place of whatever had the name."""
+        if self._kinds.get(name, kind) != kind:
+            self.drop(name)
+        replace = " OR REPLACE" if name in self._kinds else ""
+        self._run(f"CREATE{replace} {kind} {_quoted(name)} AS {_sql(query)}")
+        self._kinds[name] = kind
+
+    def drop(self, name: str) -> None:
+        if kind := self._kinds.pop(name, None):
+            self._run(f"DROP {kind} {_quoted(name)}")
+
+    def register(self, arrow_table: object) -> str:
+        name = self.new_name("frame")
+        with self._translated_errors():
+            self._connection.register(name, arrow_table)
+        return name
+
+    def call(self, macro: Macro, *arguments: Argument) -> exp.Expr:
+        """A call of the macro, which is defined on first use."""
+        self._define(macro)
+        return call(macro.name, *arguments)
+
+    def arrays(self, query: exp.Query) -> dict[str, NDArray[Any]]:
+        sql = _sql(query)
+        self._record.append(sql)
+        with self._translated_errors():
+            return dict(self._connection.execute(sql).fetchnumpy())
+
+    def rows(self, query: exp.Query) -> list[tuple[Any, ...]]:
+        """A look at an input, which is left out of the record."""
+        with self._translated_errors():
+            return self._connection.execute(_sql(query)).fetchall()
+
+    def types(self, query: exp.Query) -> list[tuple[str, DuckDBPyType]]:
+        with self._translated_errors():
+            relation = self._connection.sql(_sql(query))
+            return list(zip(relation.columns, relation.types, strict=True))
+
+    def close(self) -> None:
+        self._connection.close()
+        self._scratch.cleanup()
+
+    def _define(self, macro: Macro) -> None:
+        if macro.name not in self._macros:
+            for used in macro.uses:
+                self._define(used)
+            self._run(f"CREATE MACRO {macro.name}({macro.parameters}) AS {macro.body}")
+            self._macros.add(macro.name)
+
+    def _run(self, sql: str) -> None:
+        with self._translated_errors():
+            self._connection.execute(sql)
+        self._record.append(sql)
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.InternalException, duckdb.FatalException):
+            raise
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.Error as error:
+            raise QueryError(str(error)) from error
+        except KeyboardInterrupt:
+            self._connection.interrupt()  # or the worker threads carry on, and closing waits for them
+            raise
+
+
+def _sql(query: exp.Query) -> str:
+    return query.sql(dialect="duckdb", copy=False)
+
+
+def _quoted(name: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect="duckdb")
+
+
+def _pretty(sql: str) -> str:
+    if sql.startswith(("CREATE MACRO", "SET")):
+        return sql
+    try:
+        return sqlglot.transpile(sql, read="duckdb", pretty=True)[0]
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return sql

@@ -1,0 +1,33 @@
+"""Files and frames as relations."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from twyman.engines.database import Database
+from twyman.engines.inputs import delimited, frames, json_rows, parquet, workbook
+from twyman.engines.inputs.files import File, Format, find_files
+from twyman.engines.inputs.parts import Input, Part, naming
+from twyman.errors import InputError
+from twyman.query.relation import Relation
+from twyman.spec.location import Location
+
+_READERS: dict[Format, Callable[[Database, Location, Sequence[File]], Iterable[Part]]] = {
+    Format.DELIMITED: delimited.parts,
+    Format.JSON: json_rows.parts,
+    Format.PARQUET: parquet.parts,
+    Format.WORKBOOK: workbook.parts,
+}
+
+
+def attach(database: Database, location: Location) -> Relation:
+    with naming(location.label):
+        parts = [frames.part(database, location)] if location.path is None else _file_parts(database, location)
+        if not parts:
+            raise InputError(f"{location.label} is empty. It needs a row of column names, then the data.")
+        return Input(database, location.label, parts)
+
+
+def _file_parts(database: Database, location: Location) -> list[Part]:
+    by_format: dict[Format, list[File]] = {}
+    for file in find_files(location):
+        by_format.setdefault(file.format, []).append(file)
+    return [part for kind, files in by_format.items() for part in _READERS[kind](database, location, files)]

@@ -1,0 +1,91 @@
+"""Where the table is in a grid of cells that people have edited: its header, and any footer under it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from twyman.engines.cells.looks import look_of
+from twyman.engines.cells.text import is_missing
+from twyman.errors import InputError
+from twyman.query.relation import Holds
+
+_MOST_TITLE_ROWS = 50
+_FOOTER_ROWS = 5
+_TOTAL = re.compile(
+    r"(?:grand |sub-?)?totals?(?: .*)?|sum|summe|gesamt|totale|totaal|average|avg|mean|overall", re.IGNORECASE
+)
+
+
+class Row(NamedTuple):
+    """A row that is not empty."""
+
+    number: int  # of its first line, or in its sheet
+    cells: list[str]  # trimmed
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def extent(self) -> int:
+        """Its width without the empty cells at its end."""
+        return next(n for n in range(len(self.cells), 0, -1) if self.cells[n - 1])
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
+
+    def repeats(self, header: "Row") -> bool:
+        return "".join(self.cells).lower() == "".join(header.cells).lower()
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """The index of the header: the first row, unless a later one shows it to be a title or a comment."""
+    best = 0
+    for index in range(1, min(len(rows), _MOST_TITLE_ROWS)):
+        if _displaces(rows, index, best):
+            best = index
+    return best
+
+
+def is_names(row: Row) -> bool:
+    return all(look_of(cell) is Holds.TEXT and not is_missing(cell) for cell in row.cells if cell)
+
+
+def find_footer(rows: Sequence[Row], header: Row) -> Row | None:
+    """A total or a note among the last rows. What starts it occurs nowhere else in its column."""
+    for row in rows[-_FOOTER_ROWS:]:
+        index, first = next((index, cell) for index, cell in enumerate(row.cells) if cell)
+        is_note = row.filled == 1 < header.filled and " " in first and look_of(first) is Holds.TEXT
+        if (is_note or _TOTAL.fullmatch(first.rstrip(": "))) and sum(other.cell(index) == first for other in rows) == 1:
+            return row
+    return None
+
+
+def footer_error(place: str, row: Row) -> InputError:
+    first = next(filter(None, row.cells))
+    return InputError(f"{place}: the row that starts with {first[:60]!r} looks like a total or a note. Delete it.")
+
+
+def _displaces(rows: Sequence[Row], index: int, best: int) -> bool:
+    row, earlier, below = rows[index], rows[best], rows[index + 1 :]
+    if row.repeats(earlier) or row.filled < 2 or _is_comment(row) > _is_comment(earlier):
+        return False
+    if earlier.filled == 1 or (_is_comment(earlier) and len(earlier.cells) != len(row.cells)):
+        return True
+    misfits = len(earlier.cells) != len(rows[best + 1].cells) and earlier.extent > len(rows[-1].cells)
+    set_apart = row.filled == earlier.filled and row.number - earlier.number > index - best
+    if not (row.filled > earlier.filled or misfits or set_apart or _is_comment(earlier) or not is_names(earlier)):
+        return False
+    if not is_names(row) or _recurs(row, rows):
+        return False
+    return row.filled > earlier.filled or (bool(below) and row.filled >= below[0].filled and not is_names(below[0]))
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith(("#", "//"))
+
+
+def _recurs(row: Row, rows: Sequence[Row]) -> bool:
+    """Values such as `control` come again in their column, and names do not."""
+    others = [other for other in rows if other.number > row.number and not other.repeats(row)]
+    return any(cell and cell == value for other in others for cell, value in zip(row.cells, other.cells, strict=False))

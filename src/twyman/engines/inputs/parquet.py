@@ -1,0 +1,54 @@
+"""Parquet files."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from twyman.engines.cells.looks import majority
+from twyman.engines.database import Database
+from twyman.engines.inputs.files import File, partition_value, path_list
+from twyman.engines.inputs.parts import Part
+from twyman.engines.inputs.stored import FOLDER_NAME, Stored, StoredPart, flattened
+from twyman.engines.trees import call, column, select, select_all
+from twyman.query.relation import plain_name
+from twyman.spec.location import Location
+
+_SCHEMA = ("column_id", "name", "type", "num_children", "converted_type", "scale", "precision", "logical_type")
+
+
+def parts(database: Database, location: Location, files: Sequence[File]) -> Iterator[Part]:
+    for alike in _by_schema(database, files):
+        columns = [
+            leaf
+            for name, sql_type in database.types(select_all(_scan(alike[:1])))
+            for leaf in flattened(name, column(name), sql_type)
+        ]
+        columns += _partition_columns(alike, {plain_name(stored.name) for stored in columns})
+        position = column("file_index"), column("file_row_number")
+        yield StoredPart(database, location, [file.label for file in alike], _scan(alike), columns, position)
+
+
+def _scan(files: Sequence[File]) -> exp.Expr:
+    return call("read_parquet", path_list([file.path for file in files]), hive_partitioning=False)
+
+
+def _by_schema(database: Database, files: Sequence[File]) -> list[Sequence[File]]:
+    """One scan casts every file to the types of its first, and would round 9.99 to 10."""
+    if len(files) == 1:
+        return [files]
+    digest = call("bit_xor", call("hash", *map(column, _SCHEMA)))
+    schemas = call("parquet_schema", path_list([file.path for file in files]))
+    query = select({"file": column("file_name"), "digest": digest}, schemas).group_by(column("file_name"), copy=False)
+    digests = dict(database.rows(query))
+    groups: dict[object, list[File]] = {}
+    for file in files:
+        groups.setdefault((digests[str(file.path.absolute())], *file.partitions), []).append(file)
+    return list(groups.values())
+
+
+def _partition_columns(files: Sequence[File], taken: set[str]) -> list[Stored]:
+    return [
+        Stored(key, partition_value(files, key), FOLDER_NAME, majority(file.partitions[key] or "" for file in files))
+        for key in files[0].partitions
+        if plain_name(key) not in taken
+    ]
