@@ -55,7 +55,8 @@ def decimal_mark_shown(cell: str) -> str | None:
 DECIMAL_MARK_SHOWN = Macro(
     "decimal_mark_shown",
     "cell",
-    f"""CASE WHEN NOT (contains(cell, '.') OR contains(cell, ',')) OR regexp_full_match(cell, {quote(SCIENTIFIC)}) THEN NULL
+    f"""CASE WHEN NOT (contains(cell, '.') OR contains(cell, ','))
+    OR regexp_full_match(cell, {quote(SCIENTIFIC)}) THEN NULL
   WHEN regexp_full_match(cell, {quote(WITH_POINT)}) THEN CASE
     WHEN NOT regexp_full_match(cell, {quote(WITH_COMMA)}) THEN '.'
     WHEN contains(cell, ',') THEN ',?' ELSE '.?' END

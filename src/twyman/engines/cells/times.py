@@ -27,12 +27,15 @@ WRITTEN = f"(?i)^{_WEEKDAY}{_DATE}(?:(?:t|_|,?{_SPACE}+(?:at )?){_CLOCK}(?:{_ZON
 _PARTS = ["one", "two", "three", "hour", "minute", "second", "half", "hours_east", "minutes_east", "label", "place"]
 
 _YEAR_LAST = "^[A-Za-z., ]*([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?[0-9]{2}"
+_SAVED_CLOCKS = (" %H:%M", " %H:%M:%S", "", " %I:%M %p", " %I:%M:%S %p")
 _COMPACT = "^([0-9]{4})([0-9]{2})([0-9]{2})[T ]([0-9]{2}):?([0-9]{2}):?([0-9]{2})"
 
 # A count since 1970 in each unit lies from 1e8 to 1e11 seconds (1973 to 5138), so the ranges do not overlap.
 EPOCH_SECONDS = range(10**8, 10**11)
 # What would be milliseconds of the 2600s is a clock reading such as 20260302100000.
 PACKED_CLOCKS = range(19 * 10**12, 22 * 10**12)
+# Dates from 2000 to 2049 that have lost their format in a spreadsheet.
+_SPREADSHEET_DAYS = range(36_526, 54_789)
 
 
 def is_time(cell: str) -> bool:
@@ -77,7 +80,8 @@ _ISO = Macro(
     "cell, place",
     """CASE WHEN cell LIKE '____-__-__%' THEN CASE
   WHEN suffix(cell, 'Z') THEN epoch_us(try_cast(cell AS TIMESTAMPTZ))
-  WHEN cell LIKE '% % %' THEN CASE WHEN suffix(cell, ' UTC') THEN epoch_us(try_cast(cell[:-5] || 'Z' AS TIMESTAMPTZ)) END
+  WHEN cell LIKE '% % %' THEN CASE WHEN suffix(cell, ' UTC')
+    THEN epoch_us(try_cast(cell[:-5] || 'Z' AS TIMESTAMPTZ)) END
   WHEN cell[-1] NOT BETWEEN '0' AND '9' OR cell LIKE '%T% %' THEN NULL
   WHEN contains(cell, '+') OR cell LIKE '%:%-%' THEN epoch_us(try_cast(cell AS TIMESTAMPTZ))
   ELSE from_clock(try_cast(cell AS TIMESTAMP), place) END END""",
@@ -93,7 +97,9 @@ _COUNTED = Macro(
   WHEN n >= {EPOCH_SECONDS.stop}e3 THEN n::BIGINT
   WHEN n >= {EPOCH_SECONDS.stop} THEN (n * 1e3)::BIGINT
   WHEN n >= {EPOCH_SECONDS.start} THEN (n * 1e6)::BIGINT
-  WHEN n BETWEEN 19000101 AND 21991231 THEN from_clock(try_strptime(cell, '%Y%m%d'), place) END""",
+  WHEN n BETWEEN 19000101 AND 21991231 THEN from_clock(try_strptime(cell, '%Y%m%d'), place)
+  WHEN n >= {_SPREADSHEET_DAYS.start} AND n < {_SPREADSHEET_DAYS.stop}
+    THEN from_clock(TIMESTAMP '1899-12-30' + to_milliseconds((n * 864e5)::BIGINT), place) END""",
     (FROM_CLOCK,),
 )
 
@@ -147,15 +153,26 @@ _WRITTEN = Macro(
     (_WRITTEN_CLOCK, _MINUTES_EAST, FROM_CLOCK),
 )
 
+# What spreadsheets save, at a tenth of the cost of the full pattern.
+_SAVED = Macro(
+    "saved_instant",
+    "cell, place, dates",
+    f"""CASE WHEN regexp_matches(cell, '^[0-9]{{1,2}}[/.][0-9]{{1,2}}[/.][0-9]{{4}}( |$)') THEN from_clock(CASE dates
+  WHEN 'mdy' THEN try_strptime(replace(cell, '.', '/'), {[f"%m/%d/%Y{clock}" for clock in _SAVED_CLOCKS]})
+  ELSE try_strptime(replace(cell, '.', '/'), {[f"%d/%m/%Y{clock}" for clock in _SAVED_CLOCKS]}) END, place) END""",
+    (FROM_CLOCK,),
+)
+
 # 26-03-02 is refused: its year may come first or last, and nothing in the column tells which.
 INSTANT = Macro(
     "instant",
     "cell, place, dates",
     f"""coalesce(
   plain_instant(cell, place),
+  saved_instant(cell, place, dates),
   list_transform([trimmed(cell)], lambda c: CASE
-    WHEN regexp_matches(c, '^[0-9]+$') THEN plain_instant(c, place)
+    WHEN regexp_matches(c, '^[0-9]+([.,][0-9]+)?$') THEN plain_instant(replace(c, ',', '.'), place)
     WHEN NOT regexp_matches(c, '^[0-9]{{2}}-[0-9]+-[0-9]{{1,2}}($|[^0-9])')
     THEN written_instant(regexp_replace(c, {quote(_COMPACT)}, '\\1-\\2-\\3 \\4:\\5:\\6'), place, dates) END)[1])""",
-    (PLAIN_INSTANT, _WRITTEN, TRIMMED),
+    (PLAIN_INSTANT, _SAVED, _WRITTEN, TRIMMED),
 )

@@ -11,9 +11,8 @@ from twyman.query.relation import Holds
 
 _MOST_TITLE_ROWS = 50
 _FOOTER_ROWS = 5
-_TOTAL = re.compile(
-    r"(?:grand |sub-?)?totals?(?: .*)?|sum|summe|gesamt|totale|totaal|average|avg|mean|overall", re.IGNORECASE
-)
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?|totale|totaal|gesamt|summe", re.IGNORECASE)
+_MAYBE_TOTAL = re.compile(r"sum|average|avg|mean|overall", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -52,11 +51,16 @@ def is_names(row: Row) -> bool:
 
 
 def find_footer(rows: Sequence[Row], header: Row) -> Row | None:
-    """A total or a note among the last rows. What starts it occurs nowhere else in its column."""
+    """A total or a note among the last rows. A word that the data above also has is a value."""
     for row in rows[-_FOOTER_ROWS:]:
         index, first = next((index, cell) for index, cell in enumerate(row.cells) if cell)
-        is_note = row.filled == 1 < header.filled and " " in first and look_of(first) is Holds.TEXT
-        if (is_note or _TOTAL.fullmatch(first.rstrip(": "))) and sum(other.cell(index) == first for other in rows) == 1:
+        if _TOTAL.fullmatch(word := first.rstrip(": ")):
+            others = rows[:-_FOOTER_ROWS]  # there may be a total for each variant
+        elif _MAYBE_TOTAL.fullmatch(word) or _is_note(row, first, header):
+            others = [other for other in rows if other is not row]
+        else:
+            continue
+        if all(other.cell(index) != first for other in others):
             return row
     return None
 
@@ -67,25 +71,33 @@ def footer_error(place: str, row: Row) -> InputError:
 
 
 def _displaces(rows: Sequence[Row], index: int, best: int) -> bool:
-    row, earlier, below = rows[index], rows[best], rows[index + 1 :]
+    row, earlier = rows[index], rows[best]
     if row.repeats(earlier) or row.filled < 2 or _is_comment(row) > _is_comment(earlier):
         return False
     if earlier.filled == 1 or (_is_comment(earlier) and len(earlier.cells) != len(row.cells)):
         return True
-    misfits = len(earlier.cells) != len(rows[best + 1].cells) and earlier.extent > len(rows[-1].cells)
+    if row.filled > earlier.filled:
+        return _could_be_header(row, rows)
+    # With no more names than the earlier row, it needs a doubt about that row, and data right under itself.
+    too_wide = earlier.extent > max(len(rows[best + 1].cells), len(rows[-1].cells))
     set_apart = row.filled == earlier.filled and row.number - earlier.number > index - best
-    if not (row.filled > earlier.filled or misfits or set_apart or _is_comment(earlier) or not is_names(earlier)):
+    in_doubt = too_wide or set_apart or _is_comment(earlier) or not is_names(earlier)
+    below = rows[min(index + 1, len(rows) - 1)]
+    return in_doubt and _could_be_header(row, rows) and row.filled >= below.filled and not is_names(below)
+
+
+def _could_be_header(row: Row, rows: Sequence[Row]) -> bool:
+    """Values such as `control` come again in their column, and names do not."""
+    others = (other for other in rows if other is not row and not other.repeats(row))
+    pairs = (pair for other in others for pair in zip(row.cells, other.cells, strict=False))
+    return is_names(row) and not any(cell and cell == value for cell, value in pairs)
+
+
+def _is_note(row: Row, first: str, header: Row) -> bool:
+    if row.filled >= header.filled or " " not in first or look_of(first) is not Holds.TEXT:
         return False
-    if not is_names(row) or _recurs(row, rows):
-        return False
-    return row.filled > earlier.filled or (bool(below) and row.filled >= below[0].filled and not is_names(below[0]))
+    return row.filled == 1 or bool(_TOTAL.fullmatch(first.split()[0]))
 
 
 def _is_comment(row: Row) -> bool:
     return row.cells[0].startswith(("#", "//"))
-
-
-def _recurs(row: Row, rows: Sequence[Row]) -> bool:
-    """Values such as `control` come again in their column, and names do not."""
-    others = [other for other in rows if other.number > row.number and not other.repeats(row)]
-    return any(cell and cell == value for other in others for cell, value in zip(row.cells, other.cells, strict=False))

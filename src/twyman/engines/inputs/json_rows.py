@@ -52,9 +52,10 @@ class JsonPart(TextPart):
     def __init__(self, database: Database, location: Location, files: Sequence[File], form: str) -> None:
         super().__init__(database, location, files)
         self._form = form
-        direct = is_utf8(location.encoding)
-        self._paths = [f.path if direct else f.copy_as_utf8(database.new_file(), location.encoding) for f in files]
-        self._compression = "gzip" if direct and files[0].gzipped else "uncompressed"
+        self._paths = [file.path for file in files]
+        self._compression = "gzip" if files[0].gzipped else "uncompressed"
+        if not is_utf8(location.encoding):
+            self._read_copies()
         self._spellings: dict[str, list[Keys]] = {}
         self._describe(self.scanning(self._sampled_objects))
 
@@ -75,8 +76,14 @@ class JsonPart(TextPart):
         return None
 
     def recover(self, error: QueryError) -> bool:
+        """Python names the line at fault. If none is, a copy evens out the line ends."""
         deque(self._objects(), maxlen=0)
-        return False
+        self._read_copies()
+        return True
+
+    def _read_copies(self) -> None:
+        self._paths = [file.copy_as_utf8(self.database.new_file(), self.location.encoding) for file in self.files]
+        self._compression = "uncompressed"
 
     def _scan(self) -> exp.Expr:
         return call(

@@ -18,7 +18,7 @@ from twyman.engines.inputs.textual import SAMPLED_ROWS
 from twyman.errors import InputError
 from twyman.wording import counted
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = "\t;,|"  # the first wins a tie: cells hold commas more often than tabs
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\n])"?[,;\t]*\n', re.IGNORECASE)
 _HEAD_CHARACTERS = 2**20
 _TAIL_BYTES = 2**14
@@ -81,7 +81,7 @@ def _head(file: File, encoding: str) -> tuple[list[str], bool]:
     size = 0
     with file.text(encoding) as stream:
         for line in _bounded_lines(file, stream):
-            if "\0" in line:
+            if not lines and "\0" in line:
                 raise file.undecodable(encoding)
             lines.append(line)
             size += len(line)

@@ -1,6 +1,7 @@
 """Parquet files."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -9,7 +10,7 @@ from twyman.engines.database import Database
 from twyman.engines.inputs.files import File, partition_value, path_list
 from twyman.engines.inputs.parts import Part
 from twyman.engines.inputs.stored import FOLDER_NAME, Stored, StoredPart, flattened
-from twyman.engines.trees import call, column, select, select_all
+from twyman.engines.trees import call, cast, column, select, select_all
 from twyman.query.relation import plain_name
 from twyman.spec.location import Location
 
@@ -23,6 +24,8 @@ def parts(database: Database, location: Location, files: Sequence[File]) -> Iter
             for name, sql_type in database.types(select_all(_scan(alike[:1])))
             for leaf in flattened(name, column(name), sql_type)
         ]
+        if location.timezone != "UTC":
+            columns = _with_int96_in_utc(database, alike[0], columns)
         columns += _partition_columns(alike, {plain_name(stored.name) for stored in columns})
         position = column("file_index"), column("file_row_number")
         yield StoredPart(database, location, [file.label for file in alike], _scan(alike), columns, position)
@@ -44,6 +47,18 @@ def _by_schema(database: Database, files: Sequence[File]) -> list[Sequence[File]
     for file in files:
         groups.setdefault((digests[str(file.path.absolute())], *file.partitions), []).append(file)
     return list(groups.values())
+
+
+def _with_int96_in_utc(database: Database, file: File, columns: Sequence[Stored]) -> list[Stored]:
+    """Spark and Hive write instants as INT96, which DuckDB takes for times without a zone."""
+    schema = select({"name": column("name"), "type": column("type")}, call("parquet_schema", path_list([file.path])))
+    names = {name for name, physical in database.rows(schema) if physical == "INT96"}
+    return [
+        replace(stored, value=cast(stored.value, "TIMESTAMPTZ"), type="timestamp with time zone")
+        if stored.type == "timestamp" and names & {stored.name, stored.name.rpartition(".")[2]}
+        else stored
+        for stored in columns
+    ]
 
 
 def _partition_columns(files: Sequence[File], taken: set[str]) -> list[Stored]:

@@ -78,17 +78,17 @@ class TextPart(ABC):
         """One pass, which stops at the first cell or line that needs more thought."""
         with suppress(QueryError):
             values = {key: reader.plain(key) for key in reader.fields}
-            self.database.create("TABLE", name, select(values, self.cells(reader.fields)))
+            self.database.load(name, select(values, self.cells(reader.fields)))
             return True
         return False
 
     def _load_carefully(self, name: str, reader: CellReader) -> None:
         cells = self.database.new_name("cells")
-        self.scanning(lambda: self.database.create("TABLE", cells, self.cells(reader.fields)))
+        self.scanning(lambda: self.database.load(cells, self.cells(reader.fields)))
         try:
             with reader.explaining():
                 values = {key: reader.careful(key, table(cells)) for key in reader.fields}
-                self.database.create("TABLE", name, select(values, table(cells)))
+                self.database.load(name, select(values, table(cells)))
         finally:
             self.database.drop(cells)
 

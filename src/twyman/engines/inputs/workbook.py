@@ -90,10 +90,11 @@ def _sheets(file: File, wanted: str | None) -> list[Sheet]:
             names = [about.name for about in grids if about.visible == calamine.SheetVisibleEnum.Visible]
             if wanted is not None:
                 names = [_sheet_named(file, wanted, [about.name for about in grids])]
-            return [_sheet(name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in names]
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            return [_sheet(sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets]
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{file.label} cannot be read as a workbook ({error}). Save it again as .xlsx without a password, or as CSV."
+            f"{file.label} cannot be read as a workbook ({error}). Save it as .xlsx without a password, or as CSV."
         ) from None
 
 
