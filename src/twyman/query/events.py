@@ -1,0 +1,107 @@
+"""Step 2a: the one scan of a source. Each event gets its unit, its fate, and small codes for the filters it meets."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.fates import Fate, fate_of, has_fate, lacks_id
+from twyman.query.formula import Filter, Selection
+from twyman.query.relation import As, Field
+from twyman.query.scan import Scan
+from twyman.query.sql import col
+from twyman.query.units import UNITS
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Microseconds since 1970."""
+
+    history_start: int
+    start: int
+    cutoff: int
+
+
+def read(scan: Scan, keys: dict[str, Field]) -> exp.Query:
+    """`keys` holds id and t, and perhaps event_id."""
+    return scan.reader.relation.read(keys | {name: field for field, name in scan.reader.names.items()})
+
+
+def labelled(scan: Scan, rows: exp.Query, keys: dict[str, Field], clock: Clock, *, ages: bool) -> exp.Query:
+    """`ages` keeps each event's time since first exposure, which only delays and windows need."""
+    time, first = col("t", "e"), col("t", UNITS)
+    no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
+    unmatched = sql.is_null(col("unit", UNITS))
+    tests = [
+        (sql.is_null(time), Fate.NO_TIME),
+        (time >= clock.cutoff, Fate.TOO_LATE),
+        (time < clock.history_start, Fate.TOO_EARLY),
+        # A missing id matches no unit, so only rows that did not match pay for this test.
+        (sql.case((unmatched, no_id)), Fate.NO_ID),
+        *([(col("repeated", "e"), Fate.REPEATED)] if "event_id" in keys else []),
+        (sql.all_of([unmatched, time < clock.start]), Fate.TOO_EARLY),
+        (unmatched, Fate.UNMATCHED),
+        (time >= first, Fate.USED),
+        # What follows a stray exposure before the start may already show the treatment.
+        (time < sql.least(sql.lit(clock.start), col("earliest", UNITS)), Fate.HISTORY),
+    ]
+    columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
+    if ages:
+        columns["age"] = time - first
+    columns |= {each.name: sql.cast(col("code", each.name), "int") for each in scan.lookups.values()}
+    columns |= {name: tree.copy() for tree, name in (scan.flags | scan.others).items()}
+    columns |= {name: sql.finite(tree.copy()) for tree, name in scan.numbers.items()}
+    computed = [sql.not_finite(tree.copy()) for tree in scan.numbers if not isinstance(tree, exp.Column)]
+    columns["odd"] = sql.any_of([col("odd", "e"), *computed])
+
+    joins = [
+        sql.join(
+            sql.values(each.name, ["code", "spelt"], each.values.values()),
+            each.key.eq(col("spelt", each.name)),
+            left=True,
+        )
+        for each in scan.lookups.values()
+    ]
+    joins.append(sql.join(sql.table(UNITS), sql.same("id", "e", UNITS), left=True))
+    return sql.select(columns, sql.subquery(_cleaned(scan, rows, keys), "e"), *joins)
+
+
+def _cleaned(scan: Scan, rows: exp.Query, keys: dict[str, Field]) -> exp.Query:
+    """Non-finite numbers become NULL and mark their row as odd. Repeats of an event id are marked."""
+    names = scan.reader.names
+    numbers = [name for field, name in names.items() if field.reading is As.NUMBER]
+    columns = sql.cols(["id", "t", *names.values()]) | {name: sql.finite(col(name, "log")) for name in numbers}
+    columns["odd"] = sql.any_of([sql.not_finite(col(name, "log")) for name in numbers])
+    if "event_id" in keys:
+        # The earliest usable copy counts. The other columns settle ties, so that every run keeps the same one.
+        unusable = sql.flag(lacks_id(col("id"), integer=keys["id"].reading is As.INTEGER))
+        order = [unusable, *(col(name, "log") for name in ("t", "id", *names.values()))]
+        has_id = exp.Not(this=lacks_id(col("event_id"), integer=keys["event_id"].reading is As.INTEGER))
+        columns["repeated"] = sql.all_of([has_id, sql.over(exp.RowNumber(), [col("event_id")], order) > 1])
+    return sql.select(columns, sql.subquery(rows, "log"))
+
+
+def meets(condition: Filter) -> list[sql.Expr]:
+    """The tests that a labelled event must pass."""
+    return [*_has_codes(condition), *map(col, condition.flags)]
+
+
+def _has_codes(condition: Filter) -> list[sql.Expr]:
+    return [sql.among(col(name), sorted(codes)) if codes else exp.false() for name, codes in condition.codes]
+
+
+def counts_now(selection: Selection) -> sql.Expr:
+    """Whether a labelled event falls in its unit's window."""
+    tests = [has_fate(Fate.USED)]
+    if selection.delay:
+        tests.append(col("age") >= selection.delay)
+    if selection.window:
+        tests.append(col("age") < selection.horizon)
+    return sql.all_of(tests)
+
+
+def odd_rows(events: str, filters: Iterable[Filter]) -> exp.Query:
+    """How many events have a non-finite number and are of a kind that some metric takes numbers from."""
+    wanted = sql.any_of([sql.all_of(_has_codes(each)) for each in filters])
+    return sql.select({"n": sql.count()}, events, where=[col("odd"), has_fate(Fate.USED, Fate.HISTORY), wanted])

@@ -1,0 +1,40 @@
+"""What became of a row. Every row gets one fate, so that the report can account for all of them."""
+
+from enum import IntEnum
+
+from twyman.query import sql
+
+_NO_ID = ("", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "undefined", "\\n")
+
+
+class Fate(IntEnum):
+    USED = 0
+    HISTORY = 1  # before the start: it informs the adjustment only
+    NO_ID = 2
+    NO_TIME = 3
+    NO_VARIANT = 4
+    NO_CLUSTER = 5
+    REPEATED = 6
+    OTHER_EXPERIMENT = 7
+    TOO_EARLY = 8
+    TOO_LATE = 9
+    UNMATCHED = 10
+    BEFORE_EXPOSURE = 11
+
+
+def lacks_id(value: sql.Expr, *, integer: bool = False) -> sql.Expr:
+    """Exports spell a missing id in many ways, and each would otherwise become one giant unit."""
+    return sql.is_null(value) if integer else sql.among(sql.folded(sql.coalesce(value, "")), _NO_ID)
+
+
+def is_blank(text: sql.Expr) -> sql.Expr:
+    return sql.folded(sql.coalesce(text, "")).eq("")
+
+
+def fate_of(*tests: tuple[sql.Expr, Fate], otherwise: Fate = Fate.USED) -> sql.Expr:
+    """The fate of the first test that holds."""
+    return sql.cast(sql.case(*((test, int(fate)) for test, fate in tests), otherwise=int(otherwise)), "smallint")
+
+
+def has_fate(*fates: Fate, table: str | None = None) -> sql.Expr:
+    return sql.among(sql.col("fate", table), map(int, fates))

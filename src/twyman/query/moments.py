@@ -1,0 +1,123 @@
+"""Step 4: moments by metric and cell, over the units that have rows."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.series import BEFORE, NOW, Shape
+from twyman.query.sql import col
+from twyman.query.units import UNITS, Enrolment
+
+
+@dataclass(frozen=True)
+class Variables:
+    """Columns whose joint moments are wanted. Outcomes get third moments too, and are measured from a centre."""
+
+    outcomes: tuple[str, ...]
+    covariates: tuple[str, ...] = ()
+    cubed: bool = True
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.outcomes, *self.covariates
+
+    def products(self, order: int) -> Iterator[tuple[tuple[int, ...], str]]:
+        """The indices of each distinct moment of this order, with its column in the result."""
+        among = len(self.names) if order < 3 else len(self.outcomes) * self.cubed
+        for indices in itertools.combinations_with_replacement(range(among), order):
+            yield indices, "_".join(["m", *(self.names[index] for index in indices)])
+
+    def aggregates(self) -> dict[str, sql.Expr]:
+        """Means, covariances (which engines update stably) and sums of triple products."""
+        columns: dict[str, sql.Expr] = {}
+        for (i,), name in self.products(1):
+            columns[name] = exp.Avg(this=col(self.names[i]))
+        for (i, j), name in self.products(2):
+            first, second = col(self.names[i]), col(self.names[j])
+            columns[name] = exp.VariancePop(this=first) if i == j else exp.CovarPop(this=first, expression=second)
+        for (i, j, k), name in self.products(3):
+            columns[name] = exp.Sum(this=col(self.names[i]) * col(self.names[j]) * col(self.names[k]))
+        return columns
+
+
+@dataclass(frozen=True)
+class Observations:
+    """One row for each metric (`series`) and randomised unit, with its `cell` and the flags `nonzero` and `capped`."""
+
+    query: exp.Query
+    raw: Variables
+    capped: Variables
+
+
+def observations(
+    rows: str, shape: Shape, settings: Sequence[Sequence[float]], enrolment: Enrolment, cell: str
+) -> Observations:
+    """`settings` has a row for each metric: its label, then its caps for each period and quantity."""
+    caps = {each: [f"{each}cap{n}" for n in range(len(shape.quantities(each)))] for each in shape.periods}
+    limits = {period: [sql.cast(col(name), "double") for name in names] for period, names in caps.items()}
+    header = ["series", "of_label", *itertools.chain(*caps.values())]
+    chosen = sql.values("chosen", header, [(place, *row) for place, row in enumerate(settings)])
+
+    raw = {f"r{n}": value for n, value in enumerate(shape.raw(NOW))}
+    capped = {f"y{n}": value for n, value in enumerate(shape.capped(NOW, limits[NOW]))}
+    covariates: dict[str, sql.Expr] = {}
+    if BEFORE in shape.periods:
+        before = shape.capped(BEFORE, limits[BEFORE])
+        if not shape.everyone:
+            before = [sql.coalesce(before[0], 0.0), sql.cast(sql.flag(sql.is_null(before[0].copy())), "double")]
+        covariates = {f"x{n}": value for n, value in enumerate(before)}
+    covariates |= sql.cols(enrolment.covariates, UNITS)
+
+    joins = [sql.join(chosen, col("label").eq(col("of_label")))]
+    if enrolment.covariates:
+        joins.append(sql.join(sql.table(UNITS), sql.same("unit", rows, UNITS)))
+    keys = {"series": col("series"), "cell": col(cell, rows)} | sql.cols(["cluster"] * enrolment.clustered, rows)
+    flags = {"nonzero": sql.flag(raw["r0"].neq(0)), "capped": sql.flag(shape.exceeds(limits[NOW]))}
+    defined = [] if shape.everyone else [sql.not_null(exp.Paren(this=value.copy())) for value in raw.values()]
+    query = sql.select(keys | raw | capped | covariates | flags, rows, *joins, where=defined)
+    found = Observations(query, Variables(tuple(raw), cubed=False), Variables(tuple(capped), tuple(covariates)))
+    return _by_cluster(found) if enrolment.clustered else found
+
+
+def _by_cluster(rows: Observations) -> Observations:
+    """A cluster's mean is the ratio of its total to its number of rows."""
+    columns: dict[str, sql.Expr] = {name: exp.Sum(this=col(name)) for name in ("r0", "y0", "capped")}
+    for name in ("r1", "y1"):
+        columns[name] = exp.Sum(this=col(name)) if len(rows.raw.outcomes) == 2 else sql.cast(sql.count(), "double")
+    # Means, not sums: the treatment may change how many rows a cluster has.
+    columns |= {name: exp.Avg(this=col(name)) for name in rows.capped.covariates}
+    columns["nonzero"] = exp.Max(this=col("nonzero"))
+    query = sql.select(columns, rows.query, by=sql.cols(["series", "cell", "cluster"]))
+    return Observations(query, Variables(("r0", "r1"), cubed=False), Variables(("y0", "y1"), rows.capped.covariates))
+
+
+def centres(rows: Observations) -> exp.Query:
+    """Each metric's mean outcomes. Measuring from them keeps the digits of large values that differ little."""
+    means = {name: exp.Avg(this=col(name)) for name in rows.capped.outcomes}
+    return sql.select(means, rows.query.copy(), by=sql.cols(["series"]))
+
+
+def by_cell(rows: Observations, centre: Sequence[Sequence[float]]) -> exp.Query:
+    names = [f"centre{n}" for n in range(len(rows.capped.outcomes))]
+    known = sql.values("centres", ["of_series", *names], [(place, *row) for place, row in enumerate(centre)])
+    columns = sql.cols(["series", "cell", "nonzero", "capped", *rows.capped.covariates])
+    for variables in (rows.raw, rows.capped):
+        pairs = zip(variables.outcomes, names, strict=True)
+        columns |= {name: col(name) - sql.cast(col(middle), "double") for name, middle in pairs}
+    shifted = sql.select(columns, rows.query, sql.join(known, col("series").eq(col("of_series"))))
+    flags = {name: sql.cast(exp.Sum(this=col(name)), "bigint") for name in ("nonzero", "capped")}
+    return _grouped(shifted, flags | rows.raw.aggregates() | rows.capped.aggregates())
+
+
+def population(variables: Variables, cell: str, exposed_by: int | None) -> exp.Query:
+    """The units that are not pending, with the moments of their own covariates."""
+    columns = {"series": sql.lit(0), "cell": col(cell)} | sql.cols(variables.names)
+    eligible = [] if exposed_by is None else [col("t") <= exposed_by]
+    return _grouped(sql.select(columns, UNITS, where=eligible), variables.aggregates())
+
+
+def _grouped(rows: exp.Query, aggregates: Mapping[str, sql.Expr]) -> exp.Query:
+    return sql.select({"n": sql.count(), **aggregates}, rows, by=sql.cols(["series", "cell"]))

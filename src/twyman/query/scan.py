@@ -1,0 +1,83 @@
+"""What the one scan of a source must work out for each event, gathered from all the metrics over it."""
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.expression import Reader
+from twyman.query.formula import Filter
+from twyman.query.relation import As, Relation
+
+
+class Lookup:
+    """Equality tests on one column, answered by one join. A value's code is its place, from 1."""
+
+    def __init__(self, name: str, key: sql.Expr) -> None:
+        self.name = name
+        self.key = key
+        self.values: dict[object, tuple[int, sql.Expr]] = {}
+
+    def code(self, value: sql.Expr) -> int:
+        literal = value.find(exp.Literal)
+        assert literal is not None
+        identity = literal.name.strip(" ").lower() if literal.is_string else value.to_py()
+        return self.values.setdefault(identity, (len(self.values) + 1, value))[0]
+
+
+class Scan:
+    def __init__(self, relation: Relation) -> None:
+        self.reader = Reader(relation)
+        self.lookups: dict[sql.Expr, Lookup] = {}
+        self.flags: dict[sql.Expr, str] = {}
+        self.numbers: dict[sql.Expr, str] = {}
+        self.others: dict[sql.Expr, str] = {}
+        self._filters: dict[str, Filter] = {}
+        self._numbers_by_text: dict[str, str] = {}
+
+    def filter(self, where: str | None) -> Filter:
+        if where is None or not where.strip():
+            return Filter()
+        if where not in self._filters:
+            self._filters[where] = self._split(self.reader.condition(where))
+        return self._filters[where]
+
+    def number(self, value: str) -> str:
+        if value not in self._numbers_by_text:
+            tree = self.reader.number(value)
+            self._numbers_by_text[value] = self.numbers.setdefault(tree, f"number{len(self.numbers)}")
+        return self._numbers_by_text[value]
+
+    def anything(self, value: str) -> str:
+        return self.others.setdefault(self.reader.anything(value), f"other{len(self.others)}")
+
+    def _split(self, condition: sql.Expr) -> Filter:
+        codes: dict[str, frozenset[int]] = {}
+        flags, reads_numbers = set(), False
+        for test in _conjuncts(condition):
+            if equality := self._equality(test):
+                key, choices = equality
+                lookup = self.lookups.setdefault(key, Lookup(f"code{len(self.lookups)}", key))
+                passing = frozenset(lookup.code(choice) for choice in choices)
+                codes[lookup.name] = passing & codes.get(lookup.name, passing)
+            else:
+                flags.add(self.flags.setdefault(test, f"flag{len(self.flags)}"))
+            reads_numbers |= any(self.reader.reading(node) is As.NUMBER for node in test.find_all(exp.Column))
+        return Filter(tuple(sorted(codes.items())), tuple(sorted(flags)), reads_numbers)
+
+    def _equality(self, test: sql.Expr) -> tuple[sql.Expr, list[sql.Expr]] | None:
+        """The column and the constants of `column = constant` or `column IN (constants)`."""
+        if not isinstance(test, exp.EQ | exp.In):
+            return None
+        key, *choices = test.iter_expressions()
+        numbers = isinstance(key, exp.Column) and all(choice.is_number for choice in choices)
+        texts = all(_is_folded_text(choice) for choice in choices)
+        return (key, choices) if numbers or texts else None
+
+
+def _is_folded_text(node: sql.Expr) -> bool:
+    literal = node.find(exp.Literal)
+    return literal is not None and literal.is_string and node == sql.folded(literal.copy())
+
+
+def _conjuncts(condition: sql.Expr) -> list[sql.Expr]:
+    inner = condition.unnest()
+    return [*_conjuncts(inner.left), *_conjuncts(inner.right)] if isinstance(inner, exp.And) else [inner]

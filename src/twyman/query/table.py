@@ -1,0 +1,89 @@
+"""A table of units, or of rows finer than units: its own exposures and its own per-unit totals."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.fates import Fate, fate_of, has_fate, is_blank, lacks_id
+from twyman.query.formula import Formula, Measure
+from twyman.query.relation import Field, Relation
+from twyman.query.series import Block, series
+from twyman.query.sql import col
+from twyman.query.units import SEEN, UNITS, Enrolment, placed
+
+WIDE = "wide"
+METRICS_A_BLOCK = 50
+
+
+def add_up(value: sql.Expr) -> sql.Expr:
+    return exp.Sum(this=value)
+
+
+def any_true(value: sql.Expr) -> sql.Expr:
+    return exp.Max(this=value)
+
+
+def seen(table: Relation, fields: Mapping[str, Field]) -> exp.Query:
+    """`fields` holds variant, perhaps id and cluster, and the columns to carry along."""
+    numbered = sql.select(sql.cols(fields) | {"t": sql.over(exp.RowNumber())}, sql.subquery(table.read(fields), "log"))
+    tests = [(is_blank(col("variant")), Fate.NO_VARIANT)]
+    columns = sql.cols([*fields, "t"])
+    if "cluster" in fields:
+        tests.append((lacks_id(col("cluster")), Fate.NO_CLUSTER))
+    if "id" not in fields:
+        columns["id"] = col("t")
+    else:
+        tests.append((lacks_id(col("id", "q")), Fate.NO_ID))
+        if "cluster" in fields:  # ids often restart in each cluster
+            columns["id"] = exp.Concat(expressions=[col("cluster"), sql.lit("\x1f"), col("id", "q")])
+    return sql.select({"fate": fate_of(*tests)} | columns, numbered)
+
+
+def flaws(values: Sequence[str], *, empty_is_bad: Collection[str]) -> dict[str, sql.Expr]:
+    """Aggregates over `seen`: the empty and non-finite cells of each value, and the rows that are bad for either."""
+    counts: dict[str, sql.Expr] = {}
+    for name in values:
+        counts[f"empty_{name}"] = sql.count(sql.case((sql.is_null(col(name)), 1)))
+        counts[f"odd_{name}"] = sql.count(sql.case((sql.not_finite(col(name)), 1)))
+    bad = [sql.not_finite(col(name)) for name in values] + [sql.is_null(col(name)) for name in empty_is_bad]
+    return counts | {"flawed": sql.count(sql.case((sql.any_of(bad), 1)))}
+
+
+def wide(measures: Sequence[Measure], enrolment: Enrolment, *, empty_is_zero: bool) -> exp.Query:
+    """One row a unit. A unit with no usable cell for a measure has NULL there."""
+    tallies = {}
+    for measure in measures:
+        assert measure.value is not None
+        cell = col(measure.value)
+        tallies[measure.value] = measure.tally(sql.finite(sql.coalesce(cell, 0.0) if empty_is_zero else cell))
+    grouped = sql.select(
+        tallies,
+        SEEN,
+        sql.join(sql.table(UNITS), sql.same("id", SEEN, UNITS)),
+        where=[has_fate(Fate.USED)],
+        by=sql.cols(["unit"]),
+    )
+    return placed(grouped, list(tallies), enrolment)
+
+
+def not_binary(values: Sequence[str]) -> exp.Query:
+    """One row: for each value, how many units have something other than 0 or 1."""
+    return sql.select({name: sql.count(sql.case((~sql.among(col(name), (0, 1)), 1))) for name in values}, WIDE)
+
+
+def blocks(formulas: Mapping[str, Formula], enrolment: Enrolment) -> list[Block]:
+    """The wide table made long, so that its metrics share their queries as those of logs do."""
+    found: list[Block] = []
+    for width in sorted({len(formula.measures) for formula in formulas.values()}):
+        names = [name for name, formula in formulas.items() if len(formula.measures) == width]
+        for first in range(0, len(names), METRICS_A_BLOCK):
+            parts, members = [], []
+            for label, name in enumerate(names[first : first + METRICS_A_BLOCK]):
+                columns = {measure: f"m{slot}" for slot, measure in enumerate(formulas[name].measures)}
+                values = {column: col(str(measure.value)) for measure, column in columns.items()}
+                keys = {"label": sql.lit(label)} | sql.cols(["unit", *enrolment.placement])
+                parts.append(sql.select(keys | values, WIDE))
+                members.append(series(name, formulas[name], label, columns, history=False))
+            found.append(Block(f"columns{len(found)}", sql.union_all(parts), tuple(members)))
+    return found

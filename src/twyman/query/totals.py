@@ -1,0 +1,164 @@
+"""Step 2b: labelled events to one row for each unit and filter that has any. Units without events have no row."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.events import counts_now
+from twyman.query.fates import Fate, has_fate
+from twyman.query.formula import Formula, Measure, Selection, Tally
+from twyman.query.series import BEFORE, NOW, Block, series
+from twyman.query.sql import col
+from twyman.query.units import Enrolment, placed
+
+EVENTS_A_BLOCK = 6_000_000  # bounds the engine's hash table, and so its memory
+LABELS_A_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A source after its scan."""
+
+    stage: str
+    rows: int
+    has_history: bool
+
+
+@dataclass
+class _Group:
+    """Selections that test the same columns, and so can be told apart by one join."""
+
+    name: str
+    source: Labelled
+    selections: Sequence[Selection]  # a selection's label is its place
+    columns: dict[tuple[Tally, str | None], str] = field(default_factory=dict)
+
+    @property
+    def periods(self) -> tuple[str, ...]:
+        return (NOW, BEFORE) if self.source.has_history else (NOW,)
+
+    def column(self, measure: Measure) -> str:
+        return self.columns.setdefault((measure.tally, measure.value), f"m{len(self.columns)}")
+
+
+class Totals:
+    def __init__(
+        self, formulas: Mapping[str, Formula], sources: Mapping[str, Labelled], enrolment: Enrolment, cutoff: int
+    ) -> None:
+        self._formulas = formulas
+        self._enrolment = enrolment
+        self._cutoff = cutoff
+        self._groups = _grouped([each for formula in formulas.values() for each in formula.measures], sources)
+        self._homes = {each: (group, label) for group in self._groups for label, each in enumerate(group.selections)}
+
+    def blocks(self) -> list[Block]:
+        """First the metrics whose measures share a row, then those that combine rows."""
+        direct: dict[str, list[str]] = {group.name: [] for group in self._groups}
+        combined: dict[tuple[tuple[str, str], ...], list[str]] = {}
+        for name, formula in self._formulas.items():
+            places = tuple((self._home(each)[0].name, self._home(each)[0].column(each)) for each in formula.measures)
+            if len({each.selection for each in formula.measures}) == 1:
+                direct[places[0][0]].append(name)
+            else:
+                combined.setdefault(places, []).append(name)
+        return [
+            *(self._direct(group, direct[group.name]) for group in self._groups),
+            *(self._combined(f"combined{place}", names) for place, names in enumerate(combined.values())),
+        ]
+
+    def _home(self, measure: Measure) -> tuple[_Group, int]:
+        assert measure.selection is not None
+        return self._homes[measure.selection]
+
+    def _direct(self, group: _Group, names: Sequence[str]) -> Block:
+        model = group.selections[0]
+        counting = {NOW: counts_now(model), BEFORE: has_fate(Fate.HISTORY)}
+        tallies = {
+            period + column: tally(sql.case((counting[period].copy(), col(value) if value else 1)))
+            for (tally, value), column in group.columns.items()
+            for period in group.periods
+        }
+        label, joins = _labels(group.selections)
+        tests = [sql.any_of([counting[period] for period in group.periods]), *map(col, model.filter.flags)]
+        grouped = sql.select(tallies, group.source.stage, *joins, where=tests, by={"unit": col("unit"), "label": label})
+        exposed_by = self._cutoff - model.horizon if model.horizon else None
+        members = []
+        for name in names:
+            formula = self._formulas[name]
+            columns = {each: group.column(each) for each in formula.measures}
+            place = self._home(formula.measures[0])[1]
+            members.append(series(name, formula, place, columns, history=group.source.has_history))
+        query = placed(grouped, ["label", *tallies], self._enrolment, exposed_by=exposed_by)
+        return Block(group.name, query, tuple(members))
+
+    def _combined(self, stage: str, names: Sequence[str]) -> Block:
+        """Metrics whose measures are in different rows: put each unit's side by side."""
+        formulas = [self._formulas[name] for name in names]
+        groups = [self._home(each)[0] for each in formulas[0].measures]
+        history = any(group.source.has_history for group in groups)
+        wanted = [(period, slot) for slot in range(len(groups)) for period in ((NOW, BEFORE) if history else (NOW,))]
+        parts = []
+        for own, group in enumerate(groups):
+            source = group.column(formulas[0].measures[own])
+            columns = {
+                f"{period}m{slot}": sql.cast(
+                    col(period + source) if slot == own and period in group.periods else sql.lit(0), "double"
+                )
+                for period, slot in wanted
+            }
+            pairs = [(self._home(each.measures[own])[1], label) for label, each in enumerate(formulas)]
+            pick = sql.join(sql.values("pick", ["part", "whole"], pairs), col("label").eq(col("part")))
+            parts.append(sql.select({"unit": col("unit"), "label": col("whole")} | columns, group.name, pick))
+        sums = {f"{period}m{slot}": exp.Sum(this=col(f"{period}m{slot}")) for period, slot in wanted}
+        grouped = sql.select(sums, sql.union_all(parts), by=sql.cols(["unit", "label"]))
+
+        horizon = formulas[0].horizon  # the same for all: their measures come from the same groups
+        query = placed(grouped, ["label", *sums], self._enrolment, exposed_by=self._cutoff - horizon)
+        members = tuple(
+            series(name, each, label, {part: f"m{slot}" for slot, part in enumerate(each.measures)}, history=history)
+            for label, (name, each) in enumerate(zip(names, formulas, strict=True))
+        )
+        return Block(stage, query, members, frozenset(group.name for group in groups))
+
+
+def _grouped(measures: Sequence[Measure], sources: Mapping[str, Labelled]) -> list[_Group]:
+    values: dict[Selection, set[str | None]] = {}
+    for measure in measures:
+        assert measure.selection is not None
+        values.setdefault(measure.selection, {None}).add(measure.value)
+    families: dict[object, list[Selection]] = {}
+    for each, needed in values.items():
+        tested = tuple(name for name, _ in each.filter.codes), each.filter.flags
+        families.setdefault((each.source, tested, each.delay, each.window, frozenset(needed)), []).append(each)
+
+    groups: list[_Group] = []
+    for family in families.values():
+        source = sources[family[0].source]
+        parts = min(len(family), math.ceil(max(source.rows / EVENTS_A_BLOCK, len(family) / LABELS_A_BLOCK)))
+        for part in range(parts):
+            groups.append(_Group(f"totals{len(groups)}", source, family[part::parts]))
+    return groups
+
+
+def _labels(selections: Sequence[Selection]) -> tuple[sql.Expr, list[exp.Join]]:
+    """An event's label, and the join that finds it from the event's codes."""
+    tested = [name for name, _ in selections[0].filter.codes]
+    if not tested:
+        return sql.cast(sql.lit(0), "int"), []
+    passing = [[sorted(codes) or [0] for _, codes in each.filter.codes] for each in selections]  # no code is 0
+    radices = [1 + max(each[place][-1] for each in passing) for place in range(len(tested))]
+    strides = [math.prod(radices[place + 1 :]) for place in range(len(tested))]
+    rows = [
+        (sum(code * stride for code, stride in zip(codes, strides, strict=True)), label)
+        for label, choices in enumerate(passing)
+        for codes in itertools.product(*choices)
+    ]
+    # One integer key lets the engine index an array instead of hashing.
+    key = sql.total([sql.cast(col(name), "bigint") * stride for name, stride in zip(tested, strides, strict=True)])
+    in_range = [col(name) < radix for name, radix in zip(tested, radices, strict=True)]
+    matches = sql.case((sql.all_of(in_range), key)).eq(col("codes"))
+    return col("label"), [sql.join(sql.values("labels", ["codes", "label"], rows), matches)]

@@ -1,0 +1,117 @@
+"""Step 1: from rows of exposure to one row a unit.
+
+The stage `seen` has the columns fate, id, t and variant, with segments, covariates and perhaps a cluster.
+For a table, `t` is the row's number.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.cells import Layout, code_of
+from twyman.query.fates import Fate, has_fate
+from twyman.query.sql import col
+
+SEEN, FIRSTS, UNITS = "seen", "firsts", "units"
+DAY = 86_400_000_000
+UNKNOWN, SEVERAL = -1, -2  # in place of an arm
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    arms: tuple[str, ...]
+    layouts: tuple[Layout, ...]
+    origin: int  # no used row is earlier
+    phase_starts: tuple[int, ...] = ()  # of the phases after the first
+    covariates: Mapping[str, sql.Expr] = field(default_factory=dict)  # over `seen`, never NULL
+    clustered: bool = False
+
+    @property
+    def phases(self) -> int:
+        return len(self.phase_starts) + 1
+
+    @property
+    def placement(self) -> list[str]:
+        """The columns of `units` that say where a unit's values are summed."""
+        return [layout.column for layout in self.layouts] + ["cluster"] * self.clustered
+
+
+def ledger(rows: str, extra: Mapping[str, sql.Expr]) -> exp.Query:
+    """The number of rows of each fate."""
+    return sql.select({"n": sql.count(), **extra}, rows, by=sql.cols(["fate"]))
+
+
+def firsts(enrolment: Enrolment) -> exp.Query:
+    """Each id's first exposure, with its segments then, and its arm if it has exactly one."""
+    used = has_fate(Fate.USED)
+    since = sql.case((used, col("t") - enrolment.origin))
+    arm = sql.case((used, code_of(col("variant"), enrolment.arms, UNKNOWN)))
+    # Packing the combination under the time makes one plain minimum pick it, and settles ties.
+    packed = {each.column: exp.Min(this=since * each.combinations + each.combination()) for each in enrolment.layouts}
+    keys = ["id"] + ["cluster"] * enrolment.clustered
+    grouped = sql.select(
+        {"earliest": exp.Min(this=col("t")), "low": exp.Min(this=arm), "high": exp.Max(this=arm.copy())}
+        | {"t": exp.Min(this=sql.case((used, col("t"))))}
+        | packed,
+        SEEN,
+        where=[has_fate(Fate.USED, Fate.HISTORY)],
+        by=sql.cols(keys),
+    )
+    low: sql.Expr = col("low")
+    high: sql.Expr = col("high")
+    if enrolment.clustered:
+        low, high = sql.over(exp.Min(this=low), [col("cluster")]), sql.over(exp.Max(this=high), [col("cluster")])
+    phase = sql.total([sql.lit(0), *(sql.flag(col("t") >= start) for start in enrolment.phase_starts)])
+    columns = {"arm": sql.case((low.eq(high), low), otherwise=SEVERAL), "phase": phase}
+    return sql.select(sql.cols([*keys, "t", "earliest", *packed]) | columns, grouped, where=[sql.not_null(col("t"))])
+
+
+def census(enrolment: Enrolment, start: int) -> exp.Query:
+    """What was randomised, counted by arm, phase and day of entry."""
+    day = sql.cast(exp.Floor(this=(col("t") - start) / sql.lit(float(DAY))), "int")
+    counts = {
+        "n": sql.count_distinct(col("cluster")) if enrolment.clustered else sql.count(),
+        "early": sql.count(sql.case((col("earliest") < col("t"), 1))),
+    }
+    return sql.select(counts, FIRSTS, by=sql.cols(["arm", "phase"]) | {"entry_day": day})
+
+
+def units(enrolment: Enrolment) -> exp.Query:
+    """The units that are analysed, each with a dense number and its cells."""
+    group = col("phase", FIRSTS) * len(enrolment.arms) + col("arm", FIRSTS)
+    columns = sql.cols(["id", "t", "earliest"] + ["cluster"] * enrolment.clustered, FIRSTS)
+    # Any numbering will do. A constant order says so in a way that every engine accepts.
+    columns["unit"] = sql.cast(sql.over(exp.RowNumber(), order=[sql.cast(sql.lit(0), "int")]), "int")
+    for layout in enrolment.layouts:
+        cell = group * layout.combinations + col(layout.column, FIRSTS) % layout.combinations
+        columns[layout.column] = sql.cast(cell, "int")
+    joins = []
+    if enrolment.covariates:
+        columns |= sql.cols(enrolment.covariates, "known")
+        joins.append(sql.join(sql.subquery(_covariates(enrolment), "known"), sql.same("id", FIRSTS, "known")))
+    return sql.select(columns, FIRSTS, *joins, where=[col("arm", FIRSTS) >= 0])
+
+
+def _covariates(enrolment: Enrolment) -> exp.Query:
+    at_first = sql.all_of([sql.same("id", SEEN, FIRSTS), sql.same("t", SEEN, FIRSTS)])
+    return sql.select(
+        {name: exp.Min(this=value) for name, value in enrolment.covariates.items()},
+        SEEN,
+        sql.join(sql.table(FIRSTS), at_first),
+        where=[has_fate(Fate.USED)],
+        by=sql.cols(["id"], SEEN),
+    )
+
+
+def placed(
+    per_unit: exp.Query, names: Sequence[str], enrolment: Enrolment, *, exposed_by: int | sql.Expr | None = None
+) -> exp.Query:
+    """Rows with a `unit`, given their cells. Units exposed after `exposed_by` are pending, and left out."""
+    return sql.select(
+        sql.cols(["unit", *names], "q") | sql.cols(enrolment.placement, UNITS),
+        per_unit,
+        sql.join(sql.table(UNITS), sql.same("unit", "q", UNITS)),
+        where=[] if exposed_by is None else [col("t", UNITS) <= sql.lit(exposed_by)],
+    )

@@ -1,0 +1,1 @@
+"""Pure NumPy and SciPy over summaries, vectorised across metrics and segments."""

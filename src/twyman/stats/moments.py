@@ -1,0 +1,117 @@
+"""Centred moments, which merge over disjoint sets of units without losing digits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def divide(top: Array, bottom: Array, otherwise: float = 0.0) -> Array:
+    shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
+    quotient: Array = np.divide(top, bottom, out=np.full(shape, otherwise), where=bottom != 0)
+    return quotient
+
+
+def _outer(left: Array, right: Array) -> Array:
+    product: Array = left[..., :, None] * right[..., None, :]
+    return product
+
+
+def _third_of_shift(count: Array, shift: Array, second: Array) -> Array:
+    """What the third moments gain when they are taken about `mean - shift` instead of the mean."""
+    mixed = shift[..., :, None, None] * second[..., None, :, :]
+    cube = shift[..., :, None, None] * _outer(shift, shift)[..., None, :, :]
+    gain: Array = mixed + mixed.swapaxes(-3, -2) + mixed.swapaxes(-3, -1) + count[..., None, None, None] * cube
+    return gain
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The moments of k variables in each of an array of groups. An empty group holds zeros.
+
+    The first m variables are outcomes (a value, or a numerator and a denominator) and the rest are covariates.
+    """
+
+    count: Array  # [...]
+    mean: Array  # [..., k]
+    second: Array  # [..., k, k] sums of products of deviations from the mean
+    third: Array  # [..., m, m, m] the same for triples of outcomes
+
+    @property
+    def outcomes(self) -> int:
+        return int(self.third.shape[-1])
+
+    @classmethod
+    def of(cls, values: Array, outcomes: int) -> "Moments":
+        """From one row a unit."""
+        mean = values.mean(axis=0)
+        deviations = values - mean
+        own = deviations[:, :outcomes]
+        return cls(np.array(float(len(values))), mean, deviations.T @ deviations, _outer(own, own).T @ own)
+
+    @classmethod
+    def from_shifted(cls, count: Array, centre: Array, mean: Array, second: Array, third: Array) -> "Moments":
+        """From moments of the outcomes less `centre`, where `third` sums plain products."""
+        m = third.shape[-1]
+        centred = third - _third_of_shift(count, mean[..., :m], second[..., :m, :m])
+        restored = mean.copy()
+        restored[..., :m] += centre * (count > 0)[..., None]
+        return cls(count, restored, second, centred)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Moments"], axis: int) -> "Moments":
+        return cls(*(np.concatenate(arrays, axis) for arrays in zip(*(part._arrays for part in parts), strict=True)))
+
+    @property
+    def _arrays(self) -> tuple[Array, Array, Array, Array]:
+        return self.count, self.mean, self.second, self.third
+
+    def _map(self, change: Callable[[Array], Array]) -> "Moments":
+        return Moments(*map(change, self._arrays))
+
+    def reshape(self, *shape: int) -> "Moments":
+        return self._map(lambda array: array.reshape(*shape, *array.shape[self.count.ndim :]))
+
+    def outcomes_only(self) -> "Moments":
+        m = self.outcomes
+        return Moments(self.count, self.mean[..., :m], self.second[..., :m, :m], self.third)
+
+    def take(self, indices: Sequence[int], axis: int) -> "Moments":
+        return self._map(lambda array: array.take(indices, axis))
+
+    def pool(self, *axes: int) -> "Moments":
+        """Merge the groups along these axes (counted from the left), which keep a length of one."""
+        m = self.outcomes
+        weight = self.count[..., None]
+        count = self.count.sum(axes, keepdims=True)
+        mean = divide((weight * self.mean).sum(axes, keepdims=True), count[..., None])
+        shift = self.mean - mean
+        second = self.second + weight[..., None] * _outer(shift, shift)
+        third = self.third + _third_of_shift(self.count, shift[..., :m], self.second[..., :m, :m])
+        return Moments(count, mean, second.sum(axes, keepdims=True), third.sum(axes, keepdims=True))
+
+    def among(self, everyone: "Moments") -> "Moments":
+        """The moments of `everyone`, given these of the units that have rows.
+
+        The last variables are those of `everyone`. The others are zero for each unit without a row.
+        """
+        m, sparse = self.outcomes, self.mean.shape[-1] - everyone.mean.shape[-1]
+        count = np.broadcast_to(everyone.count, self.count.shape)
+        silent = count - self.count
+        mean = self.mean * divide(self.count, count)[..., None]
+        mean[..., sparse:] = everyone.mean
+        shift, own = self.mean - mean, self.mean[..., :sparse]
+
+        # Deviations sum to zero over everyone, so the silent units' share follows from the others'.
+        second = self.second.copy()
+        second[..., :sparse, :] += self.count[..., None, None] * _outer(own, shift)
+        second[..., sparse:, :sparse] = second[..., :sparse, sparse:].swapaxes(-1, -2)
+        second[..., sparse:, sparse:] = everyone.second
+
+        third = self.third + _third_of_shift(self.count, shift[..., :m], self.second[..., :m, :m])
+        third += _third_of_shift(silent, -mean[..., :m], np.zeros((m, m)))
+        return Moments(count, mean, second, third)
