@@ -1,6 +1,7 @@
 """What the analysis needs of an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
@@ -19,6 +20,10 @@ class Engine(Protocol):
     @property
     def statements(self) -> Sequence[str]:
         """The SQL of the stages and fetches so far, in order."""
+
+    @property
+    def files(self) -> Set[Path]:
+        """The files that have been attached."""
 
     def attach(self, location: Location) -> Relation: ...
 

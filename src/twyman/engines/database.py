@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import duckdb
 import sqlglot
@@ -19,6 +19,7 @@ from twyman.engines.trees import Argument, call
 from twyman.errors import InputError
 
 Kind = Literal["TABLE", "VIEW"]
+_Result = TypeVar("_Result")
 
 _SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET enable_progress_bar = false")
 
@@ -53,10 +54,12 @@ class Database:
             }
         )
         self._connection.execute("; ".join(_SETTINGS))
+        self._worker = ThreadPoolExecutor(max_workers=1)
         self._numbers = itertools.count(1)
         self._kinds: dict[str, Kind] = {}
         self._macros: set[str] = set()
         self._record = [_SETTINGS[0]]
+        self.files: set[Path] = set()
 
     def statements(self) -> list[str]:
         return [_pretty(sql) for sql in self._record]
@@ -76,14 +79,24 @@ class Database:
         self._run(f"CREATE{replace} {kind} {_quoted(name)} AS {_sql(query)}")
         self._kinds[name] = kind
 
+    def load(self, name: str, query: exp.Query) -> None:
+        """A table of an input's rows, in their order. The search for shared subexpressions is quadratic in width."""
+        settings = "SET disabled_optimizers = 'common_subexpressions'; SET preserve_insertion_order = true"
+        self._wait_for(lambda: self._connection.execute(settings))
+        try:
+            self.create("TABLE", name, query)
+        finally:
+            self._wait_for(
+                lambda: self._connection.execute("RESET disabled_optimizers; SET preserve_insertion_order = false")
+            )
+
     def drop(self, name: str) -> None:
         if kind := self._kinds.pop(name, None):
             self._run(f"DROP {kind} {_quoted(name)}")
 
     def register(self, arrow_table: object) -> str:
         name = self.new_name("frame")
-        with self._translated_errors():
-            self._connection.register(name, arrow_table)
+        self._wait_for(lambda: self._connection.register(name, arrow_table))
         return name
 
     def call(self, macro: Macro, *arguments: Argument) -> exp.Expr:
@@ -94,20 +107,20 @@ class Database:
     def arrays(self, query: exp.Query) -> dict[str, NDArray[Any]]:
         sql = _sql(query)
         self._record.append(sql)
-        with self._translated_errors():
-            return dict(self._connection.execute(sql).fetchnumpy())
+        return dict(self._wait_for(lambda: self._connection.execute(sql).fetchnumpy()))
 
     def rows(self, query: exp.Query) -> list[tuple[Any, ...]]:
         """A look at an input, which is left out of the record."""
-        with self._translated_errors():
-            return self._connection.execute(_sql(query)).fetchall()
+        sql = _sql(query)
+        return self._wait_for(lambda: self._connection.execute(sql).fetchall())
 
     def types(self, query: exp.Query) -> list[tuple[str, DuckDBPyType]]:
-        with self._translated_errors():
-            relation = self._connection.sql(_sql(query))
-            return list(zip(relation.columns, relation.types, strict=True))
+        sql = _sql(query)
+        relation = self._wait_for(lambda: self._connection.sql(sql))
+        return list(zip(relation.columns, relation.types, strict=True))
 
     def close(self) -> None:
+        self._worker.shutdown()
         self._connection.close()
         self._scratch.cleanup()
 
@@ -119,23 +132,22 @@ class Database:
             self._macros.add(macro.name)
 
     def _run(self, sql: str) -> None:
-        with self._translated_errors():
-            self._connection.execute(sql)
+        self._wait_for(lambda: self._connection.execute(sql))
         self._record.append(sql)
 
-    @contextmanager
-    def _translated_errors(self) -> Iterator[None]:
+    def _wait_for(self, work: Callable[[], _Result]) -> _Result:
+        """On another thread, because DuckDB can miss Ctrl-C for as long as a query lasts."""
+        running = self._worker.submit(work)
         try:
-            yield
+            return running.result()
         except (duckdb.InternalException, duckdb.FatalException):
             raise
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
         except duckdb.Error as error:
             raise QueryError(str(error)) from error
-        except KeyboardInterrupt:
-            self._connection.interrupt()  # or the worker threads carry on, and closing waits for them
-            raise
+        finally:
+            while not running.done():
+                self._connection.interrupt()
+                wait([running], timeout=0.05)
 
 
 def _sql(query: exp.Query) -> str:

@@ -1,6 +1,7 @@
 """The embedded engine."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ class DuckEngine:
     @property
     def statements(self) -> Sequence[str]:
         return self._database.statements()
+
+    @property
+    def files(self) -> Set[Path]:
+        return self._database.files
 
     def attach(self, location: Location) -> Relation:
         return inputs.attach(self._database, location)

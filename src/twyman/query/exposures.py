@@ -22,7 +22,7 @@ def seen(log: Relation, fields: Mapping[str, Field], key: str, start: int | None
         other = sql.folded(sql.coalesce(col("experiment"), "")).neq(sql.folded(sql.lit(key)))
         tests.insert(0, (other, Fate.OTHER_EXPERIMENT))
     if start is not None:
-        tests.append((col("t") < start, Fate.HISTORY))
+        tests.append((col("t") < start, Fate.TOO_EARLY))
     carried = sql.cols(name for name in fields if name != "experiment")
     return sql.select({"fate": fate_of(*tests)} | carried, sql.subquery(log.read(fields), "log"))
 

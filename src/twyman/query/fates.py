@@ -22,6 +22,21 @@ class Fate(IntEnum):
     BEFORE_EXPOSURE = 11
 
 
+# Why a row was left out.
+REASONS = {
+    Fate.NO_ID: "no id",
+    Fate.NO_TIME: "no time",
+    Fate.NO_VARIANT: "no variant",
+    Fate.NO_CLUSTER: "no cluster",
+    Fate.REPEATED: "a repeated event id",
+    Fate.OTHER_EXPERIMENT: "another experiment",
+    Fate.TOO_EARLY: "before the start",
+    Fate.TOO_LATE: "after the cut-off",
+    Fate.UNMATCHED: "not from an analysed unit",
+    Fate.BEFORE_EXPOSURE: "before the unit's first exposure",
+}
+
+
 def lacks_id(value: sql.Expr, *, integer: bool = False) -> sql.Expr:
     """Exports spell a missing id in many ways, and each would otherwise become one giant unit."""
     return sql.is_null(value) if integer else sql.among(sql.folded(sql.coalesce(value, "")), _NO_ID)

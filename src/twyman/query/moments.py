@@ -11,6 +11,8 @@ from twyman.query.series import BEFORE, NOW, Shape
 from twyman.query.sql import col
 from twyman.query.units import UNITS, Enrolment
 
+FLAGS = ("nonzero", "capped")
+
 
 @dataclass(frozen=True)
 class Variables:
@@ -103,12 +105,12 @@ def centres(rows: Observations) -> exp.Query:
 def by_cell(rows: Observations, centre: Sequence[Sequence[float]]) -> exp.Query:
     names = [f"centre{n}" for n in range(len(rows.capped.outcomes))]
     known = sql.values("centres", ["of_series", *names], [(place, *row) for place, row in enumerate(centre)])
-    columns = sql.cols(["series", "cell", "nonzero", "capped", *rows.capped.covariates])
+    columns = sql.cols(["series", "cell", *FLAGS, *rows.capped.covariates])
     for variables in (rows.raw, rows.capped):
         pairs = zip(variables.outcomes, names, strict=True)
         columns |= {name: col(name) - sql.cast(col(middle), "double") for name, middle in pairs}
     shifted = sql.select(columns, rows.query, sql.join(known, col("series").eq(col("of_series"))))
-    flags = {name: sql.cast(exp.Sum(this=col(name)), "bigint") for name in ("nonzero", "capped")}
+    flags = {name: sql.cast(exp.Sum(this=col(name)), "bigint") for name in FLAGS}
     return _grouped(shifted, flags | rows.raw.aggregates() | rows.capped.aggregates())
 
 

@@ -63,6 +63,10 @@ def count(of: Expr | None = None) -> Expr:
     return exp.Count(this=of or exp.Star())
 
 
+def count_if(condition: Expr) -> Expr:
+    return count(case((condition, 1)))
+
+
 def count_distinct(of: Expr) -> Expr:
     return exp.Count(this=exp.Distinct(expressions=[of]))
 

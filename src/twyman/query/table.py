@@ -1,6 +1,6 @@
 """A table of units, or of rows finer than units: its own exposures and its own per-unit totals."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
@@ -40,14 +40,15 @@ def seen(table: Relation, fields: Mapping[str, Field]) -> exp.Query:
     return sql.select({"fate": fate_of(*tests)} | columns, numbered)
 
 
-def flaws(values: Sequence[str], *, empty_is_bad: Collection[str]) -> dict[str, sql.Expr]:
-    """Aggregates over `seen`: the empty and non-finite cells of each value, and the rows that are bad for either."""
-    counts: dict[str, sql.Expr] = {}
-    for name in values:
-        counts[f"empty_{name}"] = sql.count(sql.case((sql.is_null(col(name)), 1)))
-        counts[f"odd_{name}"] = sql.count(sql.case((sql.not_finite(col(name)), 1)))
-    bad = [sql.not_finite(col(name)) for name in values] + [sql.is_null(col(name)) for name in empty_is_bad]
-    return counts | {"flawed": sql.count(sql.case((sql.any_of(bad), 1)))}
+def flaws(values: Sequence[str]) -> dict[str, sql.Expr]:
+    """Aggregates over `seen`: the empty and the non-finite cells of each value."""
+    empty = {f"empty_{name}": sql.count_if(sql.is_null(col(name))) for name in values}
+    return empty | {f"odd_{name}": sql.count_if(sql.not_finite(col(name))) for name in values}
+
+
+def flawed_rows(empty: Sequence[str], odd: Sequence[str]) -> exp.Query:
+    bad = [sql.is_null(col(name)) for name in empty] + [sql.not_finite(col(name)) for name in odd]
+    return sql.select({"n": sql.count()}, SEEN, where=[has_fate(Fate.USED), sql.any_of(bad)])
 
 
 def wide(measures: Sequence[Measure], enrolment: Enrolment, *, empty_is_zero: bool) -> exp.Query:
@@ -69,7 +70,7 @@ def wide(measures: Sequence[Measure], enrolment: Enrolment, *, empty_is_zero: bo
 
 def not_binary(values: Sequence[str]) -> exp.Query:
     """One row: for each value, how many units have something other than 0 or 1."""
-    return sql.select({name: sql.count(sql.case((~sql.among(col(name), (0, 1)), 1))) for name in values}, WIDE)
+    return sql.select({name: sql.count_if(~sql.among(col(name), (0, 1))) for name in values}, WIDE)
 
 
 def blocks(formulas: Mapping[str, Formula], enrolment: Enrolment) -> list[Block]:

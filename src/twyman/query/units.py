@@ -56,7 +56,7 @@ def firsts(enrolment: Enrolment) -> exp.Query:
         | {"t": exp.Min(this=sql.case((used, col("t"))))}
         | packed,
         SEEN,
-        where=[has_fate(Fate.USED, Fate.HISTORY)],
+        where=[has_fate(Fate.USED, Fate.TOO_EARLY)],
         by=sql.cols(keys),
     )
     low: sql.Expr = col("low")
@@ -73,9 +73,16 @@ def census(enrolment: Enrolment, start: int) -> exp.Query:
     day = sql.cast(exp.Floor(this=(col("t") - start) / sql.lit(float(DAY))), "int")
     counts = {
         "n": sql.count_distinct(col("cluster")) if enrolment.clustered else sql.count(),
-        "early": sql.count(sql.case((col("earliest") < col("t"), 1))),
+        "early": sql.count_if(col("earliest") < col("t")),
     }
     return sql.select(counts, FIRSTS, by=sql.cols(["arm", "phase"]) | {"entry_day": day})
+
+
+def unknown_variants(enrolment: Enrolment) -> exp.Query:
+    """The commonest few variants that the plan lacks."""
+    unknown = [has_fate(Fate.USED), code_of(col("variant"), enrolment.arms, UNKNOWN).eq(UNKNOWN)]
+    names = sql.select({"n": sql.count()}, SEEN, where=unknown, by=sql.cols(["variant"]))
+    return names.order_by(-sql.count(), col("variant"), copy=False).limit(5)
 
 
 def units(enrolment: Enrolment) -> exp.Query:

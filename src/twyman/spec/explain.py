@@ -49,9 +49,9 @@ def kinds() -> dict[str, type[Model]]:
     return {get_args(model.model_fields["kind"].annotation)[0]: model for model in models_in(Metric)}
 
 
-def explain(error: ValidationError) -> list[Problem]:
+def explain(error: ValidationError, root: type[Model] = Project) -> list[Problem]:
     """One problem a key. A key that is missing only because it is misspelt is not a second problem."""
-    located = [(details, _locate(details["loc"])) for details in error.errors(include_url=False)]
+    located = [(details, _locate(details["loc"], root)) for details in error.errors(include_url=False)]
     misspelt = {(*place.path[:-1], _meant(place)) for details, place in located if details["type"] == "extra_forbidden"}
     problems: dict[KeyPath, Problem] = {}
     for details, place in located:
@@ -63,9 +63,8 @@ def explain(error: ValidationError) -> list[Problem]:
     return list(problems.values())
 
 
-def _locate(loc: KeyPath) -> _Place:
+def _locate(loc: KeyPath, model: type[Model]) -> _Place:
     """Follows the models, to leave out the steps that pydantic adds for unions and validators."""
-    model: type[Model] = Project
     path: list[str | int] = []
     steps = list(loc)
     while steps:
@@ -152,7 +151,7 @@ def _bad_value(details: ErrorDetails, place: _Place) -> str:
     if kind == "literal_error":
         choices = [choice.strip("'") for choice in re.split(r", | or ", context["expected"])]
         description = place.model.model_fields[str(place.path[-1])].description
-        return f"{_shown(value)} is not allowed. {description} {suggest(str(value), choices)}"
+        return f"{_shown(value)} is not allowed. {description or ''} {suggest(str(value), choices)}"
     if kind in ("too_short", "too_long"):
         bound = f"at least {context['min_length']}" if kind == "too_short" else f"at most {context['max_length']}"
         return f"the number of entries is {len(value):,}. Give {bound}."

@@ -1,6 +1,6 @@
 """A whole `twyman.yaml`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -19,6 +19,11 @@ class Spelling(Model):
     dates: Annotated[DateOrder | None, BeforeValidator(lowered)] = Field(
         None, description="`dmy` or `mdy`, where 01/02/2026 could be read two ways."
     )
+
+    @property
+    def spelling(self) -> dict[str, Any]:
+        """These keys, as arguments of `Location`."""
+        return {key: getattr(self, key) for key in Spelling.model_fields}
 
 
 class Log(Spelling):

@@ -12,7 +12,7 @@ Array = NDArray[Any]
 
 def divide(top: Array, bottom: Array, otherwise: float = 0.0) -> Array:
     shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
-    quotient: Array = np.divide(top, bottom, out=np.full(shape, otherwise), where=bottom != 0)
+    quotient: Array = np.divide(top, bottom, out=np.full(shape, otherwise, float), where=bottom != 0)
     return quotient
 
 

@@ -129,7 +129,7 @@ class CellReader:
             key,
             signs["/?"],
             "could be day first or month first, and no other date tells which. "
-            "Set `dates: dmy` or `dates: mdy` for this file in the spec.",
+            "Set `dates: dmy` or `dates: mdy` for this file in the spec (for a table, `--dates`).",
         )
 
     def _require_one_currency(self, key: str, rows: exp.Expr) -> None:

@@ -1,0 +1,3 @@
+from twyman.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Runs the queries, builds the scorecard and gives the verdict."""

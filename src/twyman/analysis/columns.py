@@ -1,0 +1,128 @@
+"""Which column of a table plays which part: as the user named them, or inferred where one reading is plain."""
+
+from dataclasses import dataclass
+
+from twyman.analysis import guess
+from twyman.analysis.cohort import Attributes
+from twyman.errors import InputError, suggest
+from twyman.query.relation import Column, Holds, Relation, lookup, plain_name, require
+from twyman.scorecard import Goal, Role
+from twyman.spec.table import TableOptions
+from twyman.spec.values import fold
+from twyman.wording import listed
+
+_FLAGS = {"oec": "--oec", "guardrail": "--guardrails", "diagnostic": "--metrics", "quality": "--quality"}
+
+
+@dataclass(frozen=True)
+class TableMetric:
+    name: str
+    role: Role
+    columns: tuple[Column, ...]  # one, or a ratio's two
+    parts: tuple[str, ...] = ()
+
+
+class Columns:
+    def __init__(self, table: Relation, options: TableOptions) -> None:
+        self._table = table
+        self._options = options
+        self.choices: list[str] = []
+        self.attributes = Attributes.of(table, options)
+        self.cluster = require(table, options.cluster, "--cluster") if options.cluster else None
+        self.variant = require(table, options.variant, "--variant") if options.variant else self._infer_variant()
+        self.unit = require(table, options.unit, "--unit") if options.unit else self._infer_unit()
+        self.metrics = self._named_metrics() or self._infer_metrics()
+        self._check_parts_differ()
+
+    def control(self, variants: list[str]) -> str:
+        named = self._options.control
+        found = [name for name in variants if fold(name) == fold(named)] if named else guess.controls(variants)
+        if len(found) == 1:
+            if not named:
+                self.choices.append(f"The control is '{found[0]}' (--control).")
+            return found[0]
+        where = "--weights" if self._options.weights else f"the column '{self.variant.name}' of {self._table.label}"
+        if named:
+            raise InputError(f"--control: there is no variant '{named}' in {where}. {suggest(named, variants)}")
+        raise InputError(f"Cannot tell the control in {where}. Name it with --control. {suggest('', variants)}")
+
+    def goals(self) -> dict[str, Goal]:
+        names = {plain_name(metric.name): metric.name for metric in self.metrics}
+        given: dict[str, Goal] = {}
+        for name, goal in self._options.goals.items():
+            if plain_name(name) not in names:
+                raise InputError(f"--goals: '{name}' is not one of the metrics. {suggest(name, names.values())}")
+            given[names[plain_name(name)]] = goal
+        guessed = {each.name: guess.goal(each.columns[0].name) for each in self.metrics if each.name not in given}
+        if lower := [name for name, goal in guessed.items() if goal == "decrease"]:
+            self.choices.append(f"Lower is better for {listed(lower)}; higher for the rest (--goals NAME=increase).")
+        elif guessed:
+            self.choices.append(f"Higher is better for {listed(guessed)} (--goals NAME=decrease).")
+        return guessed | given
+
+    def _free(self, *taken: Column | None) -> list[Column]:
+        described = (self.cluster, *self.attributes.segments.values(), *self.attributes.covariates)
+        return [column for column in self._table.columns if column not in (*taken, *described)]
+
+    def _infer_variant(self) -> Column:
+        named = [lookup(self._table, name) for name in (*self._options.roles, self._options.unit or "") if name]
+        free = self._free(*named)
+        texts = [each.name for each in free if each.holds is Holds.TEXT and not guess.is_identifier(each.name)]
+        found = guess.variant_columns(free) or texts
+        if len(found) != 1:
+            hint = suggest("", found or (column.name for column in self._table.columns))
+            raise InputError(f"{self._table.label}: cannot tell the variant's column. Name it with --variant. {hint}")
+        self.choices.append(f"The variant is in the column '{found[0]}' (--variant).")
+        return require(self._table, found[0], "--variant")
+
+    def _infer_unit(self) -> Column | None:
+        named = [lookup(self._table, name) for name in self._options.roles]
+        found = [] if self.cluster else guess.unit_columns(self._free(self.variant, *named))
+        if len(found) > 1:
+            hint = suggest("", found)
+            raise InputError(f"{self._table.label}: cannot tell what was randomised. Name it with --unit. {hint}")
+        if found:
+            self.choices.append(f"The unit is in the column '{found[0]}' (--unit).")
+            return require(self._table, found[0], "--unit")
+        if not self.cluster:
+            self.choices.append("Each row is one unit (--unit, or --cluster).")
+        return None
+
+    def _named_metrics(self) -> list[TableMetric]:
+        metrics = {name: self._metric(name, role) for name, role in self._options.roles.items()}
+        for part in [part for metric in metrics.values() for part in metric.parts]:
+            metrics.setdefault(part, self._metric(part, "diagnostic"))
+        return list(metrics.values())
+
+    def _metric(self, name: str, role: Role) -> TableMetric:
+        """A column, or `clicks/views` for the ratio of two."""
+        parts = tuple(part.strip() for part in name.split("/"))
+        if len(parts) != 2 or lookup(self._table, name):
+            parts = ()
+        return TableMetric(name, role, tuple(require(self._table, n, _FLAGS[role]) for n in parts or [name]), parts)
+
+    def _infer_metrics(self) -> list[TableMetric]:
+        free = [column for column in self._free(self.variant, self.unit) if not guess.is_identifier(column.name)]
+        found = [column for column in free if guess.is_measurement(column)]
+        if not found:
+            hint = suggest("", (column.name for column in free))
+            raise InputError(f"{self._table.label} has no column of numbers to measure. Name one with --oec. {hint}")
+        others = [column.name for column in free if column not in found]
+        self.choices.append(
+            "Each column of numbers or of true and false is a metric (--oec, --guardrails, --metrics)."
+            + (f" Not used: {listed(others)}." if others else "")
+        )
+        return [TableMetric(column.name, "diagnostic", (column,)) for column in found]
+
+    def _check_parts_differ(self) -> None:
+        measured = {column for metric in self.metrics for column in metric.columns}
+        for flag, columns in [
+            ("--covariates", self.attributes.covariates),
+            ("--segments", self.attributes.segments.values()),
+        ]:
+            for column in columns:
+                if column in measured or column == self.variant:
+                    raise InputError(
+                        f"{flag}: '{column.name}' is also {'a metric' if column in measured else 'the variant'}. "
+                        "Name only what was known before exposure, and so cannot depend on the treatment."
+                    )

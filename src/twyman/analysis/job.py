@@ -1,0 +1,14 @@
+"""What every step of one analysis is handed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from twyman.engines import Engine
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    engine: Engine
+    progress: Progress  # told what is about to be done

@@ -1,0 +1,81 @@
+"""Quantile metrics: ranked in the engine, with only a few values and counts coming back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from twyman.analysis import grids
+from twyman.analysis.job import Job
+from twyman.analysis.summaries import Measured, Summariser
+from twyman.engines import Engine
+from twyman.query import quantiles
+from twyman.query.formula import QuantileOf, Selection
+from twyman.query.totals import Labelled
+from twyman.query.units import Enrolment
+from twyman.stats import quantiles as errors
+from twyman.stats.inference import compare_means
+from twyman.stats.means import Means
+from twyman.stats.moments import Array
+
+
+def measure(
+    job: Job, summariser: Summariser, metrics: Mapping[str, QuantileOf], sources: Mapping[str, Labelled], cutoff: int
+) -> Iterator[Measured]:
+    """Several levels of one value share their sorting."""
+    alike: dict[tuple[Selection, str], list[str]] = defaultdict(list)
+    for name, metric in metrics.items():
+        alike[metric.selection, metric.value].append(name)
+    engine, enrolment = job.engine, summariser.enrolment
+    for (selection, value), names in alike.items():
+        job.progress(f"Ranking events for {names[0]}")
+        events = sources[selection.source].stage
+        engine.stage(quantiles.VALUES, quantiles.event_values(events, selection, value, enrolment, cutoff))
+        means = _means(engine, enrolment, [metrics[name].level for name in names])
+        engine.drop(quantiles.VALUES)
+        pending = np.broadcast_to(summariser.pending([selection.horizon]), means.units.shape)
+        yield Measured(names, compare_means(means), pending, np.zeros(pending.shape), [None] * len(names))
+
+
+def _means(engine: Engine, enrolment: Enrolment, levels: Sequence[float]) -> Means:
+    slicings = [
+        (enrolment.layouts[0], None),
+        *((each, n) for each in enrolment.layouts for n in range(len(each.sizes))),
+    ]
+    parts = []
+    for layout, dimension in slicings:
+        shape = enrolment.phases, len(enrolment.arms), 1 if dimension is None else layout.sizes[dimension]
+        engine.stage(quantiles.RANKED, quantiles.ranked(layout, dimension))
+        found = engine.fetch(quantiles.sizes())
+        events = np.zeros(np.prod(shape))
+        events[found["cell"].astype(int)] = found["n"]
+        by_level = [_estimate(engine, events, level) for level in levels]
+        parts.append(np.stack(by_level, axis=1).reshape(3, len(levels), *shape))
+        engine.drop(quantiles.RANKED)
+    return Means.plain(*np.concatenate(parts, axis=-1))
+
+
+def _estimate(engine: Engine, events: Array, level: float) -> Array:
+    """Each cell's units, quantile and variance."""
+    [quantile] = _at_levels(engine, events, np.full((1, len(events)), level))
+    if not events.any():
+        return np.stack([events, quantile, quantile])
+    found = engine.fetch(quantiles.at_or_below((int(cell), float(quantile[cell])) for cell in np.flatnonzero(events)))
+    shares = grids.read_moments(found, quantiles.AT_OR_BELOW, (1, len(events))).reshape(len(events), 1, 1)
+    low, high = _at_levels(engine, events, errors.bracket(level, shares).reshape(2, -1))
+    return np.stack([shares.count.ravel(), quantile, errors.variance(low, high)])
+
+
+def _at_levels(engine: Engine, events: Array, levels: Array) -> Array:
+    """Quantiles at levels over [any, cell], interpolated between neighbouring events."""
+    known = np.isfinite(levels) & (events > 0)
+    result = np.full(levels.shape, np.nan)
+    if not known.any():
+        return result
+    position, cell = (levels * (events - 1))[known], np.nonzero(known)[1].tolist()
+    sides = [list(zip(cell, side(position).astype(int).tolist(), strict=True)) for side in (np.floor, np.ceil)]
+    found = engine.fetch(quantiles.at_places(sorted({*sides[0], *sides[1]})))
+    amounts = dict(zip(zip(found["cell"].tolist(), found["place"].tolist(), strict=True), found["amount"], strict=True))
+    below, above = (np.array([amounts[place] for place in side]) for side in sides)
+    result[known] = below + (above - below) * (position % 1)
+    return result

@@ -1,0 +1,62 @@
+"""Scans one event log, and accounts for its rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from twyman.analysis.cohort import by_fate
+from twyman.checks.evidence import Ledger, Matching
+from twyman.engines import Engine
+from twyman.query import events, spellings, sql, units
+from twyman.query.events import Clock
+from twyman.query.fates import Fate
+from twyman.query.formula import Selection
+from twyman.query.relation import As, Field
+from twyman.query.scan import Scan
+from twyman.query.totals import Labelled
+
+
+@dataclass(frozen=True)
+class Scanned:
+    labelled: Labelled
+    ledger: Ledger
+    matching: Matching
+
+
+def scan_source(
+    engine: Engine,
+    stage: str,
+    scan: Scan,
+    keys: dict[str, Field],
+    clock: Clock,
+    uses: Iterable[tuple[Selection, str | None]],
+) -> Scanned:
+    """`uses` lists each selection over this source, with the value taken from it."""
+    wanted = set(uses)
+    ages = any(selection.horizon for selection, _ in wanted)
+    engine.stage(stage, events.labelled(scan, events.read(scan, keys), keys, clock, ages=ages))
+    found = engine.fetch(units.ledger(stage, {"odd": sql.count_if(sql.col("odd"))}))
+    fates = by_fate(found)
+    odd = 0
+    if found["odd"].any():
+        numbers = scan.numbers.values()
+        filters = {each.filter for each, value in wanted if each.filter.reads_numbers or value in numbers}
+        odd = int(engine.fetch(events.odd_rows(stage, filters))["n"][0])
+    flaws = (f"{odd:,} with a value that is NaN or infinite",) if odd else ()
+    ledger = Ledger(scan.reader.relation.label, fates, odd, flaws)
+    labelled = Labelled(stage, ledger.count(Fate.USED, Fate.HISTORY), has_history=ledger.count(Fate.HISTORY) > 0)
+    return Scanned(labelled, ledger, _matching(engine, ledger, events.read(scan, keys), keys["id"], clock))
+
+
+def _matching(engine: Engine, ledger: Ledger, rows: exp.Query, unit: Field, clock: Clock) -> Matching:
+    matched, unmatched = ledger.count(Fate.USED, Fate.BEFORE_EXPOSURE), ledger.count(Fate.UNMATCHED)
+    integer = unit.reading is As.INTEGER
+    if unmatched and not integer:
+        found = engine.fetch(spellings.near_misses(rows, clock))
+        if len(found["n"]):
+            return Matching(ledger.name, matched, unmatched, int(found["n"][0]), (found["theirs"][0], found["ours"][0]))
+    if unmatched and not matched:
+        found = engine.fetch(spellings.examples(rows, clock, integer=integer))
+        return Matching(ledger.name, matched, unmatched, 0, (str(found["theirs"][0]), str(found["ours"][0])))
+    return Matching(ledger.name, matched, unmatched)

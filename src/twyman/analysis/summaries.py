@@ -1,0 +1,133 @@
+"""Steps 3 and 4 of the query plan: from stages of per-unit rows to comparisons of the arms."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twyman.analysis import grids
+from twyman.analysis.job import Job
+from twyman.query import caps, moments
+from twyman.query.moments import Variables
+from twyman.query.series import NO_CAP, Block, Quantity, Series, Shape
+from twyman.query.units import Enrolment
+from twyman.stats.inference import Comparison, compare
+from twyman.stats.moments import Array, Moments
+
+MOST_NUMBERS = 4_000_000  # in one batch's co-moments
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Some metrics, compared. Counts run over [metric, phase, arm, slice]."""
+
+    names: Sequence[str]
+    comparison: Comparison
+    pending: Array
+    capped: Array
+    caps: Sequence[float | None]  # None where there is none, or more than one
+
+
+class Summariser:
+    def __init__(self, job: Job, enrolment: Enrolment, cutoff: int | None) -> None:
+        self._job = job
+        self._engine = job.engine
+        self.enrolment = enrolment
+        self._cutoff = cutoff
+        self._populations: dict[int, Moments] = {}
+
+    def measure(self, blocks: Sequence[Block]) -> Iterator[Measured]:
+        """Each block is kept only as long as it is read, which bounds memory."""
+        last_reader = {name: place for place, block in enumerate(blocks) for name in (block.name, *block.needs)}
+        for place, block in enumerate(blocks):
+            self._job.progress(f"Summarising metrics, part {place + 1} of {len(blocks)}")
+            self._engine.stage(block.name, block.query)
+            limits = self._caps(block)
+            for batch in self._batches(block.series):
+                yield self._compare(block.name, batch, [limits[each.name] for each in batch])
+            for name in [name for name, reader in last_reader.items() if reader == place]:
+                self._engine.drop(name)
+
+    def pending(self, horizons: Sequence[int]) -> Array:
+        if not any(horizons):
+            return np.zeros(())
+        waiting: Array = self._population(0).count - np.concatenate([self._population(each).count for each in horizons])
+        return waiting
+
+    def _batches(self, series: Sequence[Series]) -> Iterator[list[Series]]:
+        by_shape: dict[Shape, list[Series]] = defaultdict(list)
+        for each in series:
+            by_shape[each.shape].append(each)
+        cells = max(grids.cell_count(layout, self.enrolment) for layout in self.enrolment.layouts)
+        size = max(1, MOST_NUMBERS // (cells * (len(self.enrolment.covariates) + 4) ** 2))
+        for alike in by_shape.values():
+            yield from (alike[first : first + size] for first in range(0, len(alike), size))
+
+    def _caps(self, block: Block) -> dict[str, list[float]]:
+        """Each metric's caps, in the order of its periods and quantities."""
+        rules = {
+            each: [
+                pair
+                for period in each.shape.periods
+                for pair in zip(each.shape.quantities(period), each.cap_rules, strict=True)
+            ]
+            for each in block.series
+        }
+        wanted: dict[Quantity, set[int]] = defaultdict(set)
+        for each, pairs in rules.items():
+            for quantity in (quantity for quantity, rule in pairs if rule == "auto"):
+                wanted[quantity].add(each.label)
+        found: dict[Quantity, dict[int, float]] = {}
+        for quantity, labels in wanted.items():
+            rows = self._engine.fetch(caps.caps(block.name, quantity, sorted(labels)))
+            found[quantity] = dict(zip(rows["label"].tolist(), rows["cap"].tolist(), strict=True))
+        return {
+            each.name: [
+                NO_CAP if rule == "none" else found[quantity].get(each.label, NO_CAP) if rule == "auto" else rule
+                for quantity, rule in pairs
+            ]
+            for each, pairs in rules.items()
+        }
+
+    def _compare(self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]]) -> Measured:
+        shape, enrolment = batch[0].shape, self.enrolment
+        settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
+        centre = self._centres(moments.observations(rows, shape, settings, enrolment, "cell0"), len(batch))
+        raws, cappeds, flags = [], [], []
+        for layout in enrolment.layouts:
+            observed = moments.observations(rows, shape, settings, enrolment, layout.column)
+            found = self._engine.fetch(moments.by_cell(observed, centre.tolist()))
+            grid = len(batch), grids.cell_count(layout, enrolment)
+            raws.append(grids.roll_up(grids.read_moments(found, observed.raw, grid, centre), layout, enrolment))
+            cappeds.append(grids.roll_up(grids.read_moments(found, observed.capped, grid, centre), layout, enrolment))
+            flags.append([grids.add_up(grids.scatter(found, name, grid), layout, enrolment) for name in moments.FLAGS])
+        raw, capped = Moments.concatenate(raws, axis=3), Moments.concatenate(cappeds, axis=3)
+        nonzero, touched = np.concatenate(flags, axis=-1)
+        horizons = [each.horizon for each in batch]
+        if shape.everyone:
+            everyone = Moments.concatenate([self._population(each) for each in horizons], axis=0)
+            raw, capped = raw.among(everyone.outcomes_only()), capped.among(everyone)
+        several = len(shape.numerator) > 1 and not shape.denominator
+        shown = [None if several or own[0] == NO_CAP else own[0] for own in limits]
+        pending = np.broadcast_to(self.pending(horizons), touched.shape)
+        return Measured([each.name for each in batch], compare(raw, capped, nonzero), pending, touched, shown)
+
+    def _centres(self, observed: moments.Observations, count: int) -> Array:
+        found = self._engine.fetch(moments.centres(observed))
+        centre = np.zeros((count, len(observed.capped.outcomes)))
+        centre[found["series"]] = np.column_stack([found[name] for name in observed.capped.outcomes])
+        return centre
+
+    def _population(self, horizon: int) -> Moments:
+        """The units whose window of this length has closed, over [1, phase, arm, slice]."""
+        if horizon not in self._populations:
+            variables = Variables((), tuple(self.enrolment.covariates))
+            exposed_by = self._cutoff - horizon if self._cutoff is not None and horizon else None
+            parts = []
+            for layout in self.enrolment.layouts:
+                found = self._engine.fetch(moments.population(variables, layout.column, exposed_by))
+                cells = grids.read_moments(found, variables, (1, grids.cell_count(layout, self.enrolment)))
+                parts.append(grids.roll_up(cells, layout, self.enrolment))
+            self._populations[horizon] = Moments.concatenate(parts, axis=3)
+        return self._populations[horizon]

@@ -1,0 +1,146 @@
+"""The verdict on one treatment: the first rule that applies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from twyman.analysis.reading import Reading
+from twyman.scorecard import Finding, MetricInfo, Result, Verdict
+from twyman.spec.experiment import Questions
+from twyman.wording import listed, p_clause, setting
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that bears on one treatment."""
+
+    questions: Questions
+    findings: Sequence[Finding]
+    metrics: Mapping[str, MetricInfo]
+    totals: Mapping[str, Result]  # by metric
+    oec_hint: str  # how the user names an OEC
+    waiting: str | None = None  # while the plan has not run out, what is still to come
+
+    def readings(self, *roles: str) -> list[Reading]:
+        chosen = [row for row in self.totals.values() if row.role in roles]
+        return [Reading(self.metrics[row.metric], row.estimate) for row in chosen if row.estimate]
+
+    def unmeasured(self, *roles: str) -> list[str]:
+        chosen = [row for row in self.totals.values() if row.role in roles and row.estimate is None]
+        return [f"There is no estimate for {row.metric}. {row.unavailable}" for row in chosen]
+
+    @property
+    def wins(self) -> list[Reading]:
+        won = [each for each in self.readings("oec") if each.wins]
+        return sorted(won, key=lambda each: each.estimate.adjusted_p_value)
+
+    @property
+    def guardrails(self) -> list[Reading]:
+        """An OEC may be a guardrail too."""
+        decisive = self.readings("oec", "guardrail")
+        return [each for each in decisive if each.metric.role == "guardrail" or each.metric.tolerance is not None]
+
+    @property
+    def uncleared(self) -> list[Reading]:
+        return [each for each in self.guardrails if each.metric.tolerance is not None and not each.is_within_tolerance]
+
+    @property
+    def is_safe(self) -> bool:
+        # A guardrail that could not be measured has not passed.
+        blank = [row for row in self.totals.values() if row.estimate is None]
+        return not self.uncleared and not any(
+            row.role == "guardrail" or self.metrics[row.metric].tolerance is not None for row in blank
+        )
+
+
+def decide(case: Case) -> Verdict:
+    return next(verdict for rule in _RULES if (verdict := rule(case)))
+
+
+def _invalid(case: Case) -> Verdict | None:
+    if not (blocks := [finding.check for finding in case.findings if finding.status == "block"]):
+        return None
+    failed = f"{listed(blocks)} check{'s' * (len(blocks) > 1)} failed"
+    return Verdict("invalid", f"The data cannot be trusted: the {failed}. Fix the cause before you read any result.")
+
+
+def _abort(case: Case) -> Verdict | None:
+    if not (harmed := [each for each in case.readings("oec", "guardrail") if each.is_harmed]):
+        return None
+    return Verdict("abort", f"Do not ship. The treatment does harm: {listed(each.change() for each in harmed)}.")
+
+
+def _undecided(case: Case) -> Verdict | None:
+    if case.questions.oec:
+        return None
+    return Verdict("undecided", f"No metric was named to decide by. Choose it before you look, with {case.oec_hint}.")
+
+
+def _ship(case: Case) -> Verdict | None:
+    if not (case.wins and case.is_safe and case.wins[0].estimate.adjusted_p_value <= case.questions.ship_p):
+        return None
+    return Verdict("ship", _sentences(f"A clear win: {listed(each.change() for each in case.wins)}.", *_safety(case)))
+
+
+def _replicate(case: Case) -> Verdict | None:
+    if not (case.wins and case.is_safe) or case.waiting:
+        return None
+    best = case.wins[0]
+    return Verdict(
+        "replicate",
+        _sentences(
+            f"A borderline win: {best.change()}, with {p_clause(best.estimate.adjusted_p_value)} where shipping needs "
+            f"{case.questions.ship_p:g}. Such wins often vanish, so run the experiment again on fresh units.",
+            *_safety(case),
+        ),
+    )
+
+
+def _continue(case: Case) -> Verdict | None:
+    return Verdict("continue", f"Nothing is settled yet. {case.waiting}") if case.waiting else None
+
+
+def _flat(case: Case) -> Verdict | None:
+    mde, oecs = case.questions.mde, case.readings("oec")
+    if mde is None or case.unmeasured("oec") or not all(each.excludes_gain(mde) for each in oecs):
+        return None
+    ruled_out = (f"{each.ruled_out()}." for each in oecs)
+    return Verdict("flat", _sentences(f"Any gain is smaller than the {setting(mde)} that is worth having.", *ruled_out))
+
+
+def _inconclusive(case: Case) -> Verdict:
+    if case.wins:
+        opening = [f"There is a win: {case.wins[0].change()}. But the guardrails have not all passed."]
+        doubts = [f"{each.possible_harm()}." + _more_units(each, each.metric.tolerance) for each in case.uncleared]
+        doubts = [f"The guardrail {doubt}" for doubt in doubts]
+    else:
+        opening = ["The data show neither a win nor harm, which leaves the effect open."]
+        doubts = [f"{each.ruled_out()}." + _more_units(each, case.questions.mde) for each in case.readings("oec")]
+    return Verdict("inconclusive", _sentences(*opening, *doubts, *case.unmeasured("oec", "guardrail")))
+
+
+def _more_units(reading: Reading, size: float | None) -> str:
+    factor = reading.units_to_detect(size) if size else None
+    if size is None or factor is None:
+        return " Four times the units would halve that range."
+    if factor < 1.2:
+        return " A second, larger experiment would settle it."
+    return f" Settling a change of {setting(size)} takes about {factor:,.{1 if factor < 10 else 0}f} times the units."
+
+
+def _safety(case: Case) -> list[str]:
+    cleared = [
+        f"{each.metric.name} is within its {setting(each.metric.tolerance)} tolerance"
+        if each.metric.tolerance is not None
+        else each.possible_harm()
+        for each in case.guardrails
+    ]
+    return [f"Of the guardrails, {listed(cleared)}."] if cleared else []
+
+
+def _sentences(*sentences: str) -> str:
+    return " ".join(sentences)
+
+
+_RULES: tuple[Callable[[Case], Verdict | None], ...] = (
+    _invalid, _abort, _undecided, _ship, _replicate, _continue, _flat, _inconclusive,
+)  # fmt: skip

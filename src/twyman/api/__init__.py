@@ -1,0 +1,6 @@
+"""The Python interface. The command is a thin layer over it."""
+
+from twyman.api.analysis import analyze
+from twyman.api.report import Report
+
+__all__ = ["Report", "analyze"]

@@ -1,0 +1,86 @@
+"""A scorecard, with the ways to show and save it."""
+
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from twyman.errors import InputError, suggest
+from twyman.render import document, table
+from twyman.scorecard import Result, Scorecard, Segment
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Report(Scorecard):
+    """Prints as the terminal scorecard, and renders as a page in a notebook."""
+
+    _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
+
+    @classmethod
+    def of(cls, card: Scorecard, *, sql: tuple[str, ...], read_files: frozenset[Path]) -> "Report":
+        found = {each.name: getattr(card, each.name) for each in fields(card)}
+        return cls(**found | {"sql": sql, "_read_files": read_files})
+
+    def result(self, metric: str, variant: str | None = None, segment: tuple[str, str] | None = None) -> Result:
+        """One row. `variant` may be left out when there is one treatment; `segment` is (name, value)."""
+        if self.blocked and not self.results:
+            raise InputError("A trust check withholds the results. Read `findings`, or pass reveal=True.")
+        names = [each.name for each in self.metrics]
+        if metric not in names:
+            raise InputError(f"There is no metric '{metric}'. {suggest(metric, names)}")
+        if variant is None and len(self.verdicts) == 1:
+            [variant] = self.verdicts
+        if variant not in self.verdicts:
+            raise InputError(f"Name a treatment as `variant`. {suggest(variant or '', self.verdicts)}")
+        wanted = metric, variant, segment and Segment(*segment)
+        for row in self.results:
+            if (row.metric, row.variant, row.segment) == wanted:
+                return row
+        raise InputError(f"There is no result for the segment {segment}. Check its name and its value.")
+
+    def to_dict(self) -> dict[str, Any]:
+        return document.to_dict(self)
+
+    def to_json(self) -> str:
+        return document.to_json(self)
+
+    def to_arrow(self) -> "pa.Table":
+        return table.to_arrow(self)
+
+    def to_text(self) -> str:
+        from twyman.render.terminal import to_text
+
+        return to_text(self)
+
+    def to_html(self) -> str:
+        from twyman.render.html import to_html
+
+        return to_html(self)
+
+    def write_html(self, path: str | PathLike[str]) -> None:
+        target = self._target(path)
+        try:
+            target.write_text(self.to_html(), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
+
+    def write_results(self, path: str | PathLike[str]) -> None:
+        """One row a result, as Parquet, CSV or Arrow according to the name."""
+        table.write_results(self, self._target(path))
+
+    def _target(self, path: str | PathLike[str]) -> Path:
+        target = Path(path)
+        if target.exists() and any(each.exists() and target.samefile(each) for each in self._read_files):
+            raise InputError(f"{path} is an input of this analysis, and is never changed. Choose another name.")
+        return target
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from twyman.render.html import to_notebook
+
+        return to_notebook(self)

@@ -1,0 +1,42 @@
+"""The `twyman` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from twyman.cli.analyze import analyze
+from twyman.cli.console import BAD_INPUT, complain
+from twyman.cli.demo import demo
+from twyman.cli.init import init, schema
+from twyman.cli.simulate import simulate
+from twyman.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (analyze, init, demo, simulate, schema):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("twyman"))
+        raise typer.Exit
+
+
+@app.callback()
+def _twyman(
+    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print the version."),
+) -> None:
+    """Trustworthy A/B tests. Try `twyman demo`, then `twyman analyze results.csv`.
+
+    Exit status: 0 done, 2 bad input, 3 a trust check blocks the result.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="twyman")
+    except InputError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
