@@ -9,6 +9,9 @@ Goal = Literal["increase", "decrease"]
 Status = Literal["pass", "warn", "block", "skipped"]
 Correction = Literal["holm", "bonferroni"]
 Decision = Literal["invalid", "abort", "undecided", "ship", "replicate", "continue", "flat", "inconclusive"]
+# What an interval and its p-value are valid for: one look; every official look of a plan; any moment; or
+# any moment at the harm alarm's strict level, before the first official look.
+Basis = Literal["fixed", "repeated", "sequence", "monitoring"]
 Interval = tuple[float, float]
 
 
@@ -62,6 +65,17 @@ class Capped:
 
 
 @dataclass(frozen=True, slots=True)
+class Outlook:
+    """What the shrinkage prior makes of a lift. It never changes a verdict."""
+
+    interval: Interval  # of the lift to expect after launch
+    chance_to_beat_control: float  # in the direction of the metric's goal
+    expected_loss: float  # the relative harm to expect from shipping, counting a gain as none
+    chance_win_is_false: float | None  # None unless the result is a significant win
+    past_experiments: int  # how many shaped the prior; 0 for the default one
+
+
+@dataclass(frozen=True, slots=True)
 class Estimate:
     """The default method: capped, adjusted and corrected for skew."""
 
@@ -78,6 +92,12 @@ class Estimate:
     cap: float | None
     capped: Capped | None
     variance_reduction: float  # the share of variance that covariates removed
+    units_saved: int = 0  # how many more units the same precision would take without the covariates
+    lift_se: float | None = None
+    expected_lift: float | None = None  # after launch, without the winner's curse
+    outlook: Outlook | None = None
+    basis: Basis = "fixed"
+    day: float | None = None  # in a sequential analysis, the look that these figures are from
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +155,63 @@ class Input:
 
 
 @dataclass(frozen=True, slots=True)
+class Progress:
+    """How far a sequential analysis has come."""
+
+    day: float  # days since the start, at the cut-off
+    planned_days: float | None  # None when open-ended
+    units: int
+    planned_units: int | None  # `min_units`, or what detecting `mde` takes if that is more; None without either
+    is_over: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """One look. Each figure is a z-score, and a positive one is in the direction of the metric's goal."""
+
+    day: float
+    units: int
+    z: float
+    win_at: float | None  # None where there can be no win: for a guardrail, or before the first official look
+    harm_at: float  # negative: the nearer of the look's boundary and the harm alarm's
+    futile_below: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    """A decision metric's path against its boundaries, up to the look that settled the treatment's verdict."""
+
+    metric: str
+    variant: str
+    points: tuple[Point, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """What the owner recorded beforehand, for `twyman history`."""
+
+    prediction: float | None = None  # the lift that the owner expected on the first OEC
+    replicates: str | None = None
+    holdout_of: str | None = None
+    is_aa: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Replication:
+    """An OEC here beside the same in the experiment that this one replicates. It never changes a verdict."""
+
+    metric: str
+    variant: str
+    original: str
+    original_lift: float
+    lift: float
+    fisher_p: float  # one-sided, in the direction of the goal
+    pooled_lift: float
+    pooled_interval: Interval
+    caveat: str
+
+
+@dataclass(frozen=True, slots=True)
 class Scorecard:
     experiment: str
     control: str
@@ -148,6 +225,11 @@ class Scorecard:
     inputs: tuple[Input, ...] = ()
     choices: tuple[str, ...] = ()  # what was inferred, each with the option that overrides it
     notes: tuple[str, ...] = ()  # what the figures assume
+    progress: Progress | None = None  # None for one fixed look
+    trails: tuple[Trail, ...] = ()
+    blinded: tuple[str, ...] = ()  # treatments whose results and trails are hidden until they have a verdict
+    lineage: Lineage = Lineage()
+    replications: tuple[Replication, ...] = ()
     sql: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from twyman.engines import Engine
 
-Progress = Callable[[str], None]
+Reporter = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Job:
     engine: Engine
-    progress: Progress  # told what is about to be done
+    progress: Reporter  # told what is about to be done

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
 from twyman.analysis.assemble import Study, assemble
-from twyman.analysis.job import Job, Progress
+from twyman.analysis.job import Job, Reporter
 from twyman.analysis.logs import Logs
 from twyman.analysis.table import Table
 from twyman.api.report import Report
@@ -61,7 +61,7 @@ def analyze(
     reveal: bool = False,
     engine: str = "duckdb",
     sql: bool = False,
-    progress: Progress | None = None,
+    progress: Reporter | None = None,
     **options: Unpack[TableArguments],
 ) -> Report:
     """Analyse an experiment.

@@ -21,8 +21,8 @@ class Report(Scorecard):
 
     @classmethod
     def of(cls, card: Scorecard, *, sql: tuple[str, ...], read_files: frozenset[Path]) -> "Report":
-        found = {each.name: getattr(card, each.name) for each in fields(card)}
-        return cls(**found | {"sql": sql, "_read_files": read_files})
+        found = {each.name: getattr(card, each.name) for each in fields(card) if each.name != "sql"}
+        return cls(**found, sql=sql, _read_files=read_files)
 
     def result(self, metric: str, variant: str | None = None, segment: tuple[str, str] | None = None) -> Result:
         """One row. `variant` may be left out when there is one treatment; `segment` is (name, value)."""

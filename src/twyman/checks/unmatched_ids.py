@@ -45,5 +45,5 @@ def _describe(source: Matching) -> str:
         return f"{source.name} has no event during the experiment."
     spellings = "the events have '{}' and the exposures have '{}'".format(*source.example)
     if source.matched:
-        return f"In {source.name}, a unit's id is spelt differently on {counted(source.near_misses, 'event')}: {spellings}."
+        return f"In {source.name}, ids are spelt differently on {counted(source.near_misses, 'event')}: {spellings}."
     return f"No id in {source.name} matches a unit, on {counted(source.unmatched, 'event')}: {spellings}."

@@ -20,10 +20,10 @@ def simulate(
 ) -> None:
     """Write the logs of an imaginary shop's experiment, whose truth is known."""
     from twyman.simulate import Scenario, write
-    from twyman.spec.values import parse_share
+    from twyman.spec.values import parse_lift
 
     try:
-        size = parse_share(lift.removeprefix("-")) * (-1 if lift.startswith("-") else 1)
+        size = parse_lift(lift)
     except ValueError as error:
         raise InputError(f"--lift: {error}.") from None
     with console.progress() as step:

@@ -67,7 +67,8 @@ class Scan:
         """The column and the constants of `column = constant` or `column IN (constants)`."""
         if not isinstance(test, exp.EQ | exp.In):
             return None
-        key, *choices = test.iter_expressions()
+        sides: list[sql.Expr] = list(test.iter_expressions())
+        key, *choices = sides
         numbers = isinstance(key, exp.Column) and all(choice.is_number for choice in choices)
         texts = all(_is_folded_text(choice) for choice in choices)
         return (key, choices) if numbers or texts else None

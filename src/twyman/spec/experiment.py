@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from twyman.scorecard import Correction, Method, Role
-from twyman.spec.values import Duration, Model, Moment, Name, Names, Share, Weight, lowered
+from twyman.scorecard import Correction, Lineage, Method, Role
+from twyman.spec.values import Duration, Lift, Model, Moment, Name, Names, Share, Weight, lowered
 
 MAX_VARIANTS = 100
 MAX_SEGMENTS = 20
@@ -56,6 +56,20 @@ class Questions(Model):
         "holm", description="The correction for several decision metrics or treatments."
     )
     ship_p: Share = Field(0.01, gt=0, lt=1, description="A win with a larger p-value is borderline: replicate it.")
+    duration: Duration | None = Field(
+        None, gt=timedelta(0), description="How long it is planned to run. Makes the analysis sequential."
+    )
+    open_ended: bool = Field(False, description="It has no planned end. Makes the analysis valid at any moment.")
+    min_units: int = Field(0, ge=0, description="There is no win until the variants have this many units in all.")
+    blind: bool = Field(False, description="Hide a treatment's effects until it has a verdict.")
+
+    @property
+    def is_sequential(self) -> bool:
+        return self.duration is not None or self.open_ended
+
+    @property
+    def planned_days(self) -> float | None:
+        return None if self.duration is None else self.duration / timedelta(days=1)
 
     @property
     def method(self) -> Method:
@@ -85,11 +99,18 @@ class Experiment(Questions):
     description: str | None = Field(None, description="What is being tested.")
     start: Moment | None = Field(None, description="Earlier exposures do not count. Without it, the first exposure.")
     end: Moment | None = Field(None, description="When it really stopped. Nothing from then on counts.")
-    duration: Duration | None = Field(None, gt=timedelta(0), description="How long it is planned to run.")
     phases: Phases = Field((), description="Changes of the weights, in order.")
     pre_period: Duration = Field(
         timedelta(days=14), description="How much history before the start to adjust for. 0 turns that off."
     )
+    prediction: Lift | None = Field(None, description="The lift that the owner expects on the first OEC.")
+    replicates: Name | None = Field(None, description="The key of the experiment that this one runs again.")
+    holdout_of: Name | None = Field(None, description="The key of the shipped experiment that this one holds back.")
+    aa: bool = Field(False, description="The variants are the same. History leaves such a test out.")
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage(self.prediction, self.replicates, self.holdout_of, self.aa)
 
     @property
     def arms(self) -> tuple[str, ...]:

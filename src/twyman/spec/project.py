@@ -1,5 +1,6 @@
 """A whole `twyman.yaml`."""
 
+from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -7,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from twyman.spec.experiment import Experiment
 from twyman.spec.location import DateOrder, DecimalMark
 from twyman.spec.metrics import Metric
-from twyman.spec.values import Model, Name, Timezone, lowered
+from twyman.spec.values import Duration, Model, Name, Timezone, lowered
 
 
 class Spelling(Model):
@@ -30,6 +31,7 @@ class Log(Spelling):
     path: Name | None = Field(None, description="A file, glob or folder, relative to this file.")
     unit: Name = Field("user_id", description="The column of the unit's id.")
     time: Name = Field("timestamp", description="The column of the time.")
+    lag: Duration = Field(timedelta(0), description="How late rows may arrive. Official looks wait this long.")
 
 
 class Exposures(Log):
@@ -50,7 +52,8 @@ class Source(Log):
 class Project(Model):
     """Logs, the metrics over them, and the experiments to analyse."""
 
-    timezone: Timezone = Field("UTC", description="The zone of times that carry no offset, and of calendar days.")
+    timezone: Timezone = Field("UTC", description="The zone of times that carry no offset.")
+    history: Name | None = Field(None, description="A folder or glob of past JSON reports, relative to this file.")
     exposures: Exposures = Field(default_factory=lambda: Exposures.model_validate({}))
     sources: dict[Name, Source] = Field({}, description="Event logs, by name.")
     metrics: dict[Name, Metric] = Field({}, description="Metrics, by name.")

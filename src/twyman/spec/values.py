@@ -51,6 +51,12 @@ def parse_share(value: object) -> float:
     return figure
 
 
+def parse_lift(value: object) -> float:
+    """A share that may have a sign."""
+    text = str(value).strip().replace("\N{MINUS SIGN}", "-")
+    return -parse_share(text[1:]) if text.startswith("-") else parse_share(text)
+
+
 def parse_moment(value: object) -> datetime:
     """A date is its midnight. Without an offset the result is naive: see `in_zone`."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip().upper().replace(" UTC", "Z")
@@ -110,6 +116,7 @@ _ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), _TEXT_OR_NUMBER]
 Share = Annotated[float, BeforeValidator(parse_share), _TEXT_OR_NUMBER]
+Lift = Annotated[float, BeforeValidator(parse_lift), _TEXT_OR_NUMBER]
 Moment = Annotated[datetime, BeforeValidator(parse_moment), WithJsonSchema({"type": "string"})]
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$"), BeforeValidator(_name), _ANY_SCALAR]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_names, json_schema_input_type=list[Name] | str | None)]
