@@ -48,6 +48,11 @@ def p_clause(p: float) -> str:
     return "p < 0.0001" if p < 1e-4 else f"p = {p_value(p)}"
 
 
+def days(count: float) -> str:
+    """The figure alone: whole where it can be, and never rounded up to a day that is not complete."""
+    return f"{math.floor(count * 100 + 1e-6) / 100:g}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

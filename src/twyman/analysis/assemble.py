@@ -1,84 +1,70 @@
 """Health first, then the numbers, then the verdicts: one path for every kind of input."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
-import numpy as np
-
-from twyman.analysis import results
-from twyman.analysis.summaries import Measured
-from twyman.analysis.verdict import Case, decide
+from twyman.analysis.job import Reporter
+from twyman.analysis.judgement import Judgement, judge_once
+from twyman.analysis.measured import gather
+from twyman.analysis.sequential import Sequential
+from twyman.analysis.study import Study
+from twyman.analysis.verdict import decide
 from twyman.checks import run_checks
 from twyman.checks.evidence import Evidence, Ledger
 from twyman.query.fates import REASONS, Fate
-from twyman.scorecard import Input, MetricInfo, Period, Result, Scorecard, Segment
-from twyman.spec.experiment import Questions
-from twyman.wording import listed
+from twyman.scorecard import Finding, Input, Scorecard
 
-PEEKING_Z = 3.04  # passed by chance in 2.1% of tests with 28 looks, and 5.1% with 672
+__all__ = ["Study", "assemble"]
 
-
-@dataclass(frozen=True)
-class Study:
-    """An input, ready to be judged."""
-
-    name: str
-    questions: Questions
-    metrics: Sequence[MetricInfo]
-    slices: Sequence[Segment | None]
-    evidence: Evidence
-    measure: Callable[[], Iterable[Measured]]  # not called when a block withholds the results
-    oec_hint: str
-    period: Period | None = None
-    choices: Sequence[str] = ()
-    notes: Sequence[str] = ()
+_OPEN = ("continue", "undecided")
 
 
-def assemble(study: Study, *, reveal: bool) -> Scorecard:
-    census, method = study.evidence.census, study.questions.method
-    findings = run_checks(study.evidence)
-    control, *treatments = census.arms
-    rows: tuple[Result, ...] = ()
-    notes = list(study.notes)
-    if study.metrics and (reveal or all(finding.status != "block" for finding in findings)):
-        frame = results.Frame(study.metrics, treatments, study.slices)
-        table = results.tabulate(study.measure(), frame, method)
-        rows = results.rows(table, frame)
-        notes.insert(0, _fixed_horizon(table, frame))
+def assemble(study: Study, *, reveal: bool, report: Reporter = lambda _: None) -> Scorecard:
+    census, frame = study.evidence.census, study.frame
+    sequential = Sequential(study, study.schedule) if study.schedule else None
+    evidence = replace(study.evidence, judged_day=0 if sequential and not sequential.is_over else None)
+    withheld = Judgement((), {arm: study.case(arm, ()) for arm in frame.treatments})
+    judgement = withheld
+    if study.metrics and (reveal or not _blocks(run_checks(evidence))):
+        measured = gather(study.measure(), frame.names)
+        judgement = sequential.judge(measured, report) if sequential else judge_once(study, measured)
+        evidence = _judged(evidence, judgement)
+        if not reveal and _blocks(run_checks(evidence)):
+            judgement = withheld
 
-    metrics = {metric.name: metric for metric in study.metrics}
-    verdicts = {}
-    for arm in treatments:
-        totals = {row.metric: row for row in rows if row.variant == arm and row.segment is None}
-        verdicts[arm] = decide(Case(study.questions, findings, metrics, totals, study.oec_hint))
+    open_cases = [arm for arm, case in judgement.cases.items() if case.waiting and decide(case).verdict in _OPEN]
+    blinded = tuple(open_cases) if study.questions.blind and not reveal else ()
+    outcomes = tuple(each for arm, each in judgement.outcomes.items() if arm not in blinded)
+    progress = sequential.progress() if sequential else None
+    findings = run_checks(replace(evidence, progress=progress, outcomes=outcomes or None))
     return Scorecard(
         experiment=study.name,
-        control=control,
+        control=census.arms[0],
         units=dict(zip(census.arms, map(int, census.counts.sum(0)), strict=True)),
-        verdicts=verdicts,
+        verdicts={arm: decide(replace(case, findings=findings)) for arm, case in judgement.cases.items()},
         findings=findings,
         metrics=tuple(study.metrics),
-        results=rows,
-        method=method,
+        results=tuple(row for row in judgement.rows if row.variant not in blinded),
+        method=study.questions.method,
         period=study.period,
-        inputs=tuple(map(_accounted, study.evidence.ledgers)),
+        inputs=tuple(map(_accounted, evidence.ledgers)),
         choices=tuple(study.choices),
-        notes=tuple(notes),
+        notes=(*judgement.notes, *study.notes),
+        progress=progress,
+        trails=tuple(trail for trail in judgement.trails if trail.variant not in blinded),
+        blinded=blinded,
+        lineage=study.lineage,
     )
 
 
-def _fixed_horizon(table: results.Table, frame: results.Frame) -> str:
-    note = "This is one look at a finished test. It assumes that the end was not chosen by watching the results."
-    robust, fragile = [], []
-    for place, metric in enumerate(frame.metrics):
-        moved = table["significant"][place, :, 0]
-        if metric.role in ("oec", "guardrail") and moved.any():
-            (robust if np.all(np.abs(table["z"][place, :, 0][moved]) >= PEEKING_Z) else fragile).append(metric.name)
-    if robust:
-        note += f" The change in {listed(robust)} is strong enough to hold even if it was (|z| of {PEEKING_Z} or more)."
-    if fragile:
-        note += f" If it was, do not rely on the change in {listed(fragile)} (|z| under {PEEKING_Z})."
-    return note
+def _blocks(findings: tuple[Finding, ...]) -> bool:
+    return any(finding.status == "block" for finding in findings)
+
+
+def _judged(evidence: Evidence, judgement: Judgement) -> Evidence:
+    """A verdict in a running test calls for the checks that run only once."""
+    days = [each.day for each in judgement.outcomes.values() if each.settled and each.day]
+    return replace(evidence, judged_day=math.ceil(max(days))) if days and evidence.judged_day == 0 else evidence
 
 
 def _accounted(ledger: Ledger) -> Input:

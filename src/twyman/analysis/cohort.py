@@ -13,7 +13,7 @@ from twyman.query import cells, sql, units
 from twyman.query.cells import Dimension
 from twyman.query.fates import Fate
 from twyman.query.relation import As, Column, Field, Holds, Relation, require
-from twyman.query.units import FIRSTS, SEEN, SEVERAL, UNITS, UNKNOWN, Enrolment
+from twyman.query.units import FIRSTS, SEEN, SEVERAL, UNKNOWN, Enrolment
 from twyman.scorecard import Segment
 from twyman.spec.experiment import Questions
 
@@ -83,10 +83,11 @@ def by_fate(ledger: Columns, column: str = "n") -> dict[Fate, int]:
     return {Fate(fate): int(value) for fate, value in pairs if value == value}
 
 
-def enrol(engine: Engine, enrolment: Enrolment, weights: Sequence[Sequence[float]], start: int) -> tuple[Census, int]:
-    """Stage the units. Also gives how many of them were exposed before the start as well."""
+def take_census(
+    engine: Engine, enrolment: Enrolment, weights: Sequence[Sequence[float]], start: int
+) -> tuple[Census, int]:
+    """Stage the first exposures and count them. Also gives how many units were exposed before the start too."""
     engine.stage(FIRSTS, units.firsts(enrolment))
-    engine.stage(UNITS, units.units(enrolment))
     found = engine.fetch(units.census(enrolment, start))
     arm, counts = found["arm"], found["n"]
     kept = arm >= 0

@@ -28,7 +28,7 @@ def read_moments(found: Columns, variables: Variables, shape: tuple[int, int], c
         for indices, column in variables.products(order):
             values = scatter(found, column, shape)
             for mirrored in set(itertools.permutations(indices)):
-                tensor[:, :, *mirrored] = values
+                np.moveaxis(tensor, (0, 1), (-2, -1))[mirrored] = values
     offset = np.zeros(m) if centre is None else centre[:, None, :]
     return Moments.from_shifted(count, offset, mean, second * count[..., None, None], third)
 

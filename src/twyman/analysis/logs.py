@@ -1,47 +1,21 @@
-"""A study of exposure and event logs, as a spec describes them."""
+"""The logs that a spec names, attached to an engine, with an experiment's metrics compiled over them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterable, Mapping
 
-from sqlglot import exp
-
-from twyman.analysis import cohort, quantiles
-from twyman.analysis.assemble import Study
 from twyman.analysis.job import Job
-from twyman.analysis.sources import Scanned, scan_source
-from twyman.analysis.summaries import Measured, Summariser
-from twyman.analysis.timeline import instant, moment, spoken
-from twyman.checks.evidence import Census, Evidence, Ledger
 from twyman.errors import InputError, suggest
-from twyman.query import cells, exposures, sql, units
 from twyman.query.catalogue import Catalogue
-from twyman.query.events import Clock
-from twyman.query.fates import REASONS, Fate
-from twyman.query.formula import MICROSECOND, Formula, QuantileOf, Selection
+from twyman.query.formula import Formula, Measure, QuantileOf, Selection
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup, require
-from twyman.query.totals import Totals
-from twyman.query.units import FIRSTS, SEEN, Enrolment
-from twyman.scorecard import MetricInfo, Period
+from twyman.query.scan import Scan
+from twyman.scorecard import MetricInfo
 from twyman.spec.load import Spec
 from twyman.spec.location import Location
 from twyman.spec.metrics import Ratio
 from twyman.spec.project import Log
-from twyman.wording import counted, listed
-
-
-@dataclass(frozen=True)
-class Cohort:
-    enrolment: Enrolment
-    census: Census
-    ledger: Ledger
-    clock: Clock
-    notes: tuple[str, ...]
 
 
 class Logs:
-    """One experiment of a spec, attached to an engine."""
-
     def __init__(self, job: Job, spec: Spec, key: str | None, frames: Mapping[str, object]) -> None:
         self.job = job
         self.spec = spec
@@ -52,11 +26,11 @@ class Logs:
             raise InputError(f"frames: {spec.label} has no source '{name}'. {suggest(name, known)}")
 
         job.progress("Opening the logs")
-        self._exposures = self._attach(("exposures",), spec.project.exposures)
+        self.exposures = self._attach(("exposures",), spec.project.exposures)
         self._catalogue = Catalogue(spec, lambda name: self._attach(("sources", name), spec.project.sources[name]))
         self.metrics = self._scorecard_metrics()
         self.compiled = {metric.name: self._catalogue.compile(metric.name) for metric in self.metrics}
-        self._unit = self._column(self._exposures, ("exposures",), "unit", spec.project.exposures.unit)
+        self._unit = self._column(self.exposures, ("exposures",), "unit", spec.project.exposures.unit)
         self._source_units = {
             name: self._column(scan.reader.relation, ("sources", name), "unit", spec.project.sources[name].unit)
             for name, scan in self._catalogue.scans.items()
@@ -65,84 +39,27 @@ class Logs:
         integers = all(column.holds is Holds.INTEGER for column in (self._unit, *self._source_units.values()))
         self._ids = As.INTEGER if integers else As.TEXT
 
-    def study(self, as_of: datetime | None) -> Study:
-        zone = self.spec.project.timezone
-        cutoff = min(instant(each, zone) for each in (as_of, self.plan.end, datetime.now(UTC)) if each)
-        enrolled = self.enrol(cutoff)
-        scanned = self.scan(enrolled.clock)
-        evidence = Evidence(
-            enrolled.census,
-            (enrolled.ledger, *(each.ledger for each in scanned.values())),
-            tuple(each.matching for each in scanned.values()) if enrolled.census.counts.any() else (),
-        )
-        return Study(
-            name=self.key,
-            questions=self.plan,
-            metrics=self.metrics,
-            slices=cohort.slices(enrolled.enrolment),
-            evidence=evidence,
-            measure=lambda: self.measure(enrolled.enrolment, scanned, cutoff),
-            oec_hint="`oec` in the spec",
-            period=Period(moment(enrolled.clock.start), moment(cutoff)),
-            notes=enrolled.notes,
-        )
+    @property
+    def scans(self) -> Mapping[str, Scan]:
+        return self._catalogue.scans
 
-    def enrol(self, cutoff: int) -> Cohort:
-        self.job.progress(f"Reading {self._exposures.label}")
-        engine, plan, zone = self.job.engine, self.plan, self.spec.project.timezone
-        start = instant(plan.start, zone) if plan.start else None
-        try:
-            attributes = cohort.Attributes.of(self._exposures, plan)
-        except InputError as error:
-            raise self.spec.error(("experiments", self.key), str(error)) from None
-        fields = self._exposure_fields() | attributes.fields()
-        engine.stage(SEEN, exposures.seen(self._exposures, fields, self.key, start, cutoff))
-        found = engine.fetch(units.ledger(SEEN, {"first_time": exp.Min(this=sql.col("t"))}))
-        ledger = Ledger(self._exposures.label, cohort.by_fate(found))
-        if not ledger.count(Fate.USED):
-            raise self._no_exposures(ledger, fields, start, cutoff)
-        first = cohort.by_fate(found, "first_time")[Fate.USED]
-        start = first if start is None else start
+    def uses(self, source: str, metrics: Iterable[str]) -> list[tuple[Selection, str | None]]:
+        """What these metrics take from a source: each selection, with its value."""
+        parts: list[Measure | QuantileOf] = []
+        for each in map(self.compiled.__getitem__, metrics):
+            parts += each.measures if isinstance(each, Formula) else [each]
+        return [(part.selection, part.value) for part in parts if part.selection and part.selection.source == source]
 
-        enrolment = Enrolment(
-            arms=plan.arms,
-            layouts=cells.arrange(attributes.dimensions(engine), len(plan.weights) * len(plan.arms), crossed=True),
-            origin=first,
-            phase_starts=tuple(instant(phase.start, zone) for phase in plan.phases),
-            covariates=attributes.regressors(engine),
-        )
-        census, early = cohort.enrol(engine, enrolment, plan.weights, start)
-        engine.drop(SEEN)
-        notes = (f"{counted(early, 'unit')} also had an exposure before the start, which is ignored.",) if early else ()
-        return Cohort(enrolment, census, ledger, Clock(start - plan.pre_period // MICROSECOND, start, cutoff), notes)
-
-    def scan(self, clock: Clock) -> dict[str, Scanned]:
-        uses: list[tuple[Selection | None, str | None]] = []
-        for each in self.compiled.values():
-            uses += [(part.selection, part.value) for part in (each.measures if isinstance(each, Formula) else [each])]
-        scanned = {}
-        for place, (name, scan) in enumerate(self._catalogue.scans.items()):
-            relation, source, path = scan.reader.relation, self.spec.project.sources[name], ("sources", name)
-            self.job.progress(f"Reading {relation.label}")
-            keys = {
-                "id": Field(self._source_units[name].name, self._ids),
-                "t": Field(self._column(relation, path, "time", source.time).name, As.INSTANT),
-            }
-            if source.id:
-                column = self._column(relation, path, "id", source.id)
-                keys["event_id"] = Field(column.name, As.INTEGER if column.holds is Holds.INTEGER else As.TEXT)
-            own = [(selection, value) for selection, value in uses if selection and selection.source == name]
-            scanned[name] = scan_source(self.job.engine, f"events{place}", scan, keys, clock, own)
-        self.job.engine.drop(FIRSTS)
-        return scanned
-
-    def measure(self, enrolment: Enrolment, scanned: Mapping[str, Scanned], cutoff: int) -> Iterator[Measured]:
-        sources = {name: each.labelled for name, each in scanned.items()}
-        formulas = {name: each for name, each in self.compiled.items() if isinstance(each, Formula)}
-        levels = {name: each for name, each in self.compiled.items() if isinstance(each, QuantileOf)}
-        summariser = Summariser(self.job, enrolment, cutoff)
-        yield from summariser.measure(Totals(formulas, sources, enrolment, cutoff).blocks())
-        yield from quantiles.measure(self.job, summariser, levels, sources, cutoff)
+    def source_keys(self, name: str) -> dict[str, Field]:
+        relation, source, path = self.scans[name].reader.relation, self.spec.project.sources[name], ("sources", name)
+        keys = {
+            "id": Field(self._source_units[name].name, self._ids),
+            "t": Field(self._column(relation, path, "time", source.time).name, As.INSTANT),
+        }
+        if source.id:
+            column = self._column(relation, path, "id", source.id)
+            keys["event_id"] = Field(column.name, As.INTEGER if column.holds is Holds.INTEGER else As.TEXT)
+        return keys
 
     def _scorecard_metrics(self) -> list[MetricInfo]:
         """The metrics that the plan names, or else all, and the parts of each ratio."""
@@ -180,8 +97,8 @@ class Logs:
         except InputError as error:
             raise self.spec.error((*path, key), str(error)) from None
 
-    def _exposure_fields(self) -> dict[str, Field]:
-        log, declared, path = self._exposures, self.spec.project.exposures, ("exposures",)
+    def exposure_fields(self) -> dict[str, Field]:
+        log, declared, path = self.exposures, self.spec.project.exposures, ("exposures",)
         fields = {
             "id": Field(self._unit.name, self._ids),
             "t": Field(self._column(log, path, "time", declared.time).name, As.INSTANT),
@@ -192,14 +109,3 @@ class Logs:
             if column.name != fields["variant"].column:
                 fields["experiment"] = Field(column.name, As.TEXT)
         return fields
-
-    def _no_exposures(self, ledger: Ledger, fields: Mapping[str, Field], start: int | None, cutoff: int) -> InputError:
-        if ledger.count(Fate.OTHER_EXPERIMENT) == ledger.count(*Fate) > 0:
-            found = self.job.engine.fetch(exposures.experiments(self._exposures, fields["experiment"]))
-            hint = suggest(self.key, found["experiment"].tolist())
-            message = f"{ledger.name} has no row of '{self.key}' in its column '{fields['experiment'].column}'. {hint}"
-        else:
-            rows = listed(f"{count:,} ({REASONS[fate]})" for fate, count in ledger.fates.items()) or "none"
-            span = f"from {spoken(start)} to {spoken(cutoff)}" if start is not None else f"before {spoken(cutoff)}"
-            message = f"{ledger.name} has no usable exposure {span}. Its rows: {rows}. Check the file and the dates."
-        return self.spec.error(("experiments", self.key), message)

@@ -7,11 +7,12 @@ import numpy as np
 
 from twyman.analysis import grids
 from twyman.analysis.job import Job
-from twyman.analysis.summaries import Measured, Summariser
+from twyman.analysis.measured import Measured
+from twyman.analysis.summaries import Summariser
 from twyman.engines import Engine
 from twyman.query import quantiles
+from twyman.query.events import Labelled
 from twyman.query.formula import QuantileOf, Selection
-from twyman.query.totals import Labelled
 from twyman.query.units import Enrolment
 from twyman.stats import quantiles as errors
 from twyman.stats.inference import compare_means
@@ -29,7 +30,7 @@ def measure(
     engine, enrolment = job.engine, summariser.enrolment
     for (selection, value), names in alike.items():
         job.progress(f"Ranking events for {names[0]}")
-        events = sources[selection.source].stage
+        events = sources[selection.source]
         engine.stage(quantiles.VALUES, quantiles.event_values(events, selection, value, enrolment, cutoff))
         means = _means(engine, enrolment, [metrics[name].level for name in names])
         engine.drop(quantiles.VALUES)

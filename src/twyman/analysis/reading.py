@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from twyman.scorecard import Estimate, MetricInfo
-from twyman.wording import number, percent, setting
+from scipy.special import ndtri
 
-_PLANNED_Z = 2.80  # 80% power at a two-sided 5%
+from twyman.scorecard import Estimate, MetricInfo
+from twyman.spec.experiment import Questions
+from twyman.stats import power
+from twyman.wording import days, number, percent, setting
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,17 @@ class Reading:
         size = self._size(abs(estimate.difference if estimate.lift is None else estimate.lift))
         return f"{self.metric.name} {'rose' if estimate.difference > 0 else 'fell'} {size} (interval {low} to {high})"
 
+    def when(self) -> str:
+        return "" if self.estimate.day is None else f" at day {days(self.estimate.day)}"
+
+    def expectation(self) -> list[str]:
+        lift = self.estimate.expected_lift
+        return (
+            []
+            if lift is None
+            else [f"Wins tend to be overstated, so expect {percent(lift, signed=True)} after launch."]
+        )
+
     def possible_harm(self) -> str:
         worst = self._gains[0]
         if worst >= 0:
@@ -72,7 +85,9 @@ class Reading:
         loss = f"a loss above {self._size(-worst)}" if worst < 0 else "any loss"
         return f"For {self.metric.name}, the data rule out {gain} and {loss}"
 
-    def units_to_detect(self, size: float) -> float | None:
+    def units_to_detect(self, size: float, questions: Questions) -> float | None:
         """How many times the present units it takes to tell a relative change of this size from none."""
         change = size * abs(self.estimate.control)
-        return (_PLANNED_Z * self.estimate.se / change) ** 2 if change else None
+        reach = float(ndtri(power.DEFAULT_POWER) - ndtri(questions.alpha / questions.sides))
+        cost = power.SEQUENTIAL_COST if questions.is_sequential else 1
+        return cost * (reach * self.estimate.se / change) ** 2 if change else None

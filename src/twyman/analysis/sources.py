@@ -9,12 +9,11 @@ from twyman.analysis.cohort import by_fate
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
 from twyman.query import events, spellings, sql, units
-from twyman.query.events import Clock
+from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
 from twyman.query.formula import Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Scan
-from twyman.query.totals import Labelled
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def scan_source(
     """`uses` lists each selection over this source, with the value taken from it."""
     wanted = set(uses)
     ages = any(selection.horizon for selection, _ in wanted)
-    engine.stage(stage, events.labelled(scan, events.read(scan, keys), keys, clock, ages=ages))
+    engine.stage(stage, events.labelled(scan, keys, clock, ages=ages))
     found = engine.fetch(units.ledger(stage, {"odd": sql.count_if(sql.col("odd"))}))
     fates = by_fate(found)
     odd = 0
@@ -45,7 +44,7 @@ def scan_source(
         odd = int(engine.fetch(events.odd_rows(stage, filters))["n"][0])
     flaws = (f"{odd:,} with a value that is NaN or infinite",) if odd else ()
     ledger = Ledger(scan.reader.relation.label, fates, odd, flaws)
-    labelled = Labelled(stage, ledger.count(Fate.USED, Fate.HISTORY), has_history=ledger.count(Fate.HISTORY) > 0)
+    labelled = Labelled(stage, ledger.count(Fate.USED, Fate.HISTORY), ledger.count(Fate.HISTORY) > 0, clock.cutoff)
     return Scanned(labelled, ledger, _matching(engine, ledger, events.read(scan, keys), keys["id"], clock))
 
 

@@ -8,25 +8,31 @@ import numpy as np
 
 from twyman.analysis import grids
 from twyman.analysis.job import Job
-from twyman.query import caps, moments
+from twyman.analysis.measured import Measured
+from twyman.query import caps, moments, profiles
 from twyman.query.moments import Variables
 from twyman.query.series import NO_CAP, Block, Quantity, Series, Shape
 from twyman.query.units import Enrolment
-from twyman.stats.inference import Comparison, compare
+from twyman.stats.inference import compare
 from twyman.stats.moments import Array, Moments
 
 MOST_NUMBERS = 4_000_000  # in one batch's co-moments
 
 
 @dataclass(frozen=True)
-class Measured:
-    """Some metrics, compared. Counts run over [metric, phase, arm, slice]."""
+class Summary:
+    """Some metrics of one shape. Arrays run over [metric, phase, arm, slice]."""
 
     names: Sequence[str]
-    comparison: Comparison
+    raw: Moments
+    capped: Moments  # with the covariates
+    nonzero: Array
+    touched: Array  # units above a cap
     pending: Array
-    capped: Array
-    caps: Sequence[float | None]  # None where there is none, or more than one
+    caps: Sequence[float | None]
+
+    def compared(self) -> Measured:
+        return Measured(self.names, compare(self.raw, self.capped, self.nonzero), self.pending, self.touched, self.caps)
 
 
 class Summariser:
@@ -35,9 +41,12 @@ class Summariser:
         self._engine = job.engine
         self.enrolment = enrolment
         self._cutoff = cutoff
-        self._populations: dict[int, Moments] = {}
+        self._populations: dict[tuple[int, tuple[str, ...]], Moments] = {}
 
     def measure(self, blocks: Sequence[Block]) -> Iterator[Measured]:
+        return (summary.compared() for summary in self.summarise(blocks))
+
+    def summarise(self, blocks: Sequence[Block]) -> Iterator[Summary]:
         """Each block is kept only as long as it is read, which bounds memory."""
         last_reader = {name: place for place, block in enumerate(blocks) for name in (block.name, *block.needs)}
         for place, block in enumerate(blocks):
@@ -45,7 +54,7 @@ class Summariser:
             self._engine.stage(block.name, block.query)
             limits = self._caps(block)
             for batch in self._batches(block.series):
-                yield self._compare(block.name, batch, [limits[each.name] for each in batch])
+                yield self._summary(block.name, batch, [limits[each.name] for each in batch])
             for name in [name for name, reader in last_reader.items() if reader == place]:
                 self._engine.drop(name)
 
@@ -90,13 +99,16 @@ class Summariser:
             for each, pairs in rules.items()
         }
 
-    def _compare(self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]]) -> Measured:
+    def _summary(self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]]) -> Summary:
         shape, enrolment = batch[0].shape, self.enrolment
+        known = (*enrolment.covariates, *(profiles.COLUMNS if shape.profiled and enrolment.has_profiles else ()))
         settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
-        centre = self._centres(moments.observations(rows, shape, settings, enrolment, "cell0"), len(batch))
+        centre = self._centres(
+            moments.observations(rows, shape, settings, enrolment, enrolment.placement[0], ()), batch
+        )
         raws, cappeds, flags = [], [], []
         for layout in enrolment.layouts:
-            observed = moments.observations(rows, shape, settings, enrolment, layout.column)
+            observed = moments.observations(rows, shape, settings, enrolment, layout.column, known)
             found = self._engine.fetch(moments.by_cell(observed, centre.tolist()))
             grid = len(batch), grids.cell_count(layout, enrolment)
             raws.append(grids.roll_up(grids.read_moments(found, observed.raw, grid, centre), layout, enrolment))
@@ -106,28 +118,27 @@ class Summariser:
         nonzero, touched = np.concatenate(flags, axis=-1)
         horizons = [each.horizon for each in batch]
         if shape.everyone:
-            everyone = Moments.concatenate([self._population(each) for each in horizons], axis=0)
+            everyone = Moments.concatenate([self._population(each, known) for each in horizons], axis=0)
             raw, capped = raw.among(everyone.outcomes_only()), capped.among(everyone)
         several = len(shape.numerator) > 1 and not shape.denominator
         shown = [None if several or own[0] == NO_CAP else own[0] for own in limits]
         pending = np.broadcast_to(self.pending(horizons), touched.shape)
-        return Measured([each.name for each in batch], compare(raw, capped, nonzero), pending, touched, shown)
+        return Summary([each.name for each in batch], raw, capped, nonzero, touched, pending, shown)
 
-    def _centres(self, observed: moments.Observations, count: int) -> Array:
+    def _centres(self, observed: moments.Observations, batch: Sequence[Series]) -> Array:
         found = self._engine.fetch(moments.centres(observed))
-        centre = np.zeros((count, len(observed.capped.outcomes)))
-        centre[found["series"]] = np.column_stack([found[name] for name in observed.capped.outcomes])
+        centre = np.zeros((len(batch), len(observed.capped.outcomes)))
+        centre[found["series"].astype(int)] = np.column_stack([found[name] for name in observed.capped.outcomes])
         return centre
 
-    def _population(self, horizon: int) -> Moments:
+    def _population(self, horizon: int, known: tuple[str, ...] = ()) -> Moments:
         """The units whose window of this length has closed, over [1, phase, arm, slice]."""
-        if horizon not in self._populations:
-            variables = Variables((), tuple(self.enrolment.covariates))
-            exposed_by = self._cutoff - horizon if self._cutoff is not None and horizon else None
-            parts = []
+        if (horizon, known) not in self._populations:
+            variables, parts = Variables((), known), []
             for layout in self.enrolment.layouts:
-                found = self._engine.fetch(moments.population(variables, layout.column, exposed_by))
+                eligible = self.enrolment.eligible(self._cutoff, horizon)
+                found = self._engine.fetch(moments.population(variables, layout.column, eligible))
                 cells = grids.read_moments(found, variables, (1, grids.cell_count(layout, self.enrolment)))
                 parts.append(grids.roll_up(cells, layout, self.enrolment))
-            self._populations[horizon] = Moments.concatenate(parts, axis=3)
-        return self._populations[horizon]
+            self._populations[horizon, known] = Moments.concatenate(parts, axis=3)
+        return self._populations[horizon, known]

@@ -7,14 +7,15 @@ from twyman.analysis import cohort
 from twyman.analysis.assemble import Study
 from twyman.analysis.columns import Columns, TableMetric
 from twyman.analysis.job import Job
-from twyman.analysis.summaries import Measured, Summariser
+from twyman.analysis.measured import Measured
+from twyman.analysis.summaries import Summariser
 from twyman.checks.evidence import BLOCKING_SHARE, Evidence, Ledger
 from twyman.errors import InputError
 from twyman.query import cells, table, units
 from twyman.query.fates import Fate
 from twyman.query.formula import Formula, Measure, Term
 from twyman.query.relation import As, Column, Field, Holds
-from twyman.query.units import SEEN, Enrolment
+from twyman.query.units import SEEN, UNITS, Enrolment
 from twyman.scorecard import MetricInfo
 from twyman.spec.experiment import MAX_VARIANTS
 from twyman.spec.location import Location
@@ -51,7 +52,8 @@ class Table:
             covariates=columns.attributes.regressors(engine),
             clustered=clustered,
         )
-        census, _ = cohort.enrol(engine, enrolment, [list(weights.values())], start=0)
+        census, _ = cohort.take_census(engine, enrolment, [list(weights.values())], start=0)
+        engine.stage(UNITS, units.units(enrolment))
         if columns.cluster:
             notes.append(f"The units counted here are clusters ({columns.cluster.name}); the means are per row.")
         elif (repeats := ledger.count(Fate.USED) - census.seen) > 0:

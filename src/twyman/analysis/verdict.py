@@ -19,6 +19,9 @@ class Case:
     totals: Mapping[str, Result]  # by metric
     oec_hint: str  # how the user names an OEC
     waiting: str | None = None  # while the plan has not run out, what is still to come
+    barred: str | None = None  # why there can be no win, whatever the data show
+    reversed_metrics: tuple[str, ...] = ()  # those on which the data since a frozen verdict disagree with it
+    ordinary_p: Mapping[str, float] | None = None  # by OEC, where an estimate's own p-value is a sequential one
 
     def readings(self, *roles: str) -> list[Reading]:
         chosen = [row for row in self.totals.values() if row.role in roles]
@@ -30,8 +33,14 @@ class Case:
 
     @property
     def wins(self) -> list[Reading]:
-        won = [each for each in self.readings("oec") if each.wins]
-        return sorted(won, key=lambda each: each.estimate.adjusted_p_value)
+        won = [each for each in self.readings("oec") if each.wins and not self.barred]
+        return sorted(won, key=self.p_value)
+
+    def p_value(self, win: Reading) -> float:
+        return win.estimate.adjusted_p_value if self.ordinary_p is None else self.ordinary_p[win.metric.name]
+
+    def is_clear(self, win: Reading) -> bool:
+        return self.p_value(win) <= self.questions.ship_p
 
     @property
     def guardrails(self) -> list[Reading]:
@@ -53,7 +62,11 @@ class Case:
 
 
 def decide(case: Case) -> Verdict:
-    return next(verdict for rule in _RULES if (verdict := rule(case)))
+    found = next(verdict for rule in _RULES if (verdict := rule(case)))
+    if not case.reversed_metrics or found.verdict == "invalid":
+        return found
+    caution = f"But the data since then point the other way on {listed(case.reversed_metrics)}: look before you act."
+    return Verdict(found.verdict, _sentences(found.reason, caution))
 
 
 def _invalid(case: Case) -> Verdict | None:
@@ -66,7 +79,8 @@ def _invalid(case: Case) -> Verdict | None:
 def _abort(case: Case) -> Verdict | None:
     if not (harmed := [each for each in case.readings("oec", "guardrail") if each.is_harmed]):
         return None
-    return Verdict("abort", f"Do not ship. The treatment does harm: {listed(each.change() for each in harmed)}.")
+    changes = listed(each.change() for each in harmed)
+    return Verdict("abort", f"Do not ship. The treatment showed harm{harmed[0].when()}: {changes}.")
 
 
 def _undecided(case: Case) -> Verdict | None:
@@ -76,9 +90,10 @@ def _undecided(case: Case) -> Verdict | None:
 
 
 def _ship(case: Case) -> Verdict | None:
-    if not (case.wins and case.is_safe and case.wins[0].estimate.adjusted_p_value <= case.questions.ship_p):
+    if not (case.wins and case.is_safe and case.is_clear(case.wins[0])):
         return None
-    return Verdict("ship", _sentences(f"A clear win: {listed(each.change() for each in case.wins)}.", *_safety(case)))
+    opening = f"A clear win{case.wins[0].when()}: {listed(each.change() for each in case.wins)}."
+    return Verdict("ship", _sentences(opening, *case.wins[0].expectation(), *_safety(case)))
 
 
 def _replicate(case: Case) -> Verdict | None:
@@ -88,7 +103,7 @@ def _replicate(case: Case) -> Verdict | None:
     return Verdict(
         "replicate",
         _sentences(
-            f"A borderline win: {best.change()}, with {p_clause(best.estimate.adjusted_p_value)} where shipping needs "
+            f"A borderline win: {best.change()}, with {p_clause(case.p_value(best))} where shipping needs "
             f"{case.questions.ship_p:g}. Such wins often vanish, so run the experiment again on fresh units.",
             *_safety(case),
         ),
@@ -96,7 +111,14 @@ def _replicate(case: Case) -> Verdict | None:
 
 
 def _continue(case: Case) -> Verdict | None:
-    return Verdict("continue", f"Nothing is settled yet. {case.waiting}") if case.waiting else None
+    if not case.waiting:
+        return None
+    opening = "Nothing is settled yet."
+    if case.wins and not case.questions.blind:
+        lead = case.wins[0]
+        doubt = "the guardrails have not all passed" if case.is_clear(lead) else "not by enough to stop early"
+        opening = f"{lead.metric.name} is ahead, but {doubt}."
+    return Verdict("continue", _sentences(opening, case.waiting, *filter(None, [case.barred])))
 
 
 def _flat(case: Case) -> Verdict | None:
@@ -110,16 +132,18 @@ def _flat(case: Case) -> Verdict | None:
 def _inconclusive(case: Case) -> Verdict:
     if case.wins:
         opening = [f"There is a win: {case.wins[0].change()}. But the guardrails have not all passed."]
-        doubts = [f"{each.possible_harm()}." + _more_units(each, each.metric.tolerance) for each in case.uncleared]
+        doubts = [
+            f"{each.possible_harm()}." + _more_units(case, each, each.metric.tolerance) for each in case.uncleared
+        ]
         doubts = [f"The guardrail {doubt}" for doubt in doubts]
     else:
-        opening = ["The data show neither a win nor harm, which leaves the effect open."]
-        doubts = [f"{each.ruled_out()}." + _more_units(each, case.questions.mde) for each in case.readings("oec")]
+        opening = [case.barred or "The data show neither a win nor harm, which leaves the effect open."]
+        doubts = [f"{each.ruled_out()}." + _more_units(case, each, case.questions.mde) for each in case.readings("oec")]
     return Verdict("inconclusive", _sentences(*opening, *doubts, *case.unmeasured("oec", "guardrail")))
 
 
-def _more_units(reading: Reading, size: float | None) -> str:
-    factor = reading.units_to_detect(size) if size else None
+def _more_units(case: Case, reading: Reading, size: float | None) -> str:
+    factor = reading.units_to_detect(size, case.questions) if size else None
     if size is None or factor is None:
         return " Four times the units would halve that range."
     if factor < 1.2:

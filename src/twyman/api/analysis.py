@@ -1,29 +1,39 @@
-"""`twyman.analyze`: a table or a spec in, a report out."""
+"""`twyman.analyze`: a table, a summary or a spec in, a report out."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import closing
-from datetime import date, datetime
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
+from twyman.analysis import log_study, summary_file, summary_study
 from twyman.analysis.assemble import Study, assemble
+from twyman.analysis.history.archive import Archive
+from twyman.analysis.history.past import Past
+from twyman.analysis.history.priors import with_priors
+from twyman.analysis.history.reading import Reader
+from twyman.analysis.history.replication import beside
 from twyman.analysis.job import Job, Reporter
 from twyman.analysis.logs import Logs
 from twyman.analysis.table import Table
+from twyman.api.inputs import locate, locate_each
 from twyman.api.report import Report
 from twyman.engines import open_engine
 from twyman.errors import InputError, suggest
-from twyman.scorecard import Correction, Goal
+from twyman.scorecard import Correction, Goal, Scorecard
 from twyman.spec.load import Spec, from_mapping, load
 from twyman.spec.location import DateOrder, DecimalMark, Location
-from twyman.spec.table import table_options
+from twyman.spec.table import SummaryOptions, summary_options, table_options
 from twyman.spec.values import parse_moment
 
 SPEC_NAME = "twyman.yaml"
 
 Names = str | Sequence[str]
 Share = str | float
+
+_SWITCHES = ("open_ended", "blind")
 
 
 class TableArguments(TypedDict, total=False):
@@ -45,6 +55,10 @@ class TableArguments(TypedDict, total=False):
     sides: Literal[1, 2] | None
     correction: Correction | None
     ship_p: Share | None
+    duration: str | timedelta | None
+    open_ended: bool | None
+    min_units: int | None
+    blind: bool | None
     empty: Literal["zero", "skip"] | None
     encoding: str | None
     sheet: str | None
@@ -55,9 +69,11 @@ class TableArguments(TypedDict, total=False):
 def analyze(
     data: object,
     *,
+    summary: bool = False,
     experiment: str | None = None,
     as_of: str | date | None = None,
     frames: Mapping[str, object] | None = None,
+    history: object = None,
     reveal: bool = False,
     engine: str = "duckdb",
     sql: bool = False,
@@ -66,30 +82,115 @@ def analyze(
 ) -> Report:
     """Analyse an experiment.
 
-    `data` is a table (a file, glob or folder; a pandas, Polars or Arrow frame) or a spec (the path of a YAML
-    file, or a dict of the same shape). `options` describe a table. `experiment`, `as_of` and `frames` go with a
-    spec: `frames` maps `exposures` or a source's name to a frame that stands in for its path. `reveal` keeps the
-    results when a trust check blocks them, and `sql` keeps the queries in `Report.sql`.
+    `data` is a table (a file, glob or folder; a pandas, Polars or Arrow frame), a spec (the path of a YAML
+    file, or a dict of the same shape) or, with `summary=True`, a table of summary statistics. `options` describe a
+    table or a summary. `experiment`, `as_of` and `frames` go with a spec: `frames` maps `exposures` or a source's
+    name to a frame that stands in for its path. `history` is what `twyman.history` reads, or a list of such, and
+    shapes the expected lifts. `reveal` keeps the results when a trust check blocks them, and `sql` keeps the
+    queries in `Report.sql`.
 
     Raises `InputError`, with the place and the cure, for input that cannot be used.
     """
     for name in options.keys() - TableArguments.__optional_keys__:
         raise TypeError(f"analyze() has no option '{name}'. {suggest(name, TableArguments.__optional_keys__)}")
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None and (value or name not in _SWITCHES)}
     spec_path = _spec_path(data)
-    spec = load(spec_path) if spec_path else from_mapping(data) if isinstance(data, Mapping) else None
-    if spec is None and (experiment or as_of or frames):
+    run = _Run(engine, progress or (lambda _: None), locate_each(history, "history"), reveal)
+    if spec_path or isinstance(data, Mapping):
+        if summary:
+            raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
+        spec = from_mapping(data) if isinstance(data, Mapping) else load(Path(spec_path or SPEC_NAME))
+        for name in given:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} is for a table. Here the plan is in {spec.label}: make the change there.")
+        card = run.logs(spec, experiment, _moment(as_of), frames or {})
+    elif summary:
+        if as_of or frames:
+            raise InputError("--as-of and frames go with a spec. A summary is read to its last day: leave them out.")
+        card = run.summary(data, experiment, given)
+    elif experiment or as_of or frames:
         raise InputError("--experiment, --as-of and frames go with a spec. A table is analysed whole: leave them out.")
-    if spec is not None and given:
-        flag = next(iter(given)).replace("_", "-")
-        raise InputError(f"--{flag} is for a table. Here the plan is in {spec.label}: make the change there.")
+    else:
+        card = run.table(data, given)
+    files = frozenset({*run.files, *([spec_path.absolute()] if spec_path else [])})
+    return Report.of(card, sql=tuple(run.statements) if sql else (), read_files=files)
 
-    with closing(open_engine(engine)) as connection:
-        job = Job(connection, progress or (lambda _: None))
-        study = _table(job, data, given) if spec is None else _logs(job, spec, experiment, as_of, frames or {})
-        card = assemble(study, reveal=reveal)
-        files = frozenset({*connection.files, *([spec_path.absolute()] if spec_path else [])})
-        return Report.of(card, sql=tuple(connection.statements) if sql else (), read_files=files)
+
+@dataclass
+class _Run:
+    """One call, which may take several jobs: the history, the experiment, and the one that it replicates."""
+
+    engine: str
+    progress: Reporter
+    history: Sequence[Location]
+    reveal: bool
+    files: set[Path] = field(default_factory=set)
+    statements: list[str] = field(default_factory=list)
+
+    def table(self, data: object, given: Mapping[str, object]) -> Scorecard:
+        options = table_options(given)
+        archive = self._archive(self.history, options.control)
+        with self._job() as job:
+            return self._judge(Table(job, locate(data, "table", **options.spelling), options).study(), archive)
+
+    def summary(self, data: object, key: str | None, given: Mapping[str, object]) -> Scorecard:
+        options = summary_options(given)
+        location = locate(data, "summary", **options.spelling)
+        with self._job() as job:
+            chosen = summary_study.choose(summary_file.read(job.engine, location), key, location.label)
+        study = summary_study.Summarised(chosen, options).study()
+        return summary_study.without_false_passes(self._judge(study, self._archive(self.history, options.control)))
+
+    def logs(self, spec: Spec, key: str | None, as_of: datetime | None, frames: Mapping[str, object]) -> Scorecard:
+        key, plan = spec.experiment(key)
+        archive = self._archive(self.history, plan.control) if self.history else self._spec_archive(spec, plan.control)
+        original = None
+        if plan.replicates in spec.project.experiments:
+            with self._job() as job:
+                study = log_study.study(Logs(job, spec, plan.replicates, frames), as_of)
+                original = Past.model_validate(assemble(study, reveal=False))
+        elif plan.replicates:
+            original = _reported(spec, key, plan.replicates, archive)
+        with self._job() as job:
+            card = self._judge(log_study.study(Logs(job, spec, key, frames), as_of), archive)
+        return beside(card, original) if original else card
+
+    def _judge(self, study: Study, archive: Archive | None) -> Scorecard:
+        return assemble(with_priors(study, archive) if archive else study, reveal=self.reveal)
+
+    def _spec_archive(self, spec: Spec, control: str) -> Archive | None:
+        if (path := spec.project.history) is None:
+            return None
+        try:
+            return self._archive([replace(locate(path, "history"), folder=spec.folder)], control)
+        except InputError as error:
+            raise spec.error(("history",), str(error)) from None
+
+    def _archive(self, locations: Sequence[Location], control: str | None) -> Archive | None:
+        if not locations:
+            return None
+        with self._job() as job:
+            reader = Reader(job, SummaryOptions.model_validate({"control": control}))
+            found = reader.read(locations)
+        self.files |= reader.files
+        return Archive(found)
+
+    @contextmanager
+    def _job(self) -> Iterator[Job]:
+        with closing(open_engine(self.engine)) as connection:
+            yield Job(connection, self.progress)
+            self.files |= connection.files
+            self.statements += connection.statements
+
+
+def _reported(spec: Spec, key: str, original: str, archive: Archive | None) -> Past:
+    reports = archive.by_name if archive else {}
+    if original in reports:
+        return reports[original]
+    others = [name for name in (*spec.project.experiments, *reports) if name != key]
+    where = "here or in the history" if archive else "here, and no `history` of reports to look in"
+    message = f"there is no experiment '{original}' {where}. {suggest(original, others)}"
+    raise spec.error(("experiments", key, "replicates"), message)
 
 
 def _spec_path(data: object) -> Path | None:
@@ -101,16 +202,8 @@ def _spec_path(data: object) -> Path | None:
     return path if path.suffix.lower() in (".yaml", ".yml") else None
 
 
-def _table(job: Job, data: object, given: Mapping[str, object]) -> Study:
-    options = table_options(given)
-    path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-    location = Location(path or "table", path, frame=None if path else data, **options.spelling)
-    return Table(job, location, options).study()
-
-
-def _logs(job: Job, spec: Spec, key: str | None, as_of: str | date | None, frames: Mapping[str, object]) -> Study:
+def _moment(as_of: str | date | None) -> datetime | None:
     try:
-        moment: datetime | None = None if as_of is None else parse_moment(as_of)
+        return None if as_of is None else parse_moment(as_of)
     except ValueError as error:
         raise InputError(f"--as-of: {error}.") from None
-    return Logs(job, spec, key, frames).study(moment)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from twyman.checks import bad_rows, multiple_variants, srm, unknown_variant, unmatched_ids
+from twyman.checks import bad_rows, borderline, early_stop, multiple_variants, srm, unknown_variant, unmatched_ids
 from twyman.checks.evidence import Evidence
 from twyman.scorecard import Finding
 
@@ -12,6 +12,8 @@ CHECKS: tuple[Callable[[Evidence], Finding], ...] = (
     unknown_variant.check,
     unmatched_ids.check,
     bad_rows.check,
+    borderline.check,
+    early_stop.check,
 )
 
 

@@ -1,9 +1,10 @@
 """The summaries that trust checks read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from twyman.query.fates import Fate
+from twyman.scorecard import Decision, Progress
 from twyman.stats.moments import Array
 
 BLOCKING_SHARE = 0.10
@@ -58,8 +59,28 @@ class Matching:
 
 
 @dataclass(frozen=True)
+class Win:
+    metric: str
+    p_value: float  # the ordinary one, allowing for the number of OECs and treatments
+    is_clear: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one treatment's decision metrics stand, at the look that its verdict rests on."""
+
+    variant: str
+    wins: tuple[Win, ...]
+    settled: Decision | None = None  # `ship` or `abort`, once a look has frozen it
+    day: float | None = None
+    reversed_metrics: tuple[str, ...] = ()  # those that all the data since then no longer bear out
+
+
+@dataclass(frozen=True)
 class Evidence:
     census: Census
     ledgers: tuple[Ledger, ...]
-    matchings: tuple[Matching, ...] = field(default=())
-    finished: bool = True
+    matchings: tuple[Matching, ...] = ()
+    judged_day: int | None = None  # while a test runs, the day of its verdict, or 0 before one
+    progress: Progress | None = None
+    outcomes: tuple[Outcome, ...] | None = None  # None where the results are withheld

@@ -17,7 +17,7 @@ def check(evidence: Evidence) -> Finding:
     by_day = srm.sequential_p(census.entrants.cumsum(0), census.weights)
     sequential = float(by_day.min())
     # A test for one look would raise false alarms if it ran each day of a running experiment.
-    once = srm.chi_square_p(census.counts, census.weights) if evidence.finished else None
+    once = srm.chi_square_p(census.entrants[: evidence.judged_day].sum(0), census.weights)
     if once is not None and once <= ONE_LOOK_LEVEL:
         p = once
     elif sequential <= SEQUENTIAL_LEVEL:

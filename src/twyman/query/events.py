@@ -21,6 +21,17 @@ class Clock:
     history_start: int
     start: int
     cutoff: int
+    has_looks: bool = False  # there are earlier cut-offs too
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A source after its scan."""
+
+    stage: str
+    rows: int
+    has_history: bool
+    cutoff: int
 
 
 def read(scan: Scan, keys: dict[str, Field]) -> exp.Query:
@@ -28,7 +39,13 @@ def read(scan: Scan, keys: dict[str, Field]) -> exp.Query:
     return scan.reader.relation.read(keys | {name: field for field, name in scan.reader.names.items()})
 
 
-def labelled(scan: Scan, rows: exp.Query, keys: dict[str, Field], clock: Clock, *, ages: bool) -> exp.Query:
+def latest(scan: Scan, keys: dict[str, Field], cutoff: int) -> exp.Query:
+    """The time of the last event before the cut-off, in no row if there is none."""
+    found = sql.select({"t": exp.Max(this=col("t"))}, sql.subquery(read(scan, keys), "log"), where=[col("t") < cutoff])
+    return sql.select(sql.cols(["t"]), found, where=[sql.not_null(col("t"))])
+
+
+def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) -> exp.Query:
     """`ages` keeps each event's time since first exposure, which only delays and windows need."""
     time, first = col("t", "e"), col("t", UNITS)
     no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
@@ -47,6 +64,8 @@ def labelled(scan: Scan, rows: exp.Query, keys: dict[str, Field], clock: Clock, 
         (time < sql.least(sql.lit(clock.start), col("earliest", UNITS)), Fate.HISTORY),
     ]
     columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
+    if clock.has_looks:
+        columns["event_time"] = time
     if ages:
         columns["age"] = time - first
     columns |= {each.name: sql.cast(col("code", each.name), "int") for each in scan.lookups.values()}
@@ -64,10 +83,10 @@ def labelled(scan: Scan, rows: exp.Query, keys: dict[str, Field], clock: Clock, 
         for each in scan.lookups.values()
     ]
     joins.append(sql.join(sql.table(UNITS), sql.same("id", "e", UNITS), left=True))
-    return sql.select(columns, sql.subquery(_cleaned(scan, rows, keys), "e"), *joins)
+    return sql.select(columns, sql.subquery(_cleaned(scan, keys), "e"), *joins)
 
 
-def _cleaned(scan: Scan, rows: exp.Query, keys: dict[str, Field]) -> exp.Query:
+def _cleaned(scan: Scan, keys: dict[str, Field]) -> exp.Query:
     """Non-finite numbers become NULL and mark their row as odd. Repeats of an event id are marked."""
     names = scan.reader.names
     numbers = [name for field, name in names.items() if field.reading is As.NUMBER]
@@ -79,7 +98,7 @@ def _cleaned(scan: Scan, rows: exp.Query, keys: dict[str, Field]) -> exp.Query:
         order = [unusable, *(col(name, "log") for name in ("t", "id", *names.values()))]
         has_id = exp.Not(this=lacks_id(col("event_id"), integer=keys["event_id"].reading is As.INTEGER))
         columns["repeated"] = sql.all_of([has_id, sql.over(exp.RowNumber(), [col("event_id")], order) > 1])
-    return sql.select(columns, sql.subquery(rows, "log"))
+    return sql.select(columns, sql.subquery(read(scan, keys), "log"))
 
 
 def meets(condition: Filter) -> list[sql.Expr]:
@@ -91,9 +110,11 @@ def _has_codes(condition: Filter) -> list[sql.Expr]:
     return [sql.among(col(name), sorted(codes)) if codes else exp.false() for name, codes in condition.codes]
 
 
-def counts_now(selection: Selection) -> sql.Expr:
-    """Whether a labelled event falls in its unit's window."""
+def counts_now(selection: Selection, look: int | None = None) -> sql.Expr:
+    """Whether a labelled event falls in its unit's window, and before the time of an earlier look."""
     tests = [has_fate(Fate.USED)]
+    if look is not None:
+        tests.append(col("event_time") < look)
     if selection.delay:
         tests.append(col("age") >= selection.delay)
     if selection.window:

@@ -51,5 +51,5 @@ def fate_of(*tests: tuple[sql.Expr, Fate], otherwise: Fate = Fate.USED) -> sql.E
     return sql.cast(sql.case(*((test, int(fate)) for test, fate in tests), otherwise=int(otherwise)), "smallint")
 
 
-def has_fate(*fates: Fate, table: str | None = None) -> sql.Expr:
-    return sql.among(sql.col("fate", table), map(int, fates))
+def has_fate(*fates: Fate) -> sql.Expr:
+    return sql.any_of([sql.col("fate").eq(int(fate)) for fate in fates])

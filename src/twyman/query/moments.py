@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from twyman.query import sql
+from twyman.query.profiles import ENTRY
 from twyman.query.series import BEFORE, NOW, Shape
 from twyman.query.sql import col
 from twyman.query.units import UNITS, Enrolment
@@ -55,9 +56,12 @@ class Observations:
 
 
 def observations(
-    rows: str, shape: Shape, settings: Sequence[Sequence[float]], enrolment: Enrolment, cell: str
+    rows: str, shape: Shape, settings: Sequence[Sequence[float]], enrolment: Enrolment, cell: str, known: Sequence[str]
 ) -> Observations:
-    """`settings` has a row for each metric: its label, then its caps for each period and quantity."""
+    """`settings` has a row for each metric: its label, then its caps for each period and quantity.
+
+    `known` names the covariates to take from `units`.
+    """
     caps = {each: [f"{each}cap{n}" for n in range(len(shape.quantities(each)))] for each in shape.periods}
     limits = {period: [sql.cast(col(name), "double") for name in names] for period, names in caps.items()}
     header = ["series", "of_label", *itertools.chain(*caps.values())]
@@ -68,13 +72,14 @@ def observations(
     covariates: dict[str, sql.Expr] = {}
     if BEFORE in shape.periods:
         before = shape.capped(BEFORE, limits[BEFORE])
-        if not shape.everyone:
-            before = [sql.coalesce(before[0], 0.0), sql.cast(sql.flag(sql.is_null(before[0].copy())), "double")]
-        covariates = {f"x{n}": value for n, value in enumerate(before)}
-    covariates |= sql.cols(enrolment.covariates, UNITS)
+        own = before if shape.everyone else [sql.coalesce(before[0], 0.0)]
+        missing = [] if shape.everyone else [sql.cast(sql.flag(sql.is_null(before[0].copy())), "double")]
+        timed = [value * col(ENTRY, UNITS) for value in own if ENTRY in known]
+        covariates = {f"x{n}": value for n, value in enumerate([*own, *missing, *timed])}
+    covariates |= sql.cols(known, UNITS)
 
     joins = [sql.join(chosen, col("label").eq(col("of_label")))]
-    if enrolment.covariates:
+    if known:
         joins.append(sql.join(sql.table(UNITS), sql.same("unit", rows, UNITS)))
     keys = {"series": col("series"), "cell": col(cell, rows)} | sql.cols(["cluster"] * enrolment.clustered, rows)
     flags = {"nonzero": sql.flag(raw["r0"].neq(0)), "capped": sql.flag(shape.exceeds(limits[NOW]))}
@@ -114,10 +119,9 @@ def by_cell(rows: Observations, centre: Sequence[Sequence[float]]) -> exp.Query:
     return _grouped(shifted, flags | rows.raw.aggregates() | rows.capped.aggregates())
 
 
-def population(variables: Variables, cell: str, exposed_by: int | None) -> exp.Query:
+def population(variables: Variables, cell: str, eligible: Sequence[sql.Expr]) -> exp.Query:
     """The units that are not pending, with the moments of their own covariates."""
     columns = {"series": sql.lit(0), "cell": col(cell)} | sql.cols(variables.names)
-    eligible = [] if exposed_by is None else [col("t") <= exposed_by]
     return _grouped(sql.select(columns, UNITS, where=eligible), variables.aggregates())
 
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from twyman.query import sql
 from twyman.query.cells import Layout
-from twyman.query.events import counts_now, meets
+from twyman.query.events import Labelled, counts_now, meets
 from twyman.query.formula import Selection
 from twyman.query.moments import Variables
 from twyman.query.sql import col
@@ -17,10 +17,14 @@ VALUES, RANKED = "event_values", "ranked"
 AT_OR_BELOW = Variables(("below", "events"), cubed=False)
 
 
-def event_values(events: str, selection: Selection, value: str, enrolment: Enrolment, cutoff: int) -> exp.Query:
-    tests = [counts_now(selection), *meets(selection.filter), sql.not_null(col(value))]
-    rows = sql.select({"unit": col("unit"), "amount": col(value)}, events, where=tests)
-    return placed(rows, ["amount"], enrolment, exposed_by=cutoff - selection.horizon)
+def event_values(events: Labelled, selection: Selection, value: str, enrolment: Enrolment, cutoff: int) -> exp.Query:
+    tests = [
+        counts_now(selection, cutoff if cutoff < events.cutoff else None),
+        *meets(selection.filter),
+        sql.not_null(col(value)),
+    ]
+    rows = sql.select({"unit": col("unit"), "amount": col(value)}, events.stage, where=tests)
+    return placed(rows, ["amount"], enrolment, cutoff, selection.horizon)
 
 
 def ranked(layout: Layout, dimension: int | None) -> exp.Query:

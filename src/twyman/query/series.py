@@ -44,6 +44,7 @@ class Shape:
     per_unit: bool
     everyone: bool
     periods: tuple[str, ...]
+    profiled: bool  # adjusted for the units' profiles too
 
     @property
     def is_ratio_of_sums(self) -> bool:
@@ -94,13 +95,20 @@ class Series:
     horizon: int
 
 
-def series(name: str, formula: Formula, label: int, columns: Mapping[Measure, str], *, history: bool) -> Series:
+def series(
+    name: str, formula: Formula, label: int, columns: Mapping[Measure, str], *, history: bool, profiled: bool = False
+) -> Series:
     def weighted(terms: Sequence[Term]) -> Weighted:
         return tuple((columns[term.measure], term.weight) for term in terms)
 
     periods = (NOW, BEFORE) if history else (NOW,)
     shape = Shape(
-        weighted(formula.numerator), weighted(formula.denominator), formula.per_unit, formula.everyone, periods
+        weighted(formula.numerator),
+        weighted(formula.denominator),
+        formula.per_unit,
+        formula.everyone,
+        periods,
+        profiled,
     )
     return Series(name, label, shape, _cap_rules(formula), formula.horizon)
 

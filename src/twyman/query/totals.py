@@ -2,30 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from twyman.query import sql
-from twyman.query.events import counts_now
+from twyman.query.events import Labelled, counts_now
 from twyman.query.fates import Fate, has_fate
 from twyman.query.formula import Formula, Measure, Selection, Tally
-from twyman.query.series import BEFORE, NOW, Block, series
+from twyman.query.series import BEFORE, NOW, Block, Series, series
 from twyman.query.sql import col
 from twyman.query.units import Enrolment, placed
 
 EVENTS_A_BLOCK = 6_000_000  # bounds the engine's hash table, and so its memory
 LABELS_A_BLOCK = 256
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """A source after its scan."""
-
-    stage: str
-    rows: int
-    has_history: bool
+_BY_LOOK = "_by_look"
 
 
 @dataclass
@@ -44,58 +36,87 @@ class _Group:
     def column(self, measure: Measure) -> str:
         return self.columns.setdefault((measure.tally, measure.value), f"m{len(self.columns)}")
 
+    def tallied(self, during: Mapping[str, sql.Expr]) -> exp.Query:
+        """Each column for each prefix of `during`, over the events that it picks, and for the history."""
+        counting = {**during, **({BEFORE: has_fate(Fate.HISTORY)} if self.source.has_history else {})}
+        tallies = {
+            period + column: tally(sql.case((picked.copy(), col(value) if value else 1)))
+            for (tally, value), column in self.columns.items()
+            for period, picked in counting.items()
+        }
+        label, joins = _labels(self.selections)
+        widest = [list(during.values())[-1], *([counting[BEFORE]] if self.source.has_history else [])]
+        tests = [sql.any_of(widest), *map(col, self.selections[0].filter.flags)]
+        return sql.select(tallies, self.source.stage, *joins, where=tests, by={"unit": col("unit"), "label": label})
+
 
 class Totals:
     def __init__(
-        self, formulas: Mapping[str, Formula], sources: Mapping[str, Labelled], enrolment: Enrolment, cutoff: int
+        self,
+        formulas: Mapping[str, Formula],
+        sources: Mapping[str, Labelled],
+        enrolment: Enrolment,
+        profiled: Collection[str] = (),
     ) -> None:
+        """The metrics named in `profiled` are adjusted for the units' profiles too."""
         self._formulas = formulas
         self._enrolment = enrolment
-        self._cutoff = cutoff
+        self._profiled = profiled
         self._groups = _grouped([each for formula in formulas.values() for each in formula.measures], sources)
         self._homes = {each: (group, label) for group in self._groups for label, each in enumerate(group.selections)}
-
-    def blocks(self) -> list[Block]:
-        """First the metrics whose measures share a row, then those that combine rows."""
-        direct: dict[str, list[str]] = {group.name: [] for group in self._groups}
-        combined: dict[tuple[tuple[str, str], ...], list[str]] = {}
-        for name, formula in self._formulas.items():
+        self._direct: dict[str, list[str]] = {group.name: [] for group in self._groups}
+        self._combined: dict[tuple[tuple[str, str], ...], list[str]] = {}
+        for name, formula in formulas.items():
             places = tuple((self._home(each)[0].name, self._home(each)[0].column(each)) for each in formula.measures)
             if len({each.selection for each in formula.measures}) == 1:
-                direct[places[0][0]].append(name)
+                self._direct[places[0][0]].append(name)
             else:
-                combined.setdefault(places, []).append(name)
+                self._combined.setdefault(places, []).append(name)
+
+    def by_look(self, cutoffs: Sequence[int]) -> dict[str, exp.Query]:
+        """Stages with the totals up to each of these cut-offs side by side, so that looks share one pass."""
+        return {
+            group.name + _BY_LOOK: group.tallied(
+                {f"look{n}_": counts_now(group.selections[0], cutoff) for n, cutoff in enumerate(cutoffs)}
+            )
+            for group in self._groups
+        }
+
+    def blocks(self, cutoff: int, look: int | None = None) -> list[Block]:
+        """First the metrics whose measures share a row, then those that combine rows.
+
+        `look` is the place of the cut-off among those of `by_look`, whose stages are then read.
+        """
         return [
-            *(self._direct(group, direct[group.name]) for group in self._groups),
-            *(self._combined(f"combined{place}", names) for place, names in enumerate(combined.values())),
+            *(self._direct_block(group, cutoff, look) for group in self._groups),
+            *(self._combined_block(f"combined{n}", names, cutoff) for n, names in enumerate(self._combined.values())),
         ]
 
     def _home(self, measure: Measure) -> tuple[_Group, int]:
         assert measure.selection is not None
         return self._homes[measure.selection]
 
-    def _direct(self, group: _Group, names: Sequence[str]) -> Block:
-        model = group.selections[0]
-        counting = {NOW: counts_now(model), BEFORE: has_fate(Fate.HISTORY)}
-        tallies = {
-            period + column: tally(sql.case((counting[period].copy(), col(value) if value else 1)))
-            for (tally, value), column in group.columns.items()
-            for period in group.periods
-        }
-        label, joins = _labels(group.selections)
-        tests = [sql.any_of([counting[period] for period in group.periods]), *map(col, model.filter.flags)]
-        grouped = sql.select(tallies, group.source.stage, *joins, where=tests, by={"unit": col("unit"), "label": label})
-        exposed_by = self._cutoff - model.horizon if model.horizon else None
-        members = []
-        for name in names:
-            formula = self._formulas[name]
-            columns = {each: group.column(each) for each in formula.measures}
-            place = self._home(formula.measures[0])[1]
-            members.append(series(name, formula, place, columns, history=group.source.has_history))
-        query = placed(grouped, ["label", *tallies], self._enrolment, exposed_by=exposed_by)
-        return Block(group.name, query, tuple(members))
+    def _series(self, name: str, label: int, columns: Mapping[Measure, str], history: bool) -> Series:
+        return series(name, self._formulas[name], label, columns, history=history, profiled=name in self._profiled)
 
-    def _combined(self, stage: str, names: Sequence[str]) -> Block:
+    def _direct_block(self, group: _Group, cutoff: int, look: int | None) -> Block:
+        model = group.selections[0]
+        names = [period + column for column in group.columns.values() for period in group.periods]
+        if look is None:
+            rows = group.tallied({NOW: counts_now(model)})
+        else:
+            renamed = {column: col(f"look{look}_{column}") for column in group.columns.values()}
+            rows = sql.select(sql.cols(["unit", "label", *names]) | renamed, group.name + _BY_LOOK)
+        members = []
+        for name in self._direct[group.name]:
+            measures = self._formulas[name].measures
+            columns = {each: group.column(each) for each in measures}
+            members.append(self._series(name, self._home(measures[0])[1], columns, group.source.has_history))
+        return Block(
+            group.name, placed(rows, ["label", *names], self._enrolment, cutoff, model.horizon), tuple(members)
+        )
+
+    def _combined_block(self, stage: str, names: Sequence[str], cutoff: int) -> Block:
         """Metrics whose measures are in different rows: put each unit's side by side."""
         formulas = [self._formulas[name] for name in names]
         groups = [self._home(each)[0] for each in formulas[0].measures]
@@ -117,9 +138,9 @@ class Totals:
         grouped = sql.select(sums, sql.union_all(parts), by=sql.cols(["unit", "label"]))
 
         horizon = formulas[0].horizon  # the same for all: their measures come from the same groups
-        query = placed(grouped, ["label", *sums], self._enrolment, exposed_by=self._cutoff - horizon)
+        query = placed(grouped, ["label", *sums], self._enrolment, cutoff, horizon)
         members = tuple(
-            series(name, each, label, {part: f"m{slot}" for slot, part in enumerate(each.measures)}, history=history)
+            self._series(name, label, {part: f"m{slot}" for slot, part in enumerate(each.measures)}, history)
             for label, (name, each) in enumerate(zip(names, formulas, strict=True))
         )
         return Block(stage, query, members, frozenset(group.name for group in groups))

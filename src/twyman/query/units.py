@@ -15,6 +15,7 @@ from twyman.query.fates import Fate, has_fate
 from twyman.query.sql import col
 
 SEEN, FIRSTS, UNITS = "seen", "firsts", "units"
+WHOLE = Layout("whole", ())  # phases and arms alone
 DAY = 86_400_000_000
 UNKNOWN, SEVERAL = -1, -2  # in place of an arm
 
@@ -27,6 +28,9 @@ class Enrolment:
     phase_starts: tuple[int, ...] = ()  # of the phases after the first
     covariates: Mapping[str, sql.Expr] = field(default_factory=dict)  # over `seen`, never NULL
     clustered: bool = False
+    # `units` also holds those who later saw another variant, with `until_time`, because earlier looks counted them.
+    has_switchers: bool = False
+    has_profiles: bool = False  # `units` holds the covariates of `twyman.query.profiles`
 
     @property
     def phases(self) -> int:
@@ -36,6 +40,13 @@ class Enrolment:
     def placement(self) -> list[str]:
         """The columns of `units` that say where a unit's values are summed."""
         return [layout.column for layout in self.layouts] + ["cluster"] * self.clustered
+
+    def eligible(self, cutoff: int | None, horizon: int) -> list[sql.Expr]:
+        """Tests on `units`: the unit counts at this cut-off, and its window has closed."""
+        if cutoff is None:
+            return []
+        stayed = [sql.coalesce(col("until_time", UNITS), cutoff) >= cutoff] if self.has_switchers else []
+        return [col("t", UNITS) <= cutoff - max(horizon, 1), *stayed]
 
 
 def ledger(rows: str, extra: Mapping[str, sql.Expr]) -> exp.Query:
@@ -87,18 +98,44 @@ def unknown_variants(enrolment: Enrolment) -> exp.Query:
 
 def units(enrolment: Enrolment) -> exp.Query:
     """The units that are analysed, each with a dense number and its cells."""
-    group = col("phase", FIRSTS) * len(enrolment.arms) + col("arm", FIRSTS)
     columns = sql.cols(["id", "t", "earliest"] + ["cluster"] * enrolment.clustered, FIRSTS)
+    arm: sql.Expr = col("arm", FIRSTS)
+    joins = []
+    if enrolment.has_switchers:
+        arm = sql.coalesce(col("arm", "switchers"), arm)
+        columns["until_time"] = col("until_time", "switchers")
+        joins.append(
+            sql.join(sql.subquery(_switchers(enrolment), "switchers"), sql.same("id", FIRSTS, "switchers"), left=True)
+        )
     # Any numbering will do. A constant order says so in a way that every engine accepts.
     columns["unit"] = sql.cast(sql.over(exp.RowNumber(), order=[sql.cast(sql.lit(0), "int")]), "int")
+    group = col("phase", FIRSTS) * len(enrolment.arms) + arm
+    columns[WHOLE.column] = sql.cast(group, "int")
     for layout in enrolment.layouts:
         cell = group * layout.combinations + col(layout.column, FIRSTS) % layout.combinations
         columns[layout.column] = sql.cast(cell, "int")
-    joins = []
     if enrolment.covariates:
         columns |= sql.cols(enrolment.covariates, "known")
         joins.append(sql.join(sql.subquery(_covariates(enrolment), "known"), sql.same("id", FIRSTS, "known")))
-    return sql.select(columns, FIRSTS, *joins, where=[col("arm", FIRSTS) >= 0])
+    return sql.select(columns, FIRSTS, *joins, where=[arm >= 0])
+
+
+def _switchers(enrolment: Enrolment) -> exp.Query:
+    """Each unit that saw several variants: its first arm, and when it first saw another."""
+    by_arm = sql.select(
+        {"t": exp.Min(this=col("t", SEEN))},
+        SEEN,
+        sql.join(sql.table(FIRSTS), sql.same("id", SEEN, FIRSTS)),
+        where=[has_fate(Fate.USED), col("arm", FIRSTS).eq(SEVERAL)],
+        by={"id": col("id", SEEN), "arm": code_of(col("variant"), enrolment.arms, UNKNOWN)},
+    )
+    place = sql.over(exp.RowNumber(), [col("id")], [col("t"), col("arm")])
+    ranked = sql.select(sql.cols(["id", "arm", "t"]) | {"place": place}, by_arm)
+    columns = {
+        "arm": exp.Min(this=sql.case((col("place").eq(1), col("arm")))),
+        "until_time": exp.Min(this=sql.case((col("place").eq(2), col("t")))),
+    }
+    return sql.select(columns, ranked, by=sql.cols(["id"]))
 
 
 def _covariates(enrolment: Enrolment) -> exp.Query:
@@ -113,12 +150,12 @@ def _covariates(enrolment: Enrolment) -> exp.Query:
 
 
 def placed(
-    per_unit: exp.Query, names: Sequence[str], enrolment: Enrolment, *, exposed_by: int | sql.Expr | None = None
+    per_unit: exp.Query, names: Sequence[str], enrolment: Enrolment, cutoff: int | None = None, horizon: int = 0
 ) -> exp.Query:
-    """Rows with a `unit`, given their cells. Units exposed after `exposed_by` are pending, and left out."""
+    """Rows with a `unit`, given their cells. Units that are pending at the cut-off are left out."""
     return sql.select(
         sql.cols(["unit", *names], "q") | sql.cols(enrolment.placement, UNITS),
         per_unit,
         sql.join(sql.table(UNITS), sql.same("unit", "q", UNITS)),
-        where=[] if exposed_by is None else [col("t", UNITS) <= sql.lit(exposed_by)],
+        where=enrolment.eligible(cutoff, horizon),
     )

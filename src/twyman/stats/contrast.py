@@ -59,6 +59,13 @@ class Contrast:
     def z(self) -> Array:
         return divide(self.difference, self.se, np.nan)
 
+    @property
+    def lift_se(self) -> Array:
+        """By the delta method."""
+        ratio = divide(self.treatment, self.control, np.nan)
+        variance = self.treatment_variance - 2 * ratio * self.covariance + ratio**2 * self.control_variance
+        return divide(np.sqrt(np.maximum(variance, 0)), np.abs(self.control), np.nan)
+
 
 def contrast(means: Means, weights: Array) -> Contrast:
     squared = weights**2

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from twyman.stats import skew
 from twyman.stats.contrast import Contrast, contrast, counted, phase_weights
@@ -13,6 +13,7 @@ from twyman.stats.moments import Array, Moments, divide
 
 MOST_SKEWNESS = 0.3
 FEWEST_ACTIVE_UNITS = 20
+_Z_OF_SMALLEST_DOUBLE = 38.5
 
 
 class Obstacle(IntEnum):
@@ -41,8 +42,7 @@ class Comparison:
     skewness: Array
     active: Array  # the non-zero units that the smaller arm expects
 
-    @property
-    def obstacle(self) -> Array:
+    def obstacle(self, most_skewness: float = MOST_SKEWNESS) -> Array:
         smaller = np.minimum(*self.units)
         reasons = {
             Obstacle.EMPTY_ARM: smaller == 0,
@@ -52,20 +52,21 @@ class Comparison:
             Obstacle.NO_VARIANCE: self.adjusted.se == 0,
             Obstacle.FEW_ACTIVE: self.active < FEWEST_ACTIVE_UNITS,
             Obstacle.NO_INTERVAL: ~np.isfinite(self.adjusted.se),
-            Obstacle.SKEWED: ~(np.abs(self.skewness) <= MOST_SKEWNESS),
+            Obstacle.SKEWED: ~(np.abs(self.skewness) <= most_skewness),
         }
         return np.select(list(reasons.values()), list(reasons), Obstacle.NONE)
 
     @property
     def z(self) -> Array:
-        return skew.corrected(self.adjusted.z, self.skewness)
+        """Corrected for skew, and moved from Student's scale to the normal one."""
+        t = skew.corrected(self.adjusted.z, self.skewness)
+        tail = stdtr(self.adjusted.freedom, -np.abs(t))
+        z: Array = np.sign(t) * np.where(tail > 0, -ndtri(tail), np.maximum(np.abs(t), _Z_OF_SMALLEST_DOUBLE))
+        return z
 
-    def tails(self) -> tuple[Array, Array]:
-        """One-sided p-values for a fall and for a rise."""
-        return stdtr(self.adjusted.freedom, self.z), stdtr(self.adjusted.freedom, -self.z)
-
-    def critical(self, confidence: float) -> Array:
-        value: Array = stdtrit(self.adjusted.freedom, (1 + confidence) / 2)
+    def critical(self, z: Array | float) -> Array:
+        """A normal critical value on Student's scale, for `interval` and `lift`."""
+        value: Array = -stdtrit(self.adjusted.freedom, ndtr(np.negative(z)))
         return value
 
     def interval(self, critical: Array) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from scipy.special import nctdtr, ndtr, stdtrit
 
+DEFAULT_POWER = 0.8
 SEQUENTIAL_COST = 1.10  # the units that daily looks with futility advice need, against a single look
 FEWEST_UNITS_PER_ARM = 2  # a variance needs two
 

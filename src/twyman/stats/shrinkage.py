@@ -22,6 +22,7 @@ _MOST_ITERATIONS = 60
 class Prior:
     scale: float | Array  # with no history, the standard error projected to the planned end
     weights: tuple[float, ...] = DEFAULT_WEIGHTS
+    experiments: int = 0  # that it was fitted to
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def fit_prior(lifts: Array, ses: Array) -> Prior | None:
     weights = default = np.array(DEFAULT_WEIGHTS)
     for _ in range(_FITTING_ROUNDS):
         weights = (_memberships(z, variances, weights).sum(1) + DEFAULT_WORTH * default) / (len(z) + DEFAULT_WORTH)
-    return Prior(scale, tuple(weights.tolist()))
+    return Prior(scale, tuple(weights.tolist()), len(z))
 
 
 def posterior(estimate: Array | float, se: Array | float, prior: Prior) -> Posterior:

@@ -1,0 +1,52 @@
+"""What a way of testing concludes, and the simplest way: one look at a finished test."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from twyman.analysis import results, significance
+from twyman.analysis.figures import Frame, Table, outlook
+from twyman.analysis.measured import Measured
+from twyman.analysis.study import Study
+from twyman.analysis.verdict import Case
+from twyman.checks.evidence import Outcome, Win
+from twyman.scorecard import Result, Trail
+from twyman.wording import listed
+
+PEEKING_Z = 3.04  # passed by chance in 2.1% of tests with 28 looks, and 5.1% with 672
+
+
+@dataclass(frozen=True)
+class Judgement:
+    rows: tuple[Result, ...]
+    cases: Mapping[str, Case]  # by treatment
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    trails: tuple[Trail, ...] = ()
+
+
+def outcome(variant: str, case: Case) -> Outcome:
+    return Outcome(variant, tuple(Win(each.metric.name, case.p_value(each), case.is_clear(each)) for each in case.wins))
+
+
+def judge_once(study: Study, measured: Measured) -> Judgement:
+    frame = study.frame
+    table = significance.one_look(measured, frame, study.questions.method)
+    rows = results.rows(table | outlook(table, frame, study.priors, 1), frame, "fixed")
+    cases = {arm: replace(study.case(arm, rows), barred=study.too_few(study.units)) for arm in frame.treatments}
+    return Judgement(rows, cases, {arm: outcome(arm, case) for arm, case in cases.items()}, (_caveat(table, frame),))
+
+
+def _caveat(table: Table, frame: Frame) -> str:
+    note = "This is one look at a finished test. It assumes that the end was not chosen by watching the results."
+    holds: dict[bool, list[str]] = {True: [], False: []}
+    for place, metric in enumerate(frame.metrics):
+        moved = table["significant"][place, :, 0]
+        if metric.role in ("oec", "guardrail") and moved.any():
+            holds[bool(np.all(np.abs(table["z"][place, :, 0][moved]) >= PEEKING_Z))].append(metric.name)
+    if holds[True]:
+        note += f" The change in {listed(holds[True])} would hold even if it was (|z| of {PEEKING_Z} or more)."
+    if holds[False]:
+        note += f" If it was, do not rely on the change in {listed(holds[False])} (|z| under {PEEKING_Z})."
+    return note

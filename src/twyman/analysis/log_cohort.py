@@ -1,0 +1,88 @@
+"""The units of an exposure log, and the times between which their events count."""
+
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from twyman.analysis import cohort
+from twyman.analysis.logs import Logs
+from twyman.analysis.timeline import instant, spoken
+from twyman.checks.evidence import Census, Ledger
+from twyman.errors import InputError, suggest
+from twyman.query import cells, events, exposures, sql, units
+from twyman.query.events import Clock
+from twyman.query.fates import REASONS, Fate
+from twyman.query.formula import MICROSECOND
+from twyman.query.units import DAY, SEEN, UNITS, Enrolment
+from twyman.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Cohort:
+    enrolment: Enrolment
+    census: Census
+    ledger: Ledger
+    clock: Clock
+    notes: tuple[str, ...]
+
+
+def enrol(logs: Logs, cutoff: int) -> Cohort:
+    """Stage the units. A sequential plan may move the cut-off earlier."""
+    logs.job.progress(f"Reading {logs.exposures.label}")
+    engine, plan, zone = logs.job.engine, logs.plan, logs.spec.project.timezone
+    start = instant(plan.start, zone) if plan.start else None
+    try:
+        attributes = cohort.Attributes.of(logs.exposures, plan)
+    except InputError as error:
+        raise logs.spec.error(("experiments", logs.key), str(error)) from None
+    fields = logs.exposure_fields() | attributes.fields()
+    engine.stage(SEEN, exposures.seen(logs.exposures, fields, logs.key, start, cutoff))
+    span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
+    found = engine.fetch(units.ledger(SEEN, span))
+    ledger = Ledger(logs.exposures.label, cohort.by_fate(found))
+    if not ledger.count(Fate.USED):
+        raise _no_exposures(logs, ledger, start, cutoff)
+    first, last = (cohort.by_fate(found, column)[Fate.USED] for column in span)
+    start = first if start is None else start
+
+    enrolment = Enrolment(
+        arms=plan.arms,
+        layouts=cells.arrange(attributes.dimensions(engine), len(plan.weights) * len(plan.arms), crossed=True),
+        origin=first,
+        phase_starts=tuple(instant(phase.start, zone) for phase in plan.phases),
+        covariates=attributes.regressors(engine),
+    )
+    census, early = cohort.take_census(engine, enrolment, plan.weights, start)
+    enrolment = replace(enrolment, has_switchers=plan.is_sequential and census.several > 0)
+    engine.stage(UNITS, units.units(enrolment))
+    engine.drop(SEEN)
+    if plan.is_sequential:
+        cutoff = _planned_cutoff(logs, start, last, cutoff)
+    clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, has_looks=plan.is_sequential)
+    notes = (f"{counted(early, 'unit')} also had an exposure before the start, which is ignored.",) if early else ()
+    return Cohort(enrolment, census, ledger, clock, notes)
+
+
+def _planned_cutoff(logs: Logs, start: int, last_exposure: int, cutoff: int) -> int:
+    """No later than the planned end, unless exposures go on; nor than the end of the last day that has data."""
+    if logs.plan.duration and last_exposure < (planned_end := start + logs.plan.duration // MICROSECOND):
+        cutoff = min(cutoff, planned_end)
+    latest = last_exposure
+    for name, scan in logs.scans.items():
+        if (latest - start) // DAY < (cutoff - 1 - start) // DAY:
+            latest = max(
+                [latest, *logs.job.engine.fetch(events.latest(scan, logs.source_keys(name), cutoff))["t"].tolist()]
+            )
+    return min(cutoff, start + ((latest - start) // DAY + 1) * DAY)
+
+
+def _no_exposures(logs: Logs, ledger: Ledger, start: int | None, cutoff: int) -> InputError:
+    if ledger.count(Fate.OTHER_EXPERIMENT) == ledger.count(*Fate) > 0:
+        field = logs.exposure_fields()["experiment"]
+        hint = suggest(logs.key, logs.job.engine.fetch(exposures.experiments(logs.exposures, field))["experiment"])
+        message = f"{ledger.name} has no row of '{logs.key}' in its column '{field.column}'. {hint}"
+    else:
+        rows = listed(f"{count:,} ({REASONS[fate]})" for fate, count in ledger.fates.items()) or "none"
+        span = f"from {spoken(start)} to {spoken(cutoff)}" if start is not None else f"before {spoken(cutoff)}"
+        message = f"{ledger.name} has no usable exposure {span}. Its rows: {rows}. Check the file and the dates."
+    return logs.spec.error(("experiments", logs.key), message)

@@ -1,0 +1,73 @@
+"""Scans the event logs once, then measures metrics at the cut-off or at any earlier look."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from twyman.analysis import quantiles
+from twyman.analysis.logs import Logs
+from twyman.analysis.measured import Measured
+from twyman.analysis.sources import scan_source
+from twyman.analysis.summaries import Summariser
+from twyman.query import caps, profiles
+from twyman.query.events import Clock
+from twyman.query.formula import Formula, QuantileOf
+from twyman.query.series import NO_CAP, NOW, Quantity
+from twyman.query.totals import Totals
+from twyman.query.units import FIRSTS, UNITS, WHOLE, Enrolment
+
+LOOKS_A_PASS = 7  # more would waste work when a test stops early, and widen the engine's hash table
+
+
+class LogMetrics:
+    def __init__(self, logs: Logs, enrolment: Enrolment, clock: Clock) -> None:
+        """The stages `firsts` and `units` must exist."""
+        self._logs = logs
+        self._job = logs.job
+        self._clock = clock
+        self.decisive = [metric.name for metric in logs.metrics if metric.role in ("oec", "guardrail")]
+        self.scanned = {}
+        for place, (name, scan) in enumerate(logs.scans.items()):
+            logs.job.progress(f"Reading {scan.reader.relation.label}")
+            keys, uses = logs.source_keys(name), logs.uses(name, logs.compiled)
+            self.scanned[name] = scan_source(logs.job.engine, f"events{place}", scan, keys, clock, uses)
+        logs.job.engine.drop(FIRSTS)
+        self.sources = {name: each.labelled for name, each in self.scanned.items()}
+        self.enrolment = self._add_profiles(enrolment)
+        self._staged_looks: Sequence[int] = ()
+
+    def totals(self, names: Sequence[str], enrolment: Enrolment) -> Totals:
+        formulas = {name: each for name in names if isinstance(each := self._logs.compiled[name], Formula)}
+        return Totals(formulas, self.sources, enrolment, self.decisive)
+
+    def at_cutoff(self) -> Iterator[Measured]:
+        """Every metric, in total and by segment."""
+        return self._measure(list(self._logs.compiled), self.enrolment, self._clock.cutoff, look=None)
+
+    def at_look(self, cutoffs: Sequence[int], place: int) -> Iterator[Measured]:
+        """The decision metrics in total, at one of these cut-offs."""
+        enrolment = replace(self.enrolment, layouts=(WHOLE,))
+        first = place - place % LOOKS_A_PASS
+        together = cutoffs[first : first + LOOKS_A_PASS]
+        if together != self._staged_looks:
+            for name, query in self.totals(self.decisive, enrolment).by_look(together).items():
+                self._job.engine.stage(name, query)
+            self._staged_looks = together
+        return self._measure(self.decisive, enrolment, cutoffs[place], place - first)
+
+    def _measure(self, names: Sequence[str], enrolment: Enrolment, cutoff: int, look: int | None) -> Iterator[Measured]:
+        job = self._job if look is None else replace(self._job, progress=lambda _: None)
+        summariser = Summariser(job, enrolment, cutoff)
+        yield from summariser.measure(self.totals(names, enrolment).blocks(cutoff, look))
+        levels = {name: each for name in names if isinstance(each := self._logs.compiled[name], QuantileOf)}
+        yield from quantiles.measure(job, summariser, levels, self.sources, cutoff)
+
+    def _add_profiles(self, enrolment: Enrolment) -> Enrolment:
+        engine = self._job.engine
+        stages = [each.stage for name, each in self.sources.items() if self._logs.uses(name, self.decisive)]
+        if not stages or self._clock.history_start == self._clock.start:
+            return enrolment
+        engine.stage(profiles.ACTIVITY, profiles.activity(stages))
+        found = engine.fetch(caps.caps(profiles.ACTIVITY, Quantity(NOW, (("m0", 1.0),)), [0]))
+        engine.stage(UNITS, profiles.profiled(enrolment, self._clock.start, float(found["cap"].min(initial=NO_CAP))))
+        engine.drop(profiles.ACTIVITY)
+        return replace(enrolment, has_profiles=True)

@@ -1,0 +1,67 @@
+"""A study of exposure and event logs."""
+
+import math
+from datetime import UTC, datetime
+from functools import partial
+
+from twyman.analysis import cohort
+from twyman.analysis.assemble import Study
+from twyman.analysis.log_cohort import Cohort, enrol
+from twyman.analysis.log_metrics import LogMetrics
+from twyman.analysis.logs import Logs
+from twyman.analysis.schedule import Look, Schedule, look_days
+from twyman.analysis.timeline import instant, moment
+from twyman.checks.evidence import Evidence
+from twyman.query.formula import MICROSECOND
+from twyman.query.units import DAY
+from twyman.scorecard import Period
+
+
+def study(logs: Logs, as_of: datetime | None) -> Study:
+    plan, zone = logs.plan, logs.spec.project.timezone
+    now = min(instant(each, zone) for each in (as_of, datetime.now(UTC)) if each)
+    end = instant(plan.end, zone) if plan.end else None
+    enrolled = enrol(logs, now if end is None else min(now, end))
+    metrics = LogMetrics(logs, enrolled.enrolment, enrolled.clock)
+    scanned = metrics.scanned.values()
+
+    schedule = None
+    if plan.is_sequential:
+        schedule = _schedule(logs, enrolled, metrics, now, has_ended=end is not None and end <= now)
+    return Study(
+        name=logs.key,
+        questions=plan,
+        metrics=logs.metrics,
+        slices=cohort.slices(enrolled.enrolment),
+        evidence=Evidence(
+            enrolled.census,
+            (enrolled.ledger, *(each.ledger for each in scanned)),
+            tuple(each.matching for each in scanned) if enrolled.census.counts.any() else (),
+        ),
+        measure=metrics.at_cutoff,
+        oec_hint="`oec` in the spec",
+        period=Period(moment(enrolled.clock.start), moment(enrolled.clock.cutoff)),
+        notes=enrolled.notes,
+        schedule=schedule,
+        lineage=plan.lineage,
+    )
+
+
+def _schedule(logs: Logs, enrolled: Cohort, metrics: LogMetrics, now: int, *, has_ended: bool) -> Schedule:
+    start, project = enrolled.clock.start, logs.spec.project
+    day = (enrolled.clock.cutoff - start) / DAY
+    sources = [project.sources[name] for name in logs.scans if logs.uses(name, metrics.decisive)]
+    lag = max(log.lag for log in (project.exposures, *sources)) // MICROSECOND
+    days = look_days(day, logs.plan.planned_days, has_ended=has_ended)
+    cutoffs = [start + round(each * DAY) for each in days]
+    earlier = cutoffs[: sum(each < day for each in days)]
+    looks = [
+        Look(
+            each,
+            int(enrolled.census.entrants[: math.ceil(each)].sum()),
+            partial(metrics.at_look, earlier, place),
+            is_due=cutoffs[place] + lag <= now,
+        )
+        for place, each in enumerate(days)
+    ]
+    return Schedule(day, looks, has_ended)

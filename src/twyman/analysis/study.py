@@ -1,0 +1,53 @@
+"""An input of any kind, ready to be judged."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from twyman.analysis.figures import Frame
+from twyman.analysis.measured import Measured
+from twyman.analysis.schedule import Schedule
+from twyman.analysis.verdict import Case
+from twyman.checks.evidence import Evidence
+from twyman.scorecard import Lineage, MetricInfo, Period, Result, Segment
+from twyman.spec.experiment import Questions
+from twyman.stats.shrinkage import Prior
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    questions: Questions
+    metrics: Sequence[MetricInfo]
+    slices: Sequence[Segment | None]
+    evidence: Evidence
+    measure: Callable[[], Iterable[Measured]]  # at the cut-off; not called when a block withholds the results
+    oec_hint: str
+    period: Period | None = None
+    choices: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    schedule: Schedule | None = None  # None for one fixed look
+    priors: Mapping[str, Prior] = field(default_factory=dict)  # by metric, from history
+    lineage: Lineage = field(default_factory=Lineage)
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.metrics, self.evidence.census.arms[1:], self.slices)
+
+    @property
+    def decision_frame(self) -> Frame:
+        return Frame(
+            [each for each in self.metrics if each.role in ("oec", "guardrail")], self.frame.treatments, [None]
+        )
+
+    @property
+    def units(self) -> int:
+        return int(self.evidence.census.counts.sum())
+
+    def case(self, variant: str, rows: Iterable[Result]) -> Case:
+        """The case for one treatment, before findings and the plan are weighed."""
+        totals = {row.metric: row for row in rows if row.variant == variant and row.segment is None}
+        return Case(self.questions, (), {each.name: each for each in self.metrics}, totals, self.oec_hint)
+
+    def too_few(self, units: int) -> str | None:
+        wanted = self.questions.min_units
+        return f"There is no win before {wanted:,} units, and there are {units:,}." if units < wanted else None

@@ -1,0 +1,34 @@
+"""What is known of a unit before exposure, whatever the metric: the extra covariates of decision metrics."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.fates import Fate, has_fate
+from twyman.query.sql import col
+from twyman.query.units import DAY, UNITS, WHOLE, Enrolment
+
+ACTIVITY = "activity"
+# The time that a unit has had is a cut-off less its entry, so the entry serves at every look.
+ENTRY = "entry"
+COLUMNS = (ENTRY, "active", "is_new", "active_by_entry")
+
+
+def activity(events: Sequence[str]) -> exp.Query:
+    """Each unit's number of events before the start, as `m0` of a stage of per-unit rows."""
+    history = [sql.select(sql.cols(["unit"]), stage, where=[has_fate(Fate.HISTORY)]) for stage in events]
+    return sql.select({"label": sql.lit(0), "m0": sql.count()}, sql.union_all(history), by=sql.cols(["unit"]))
+
+
+def profiled(enrolment: Enrolment, start: int, most_active: float) -> exp.Query:
+    """`units` with the profile, and without the ids, which nothing needs after the scans."""
+    kept = ["unit", "t", WHOLE.column, *enrolment.placement, *enrolment.covariates]
+    entry = sql.cast(col("t") - start, "double") / sql.lit(float(DAY))
+    active = sql.least(sql.cast(sql.coalesce(col("m0"), 0), "double"), sql.cast(sql.lit(most_active), "double"))
+    profile = entry, active, sql.cast(sql.flag(sql.is_null(col("m0"))), "double"), entry * active
+    return sql.select(
+        sql.cols(kept + ["until_time"] * enrolment.has_switchers, UNITS) | dict(zip(COLUMNS, profile, strict=True)),
+        UNITS,
+        sql.join(sql.table(ACTIVITY), sql.same("unit", UNITS, ACTIVITY), left=True),
+    )
