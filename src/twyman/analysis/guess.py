@@ -19,6 +19,18 @@ _UNIT = (
     {"accountid", "deviceid", "id"},
 )
 _TIME = ({"timestamp", "time", "ts", "eventtime", "eventtimestamp", "datetime"}, {"createdat", "exposedat", "date"})
+_EXPERIMENT = (
+    {"experiment"},
+    {"experimentkey", "experimentname", "testname", "flagkey"},
+    {"experimentid", "testid", "test", "flag", "exp"},
+)
+_EVENT = ({"event", "eventname", "eventkey"}, {"eventtype", "action"}, {"name", "type"})
+_EVENT_ID = ({"eventid", "eventuuid", "messageid", "insertid"}, {"uuid"}, {"id"})
+_VISIT = ({"sessionid", "visitid", "session", "visit"},)
+_EXPOSURE_WORDS = ("expos", "assign", "decision", "enrol", "allocat")
+_MONEY = {"revenue", "amount", "price", "spend", "sales", "profit", "gmv", "total"}
+_AMOUNTS = _MONEY | {"value", "quantity", "qty", "count", "items", "cost"}
+_GOALS = ("purchas", "order", "checkout", "subscri", "signup", "conver", "book")
 _CONTROL = (
     {"control", "ctrl", "ctl", "con", "baseline", "controlgroup", "holdout"},
     {"a", "groupa", "varianta", "0", "false", "no", "off", "old", "original", "default", "current"},
@@ -54,6 +66,42 @@ def unit_columns(columns: Sequence[Column]) -> list[str]:
 def time_columns(columns: Sequence[Column]) -> list[str]:
     named = _surest((column.name for column in columns), _TIME)
     return named or [column.name for column in columns if column.holds is Holds.TIME]
+
+
+def experiment_columns(columns: Sequence[Column]) -> list[str]:
+    return _surest((column.name for column in columns), _EXPERIMENT)
+
+
+def event_columns(columns: Sequence[Column]) -> list[str]:
+    return _surest((column.name for column in columns if column.holds is Holds.TEXT), _EVENT)
+
+
+def event_id_columns(columns: Sequence[Column]) -> list[str]:
+    return _surest((column.name for column in columns), _EVENT_ID)
+
+
+def visit_columns(columns: Sequence[Column]) -> list[str]:
+    return _surest((column.name for column in columns), _VISIT)
+
+
+def exposure_signs(path: str, columns: Sequence[Column]) -> tuple[bool, ...]:
+    """Sorts higher for the likelier exposure log: event logs can have a `version` or a `variant` too."""
+    names = [column.name for column in columns]
+    is_named = any(word.startswith(_EXPOSURE_WORDS) for word in words(path))
+    return is_named, bool(_surest(names, _VARIANT[:2])), not event_columns(columns), bool(experiment_columns(columns))
+
+
+def is_money(name: str) -> bool:
+    return bool(_MONEY.intersection(words(name)))
+
+
+def adds_up(name: str) -> bool:
+    """Whether a unit's total means more than its mean."""
+    return bool(_AMOUNTS.intersection(words(name)))
+
+
+def is_outcome(name: str) -> bool:
+    return any(word.startswith(_GOALS) for word in words(name)) and goal(name) == "increase"
 
 
 def controls(variants: Sequence[str]) -> list[str]:
