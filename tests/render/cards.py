@@ -11,11 +11,16 @@ from twyman.scorecard import (
     Finding,
     Input,
     MetricInfo,
+    Outlook,
     Period,
+    Point,
+    Progress,
     Raw,
+    Replication,
     Result,
     Scorecard,
     Segment,
+    Trail,
     Units,
     Verdict,
 )
@@ -132,6 +137,48 @@ def three_arms():
     )
 
 
+def trail(metric="revenue", variant="treatment", days=9, *, can_win=True):
+    def point(day):
+        official = can_win and day >= 7
+        win, futile = (3.4 - day / 11, day / 5 - 1.3) if official else (None, None)
+        return Point(day, 11_000 * day, (0.33 if can_win else -0.03) * day + 0.2 * (-1) ** day, win, -4.2, futile)
+
+    return Trail(metric, variant, tuple(map(point, range(1, days + 1))))
+
+
+def with_estimates(base, change):
+    """`change` gives, for a result, what to replace in its estimate."""
+    rows = [replace(row, estimate=row.estimate and replace(row.estimate, **change(row))) for row in base.results]
+    return replace(base, results=tuple(replace(row, raw=replace(row.raw, p_value=None)) for row in rows))
+
+
+def sequential():
+    """Won on day 9, and analysed on day 10.5. It replicates another experiment."""
+
+    def change(row):
+        decides, lift = row.role in ("oec", "guardrail") and not row.segment, row.estimate.lift
+        outlook = Outlook((0.8 * lift - 0.03, 0.8 * lift + 0.03), 0.9995, 0.00002, 0.02 if lift == 0.05 else None, 31)
+        look = {"basis": "repeated", "day": 9} if decides else {"basis": "sequence", "day": 10.5}
+        return look | {"expected_lift": 0.8 * lift, "outlook": outlook, "units_saved": 44_928}
+
+    pooled = Replication("revenue", "treatment", "first-try", 0.09, 0.05, 0.00002, 0.06, (0.04, 0.08), "It flatters.")
+    return replace(
+        with_estimates(healthy(), change),
+        progress=Progress(10.5, 14, 100_000, 160_000, is_over=False),
+        trails=(trail(), trail("load_time", can_win=False)),
+        replications=(pooled,),
+    )
+
+
+def monitoring():
+    early = with_estimates(healthy(), lambda _: {"basis": "monitoring", "day": 1, "significant": False})
+    return replace(early, progress=Progress(1, None, 100_000, None, is_over=False), trails=(trail(days=1),))
+
+
+def blind():
+    return replace(sequential(), results=(), trails=(), replications=(), blinded=("treatment",))
+
+
 def awkward():
     """No estimate, no lift, huge and tiny figures, and a data-quality metric that moved."""
     rare = MetricInfo("refunds", "sum", "oec", "decrease")
@@ -184,6 +231,9 @@ def named(text, metrics=1):
         inputs=(Input(text, 2, 1, {text: 1}),),
         choices=(text,),
         notes=(text,),
+        trails=(trail(infos[0].name, variants[0], days=40),),
+        blinded=(text,),
+        replications=(Replication(text, text, text, 0.1, 0.1, 0.5, 0.1, (0, 0.2), text),),
     )
 
 
@@ -205,4 +255,4 @@ def large(metrics=1000):
     return card(infos, results)
 
 
-EVERY_KIND = (healthy, blocked, revealed, three_arms, awkward, long_names)
+EVERY_KIND = (healthy, blocked, revealed, three_arms, awkward, long_names, sequential, monitoring, blind)

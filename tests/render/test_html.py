@@ -45,8 +45,10 @@ def test_every_revealed_section_is_untrustworthy_and_uncoloured():
     assert not re.search(r"class=[^>]*(better|worse)", page)
 
 
-def test_every_term_used_is_explained():
-    assert set(re.findall(r"data-term=(\w+)", body(cards.healthy()))) <= set(labels.glossary(Method()))
+@pytest.mark.parametrize("make", cards.EVERY_KIND)
+def test_every_term_used_is_explained(make):
+    page = body(make())
+    assert set(re.findall(r"data-term=(\w+)", page)) <= set(re.findall(r'data-meaning="(\w+)"', page))
 
 
 def test_the_interval_is_named_by_the_method():

@@ -11,7 +11,7 @@ from pyarrow import ipc, parquet
 from render import cards
 from twyman.errors import InputError
 from twyman.render.table import to_arrow, write_results
-from twyman.scorecard import Estimate, Raw, Scorecard
+from twyman.scorecard import Estimate, Outlook, Raw, Scorecard
 
 
 def test_one_flat_row_a_result():
@@ -28,7 +28,9 @@ def test_one_flat_row_a_result():
 
 def test_every_figure_has_a_column():
     split = {"interval": "interval_low", "lift_interval": "lift_low", "capped": "capped_control"}
+    split["outlook"] = "expected_low"
     expected = {split.get(field.name, field.name) for field in fields(Estimate)}
+    expected |= {field.name for field in fields(Outlook)} - {"interval"}
     expected |= {f"raw_{field.name}" for field in fields(Raw)}
     assert expected <= set(to_arrow(cards.healthy()).column_names)
 

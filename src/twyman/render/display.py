@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from twyman import wording
-from twyman.render import figures, labels
+from twyman.render import figures, labels, looks
 from twyman.render.axis import Axis, Span
 from twyman.render.figures import Line
-from twyman.scorecard import Finding, Input, MetricInfo, Period, Result, Role, Scorecard
+from twyman.scorecard import Basis, Finding, Input, MetricInfo, Period, Result, Role, Scorecard
 
 # Control characters, overrides of text direction, and halves of surrogate pairs. Line feeds pass.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,6 +22,7 @@ class MetricView:
     trusted: bool
     totals: list[Line]  # one a treatment
     segments: list[Result]  # put into words only where they are shown
+    today: float | None  # in a sequential analysis, the day of the raw figures
     parts: list["MetricView"] = field(default_factory=list)
 
     @property
@@ -46,6 +47,13 @@ class MetricView:
         tolerance = [] if self.info.tolerance is None else [f"tolerance {wording.setting(self.info.tolerance)}"]
         return lower + tolerance
 
+    def earlier_look(self, result: Result) -> str:
+        """Says so where the estimate rests on less data than the raw figures."""
+        day = result.estimate.day if result.estimate else None
+        if day is None or self.today is None or looks.day(day) == looks.day(self.today):
+            return ""
+        return f"estimate from day {looks.day(day)}, raw figures to day {looks.day(self.today)}"
+
     def line(self, result: Result, *, relative: bool = True) -> Line:
         return figures.line(result, self.info, trusted=self.trusted, relative=relative)
 
@@ -63,6 +71,14 @@ class Section:
     def spans(self) -> list[Span]:
         return [line.span for view in with_parts(self.metrics) for line in view.totals if line.span]
 
+    @property
+    def decides(self) -> bool:
+        return self.metrics[0].decides
+
+    @property
+    def bases(self) -> set[Basis]:
+        return bases(line for view in with_parts(self.metrics) for line in view.totals)
+
     def axis(self) -> Axis:
         """It reaches a little past any tolerance, which would otherwise be drawn at the edge and mislead."""
         tolerances = [view.info.tolerance or 0 for view in with_parts(self.metrics)]
@@ -74,11 +90,22 @@ def metric_views(card: Scorecard) -> list[MetricView]:
     results: dict[str, list[Result]] = defaultdict(list)
     for result in card.results:
         results[result.metric].append(result)
-    trusted = not card.blocked
-    views = {info.name: _view(info, results[info.name], trusted) for info in card.metrics if info.name in results}
+    trusted, today = not card.blocked, card.progress.day if card.progress else None
+    views = {
+        info.name: _view(info, results[info.name], trusted, today) for info in card.metrics if info.name in results
+    }
     for view in views.values():
         view.parts = [views[name] for name in view.info.parts if name in views]
     return list(views.values())
+
+
+def bases(lines: Iterable[Line]) -> set[Basis]:
+    return {line.result.estimate.basis for line in lines if line.result.estimate}
+
+
+def basis_clause(result: Result, card: Scorecard, among: set[Basis]) -> str:
+    """What kind a row's interval is, where its heading covers several."""
+    return labels.basis_name(card.method, result.estimate.basis) if result.estimate and len(among) > 1 else ""
 
 
 def with_parts(metrics: list[MetricView]) -> list[MetricView]:
@@ -135,9 +162,9 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
-def _view(info: MetricInfo, results: list[Result], trusted: bool) -> MetricView:
+def _view(info: MetricInfo, results: list[Result], trusted: bool, today: float | None) -> MetricView:
     totals = [figures.line(result, info, trusted=trusted) for result in results if result.segment is None]
-    return MetricView(info, trusted, totals, [result for result in results if result.segment])
+    return MetricView(info, trusted, totals, [result for result in results if result.segment], today)
 
 
 def _with_status(findings: tuple[Finding, ...], *statuses: str) -> list[Finding]:

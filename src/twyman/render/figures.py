@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from twyman import wording
 from twyman.render.axis import Span
-from twyman.scorecard import Estimate, MetricInfo, Result
+from twyman.scorecard import Estimate, Interval, MetricInfo, Result
 
 MISSING = "-"
 
@@ -23,6 +23,7 @@ class Line(NamedTuple):
     p: str = ""
     mark: Mark = ""  # only a significant result has one
     span: Span | None = None  # None where there is nothing to plot on this row's axis
+    expected: str = ""  # the lift after launch
 
 
 def line(result: Result, metric: MetricInfo, *, trusted: bool = True, relative: bool = True) -> Line:
@@ -47,6 +48,7 @@ def line(result: Result, metric: MetricInfo, *, trusted: bool = True, relative: 
         p_value(estimate.p_value),
         _mark(estimate, metric) if trusted else "",
         span if on_axis and math.isfinite(sum(span)) else None,
+        lift(estimate.expected_lift) if trusted and relative and estimate.expected_lift is not None else "",
     )
 
 
@@ -83,7 +85,9 @@ def cap_clause(result: Result) -> str:
 
 def variance_clause(result: Result) -> str:
     if result.estimate and result.estimate.variance_reduction > 0:
-        return f"{wording.percent(result.estimate.variance_reduction)} of variance removed"
+        units = result.estimate.units_saved
+        saved = f", which saves {wording.counted(units, 'unit')}" if units > 0 else ""
+        return f"{wording.percent(result.estimate.variance_reduction)} of variance removed{saved}"
     return ""
 
 
@@ -110,6 +114,10 @@ def difference(value: float | None, metric: MetricInfo, *, signed: bool = True) 
 
 def lift(value: float) -> str:
     return wording.percent(value, signed=True) if math.isfinite(value) else MISSING
+
+
+def lifts(interval: Interval) -> str:
+    return " to ".join(map(lift, interval))
 
 
 def p_value(p: float | None) -> str:

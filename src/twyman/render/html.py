@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from twyman import wording
-from twyman.render import display, figures, labels, plots
+from twyman.render import display, figures, labels, looks, outlook, plots, trail_chart
 from twyman.scorecard import Scorecard
 
 # Past this many results, the inside of a metric that does not decide stays unparsed until it is opened.
@@ -36,6 +36,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     templates.globals.update(display=display, figures=figures, labels=labels, plots=plots, wording=wording)
+    templates.globals.update(looks=looks, outlook=outlook, trail_chart=trail_chart)
     templates.filters["check_name"] = labels.check_name
     return templates
 
@@ -45,7 +46,7 @@ def _render(template: str, card: Scorecard) -> str:
     context = {
         "card": card,
         "lazy": len(card.results) > _EAGER_RESULTS,
-        "style": _asset("scorecard.css") + _asset("metrics.css"),
+        "style": _asset("scorecard.css") + _asset("metrics.css") + _asset("looks.css"),
         "script": script,
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
     }

@@ -1,9 +1,10 @@
 """The fixed words of a scorecard: headings, and a sentence for each statistical term."""
 
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from twyman import wording
-from twyman.scorecard import Decision, Finding, Method, Role
+from twyman.scorecard import Basis, Decision, Finding, Method, Role, Scorecard
 
 
 class Term(NamedTuple):
@@ -30,6 +31,18 @@ ROLES: dict[Role, Term] = {
     "diagnostic": Term("Diagnostics", "They help to explain the result, and do not decide it."),
 }
 
+LOOKS = Term("Looks", "Each decision metric's z-score against its boundaries. Above zero is better.")
+REPLICATION = Term("Replication", "Beside the original. The verdict rests on this experiment alone.")
+
+# An interval that is not from one fixed look: its heading, and what it is valid for.
+_BASES: dict[Basis, Term] = {
+    "repeated": Term("{} repeated", "A repeated interval is widened so that it holds at every daily look together."),
+    "sequence": Term("{} any-time", "An any-time interval (a confidence sequence) holds however often you look."),
+    "monitoring": Term(
+        "monitoring", "A monitoring interval is the harm alarm's: very wide, valid at any moment, and never a win."
+    ),
+}
+
 WITHHELD = "The results are withheld, because a failed check makes them untrustworthy. --reveal shows them anyway."
 REVEALED = "These results are untrustworthy: a check failed. Use them to find the fault, not to decide."
 
@@ -42,6 +55,8 @@ _CHECKS = {
     "unknown_variant": "Known variants",
     "unmatched_ids": "Matching ids",
     "bad_rows": "Readable rows",
+    "borderline": "Borderline win",
+    "early_stop": "Early stop",
 }
 
 
@@ -50,8 +65,28 @@ def check_name(finding: Finding) -> str:
     return f"{name} ({finding.metric})" if finding.metric else name
 
 
-def interval_name(method: Method) -> str:
-    return f"{wording.setting(method.confidence)} interval"
+def interval_name(method: Method, bases: Set[Basis] = frozenset()) -> str:
+    """The heading over intervals of these kinds. Over several kinds it claims nothing, and each row says its own."""
+    if len(bases) > 1:
+        return "interval"
+    [basis] = bases or {"fixed"}
+    return ("{} interval" if basis == "fixed" else _BASES[basis].name).format(wording.setting(method.confidence))
+
+
+def basis_name(method: Method, basis: Basis) -> str:
+    return interval_name(method, {basis}).removesuffix(" interval") + " interval"
+
+
+def basis_sentences(bases: Set[Basis]) -> list[str]:
+    sentences = [term.meaning for basis, term in _BASES.items() if basis in bases]
+    return [*sentences, "The p-value beside it allows for the looks, so raw figures have none."] if sentences else []
+
+
+def blinded_sentence(treatments: Sequence[str]) -> str:
+    return (
+        f"The plan is blind: the results of {wording.listed(treatments)} are hidden until there is a verdict. "
+        "The health checks and the harm alarm still run."
+    )
 
 
 def method_sentence(method: Method) -> str:
@@ -61,7 +96,51 @@ def method_sentence(method: Method) -> str:
     )
 
 
-def glossary(method: Method) -> dict[str, Term]:
+def glossary(card: Scorecard) -> dict[str, Term]:
+    """Only the groups of terms that this scorecard uses."""
+    estimates = [result.estimate for result in card.results if result.estimate]
+    bases = {estimate.basis for estimate in estimates}
+    terms = _common_terms(card.method)
+    if bases - {"fixed"}:
+        terms["interval"] = Term("Interval", "The changes that fit the data. Each heading or row says which kind.")
+        terms["p"] = Term("p-value", " ".join([terms["p"].meaning, _P_WITH_LOOKS]))
+        terms |= {key: Term(basis_name(card.method, key), _BASES[key].meaning) for key in _BASES if key in bases}
+    if card.trails:
+        terms |= _LOOK_TERMS
+    if any(estimate.expected_lift is not None for estimate in estimates):
+        terms |= _OUTLOOK_TERMS
+    return terms
+
+
+_P_WITH_LOOKS = "Here it allows for the repeated looks. Raw figures have none, since a plain one would mislead."
+_LOOK_TERMS = {
+    "path": Term("z-score", "The change at one look in standard errors, signed so that above zero is better."),
+    "win": Term("Win boundary", "An OEC at or above it has won. It is high at first, and absent before a win counts."),
+    "harm": Term("Harm boundary", "A decision metric at or below it is harmed. It applies from the first minute."),
+    "futile": Term(
+        "Futility boundary",
+        "Below it, a win by the planned end is unlikely. It is advice, and a small change may remain.",
+    ),
+}
+_OUTLOOK_TERMS = {
+    "expected": Term(
+        "Expected after launch",
+        "The lift, shrunk towards zero. Results that look good were partly lucky, so plan on this figure.",
+    ),
+    "chance": Term("Chance of beating control", "Under the prior, the chance that the true change is for the better."),
+    "loss": Term("Expected loss", "Under the prior, the average harm from shipping, counting any gain as no harm."),
+    "false_win": Term(
+        "Chance that the win is not real", "How likely a significant win is to be false, given the prior."
+    ),
+    "prior": Term(
+        "Prior",
+        "How large true lifts tend to be: from past experiments where there are enough, or else a default. "
+        "It never changes a verdict.",
+    ),
+}
+
+
+def _common_terms(method: Method) -> dict[str, Term]:
     return {
         "lift": Term(
             "Lift",
@@ -89,6 +168,7 @@ def glossary(method: Method) -> dict[str, Term]:
         "variance": Term(
             "Variance removed", "The share of the noise explained by what was known about units before the experiment."
         ),
+        "saved": Term("Units saved", "How many more units the same precision would take without the adjustment."),
         "tolerance": Term("Tolerance", "The harm that a guardrail may do. It is the dashed mark on the plot."),
         "units": Term("Units", "The things that are counted and compared, usually users."),
         "pending": Term("Pending", "Units left out of a metric because their window is still open."),

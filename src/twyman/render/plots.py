@@ -7,8 +7,9 @@ from markupsafe import Markup
 from twyman import wording
 from twyman.render import figures
 from twyman.render.axis import Axis, Span
-from twyman.render.display import MetricView
+from twyman.render.display import MetricView, bases
 from twyman.render.figures import Line
+from twyman.scorecard import Basis
 
 _OVERFLOW_CLASSES = {
     (False, False): "",
@@ -27,6 +28,10 @@ class Forest:
     axis: Axis
     relative: bool  # lifts, or else differences
     ticks: tuple[str, str] | None  # None where nothing is plotted
+
+    @property
+    def bases(self) -> set[Basis]:
+        return bases([self.total, *(line for lines in self.groups.values() for line in lines)])
 
 
 def forest(metric: MetricView, total: Line) -> Forest | None:

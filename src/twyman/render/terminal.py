@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
 from twyman import wording
-from twyman.render import display, labels, terminal_metrics
+from twyman.render import display, labels, looks, outlook, terminal_looks, terminal_metrics
 from twyman.render.screen import Screen
 from twyman.scorecard import Finding, Scorecard
 
@@ -46,7 +46,8 @@ class _Renderable:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         screen = Screen(console, min(options.max_width, WIDTH), options.encoding)
-        parts = [list(part(self.card, screen)) for part in (_heading, _verdicts, _health, _results, _background)]
+        order = _heading, _verdicts, _health, _blinded, _results, terminal_looks.trails, _replications, _background
+        parts = [list(part(self.card, screen)) for part in order]
         for number, lines in enumerate(filter(None, parts)):
             yield from [Text(), *lines] if number else lines
 
@@ -57,6 +58,8 @@ def _heading(card: Scorecard, screen: Screen) -> Iterator[Text]:
     yield from screen.paragraph(screen.text(f"Units: {', '.join(arms)}", "dim"))
     if card.period:
         yield from screen.paragraph(screen.text(f"Period: {display.period_text(card.period)}", "dim"))
+    if card.progress:
+        yield from screen.paragraph(screen.text(f"Progress: {looks.progress_text(card.progress)}", "dim"))
 
 
 def _verdicts(card: Scorecard, screen: Screen) -> Iterator[Text]:
@@ -90,6 +93,11 @@ def _finding(finding: Finding, screen: Screen) -> Iterator[Text]:
         yield from screen.paragraph(screen.text(f"What to do: {finding.remedy}"), " " * len(lead))
 
 
+def _blinded(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    if card.blinded:
+        yield from screen.paragraph(screen.text(labels.blinded_sentence(card.blinded), "bold"))
+
+
 def _results(card: Scorecard, screen: Screen) -> Iterator[Text]:
     if card.blocked and card.results:
         yield from screen.paragraph(screen.text(labels.REVEALED, "bold reverse"))
@@ -98,6 +106,16 @@ def _results(card: Scorecard, screen: Screen) -> Iterator[Text]:
         yield from terminal_metrics.results(card, screen)
     elif card.blocked:
         yield from screen.paragraph(screen.text(labels.WITHHELD, "bold"))
+
+
+def _replications(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    if card.replications:
+        name, meaning = labels.REPLICATION
+        yield from screen.paragraph(Text.assemble((name, "bold"), (f"  {meaning}", "dim")))
+    for each in card.replications:
+        yield from screen.paragraph(screen.text(outlook.replication_text(each, card)), "  ")
+    for caveat in outlook.caveats(card):
+        yield from screen.paragraph(screen.text(caveat, "dim"), "  ")
 
 
 def _background(card: Scorecard, screen: Screen) -> Iterator[Text]:

@@ -32,6 +32,7 @@ class Row:
     note: str = ""
     note_indent: int = 4
     harm_limit: float | None = None
+    outlook: str = ""  # a second note
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +40,19 @@ class Block:
     title: str
     axis: Axis
     rows: list[Row]
+    interval_name: str
 
 
 class Grid:
     """One set of column widths for all blocks, so that they line up."""
 
-    def __init__(self, screen: Screen, blocks: Sequence[Block], interval_name: str) -> None:
+    def __init__(self, screen: Screen, blocks: Sequence[Block]) -> None:
         rows = [row for block in blocks for row in block.rows if row.line]
         self._screen = screen
         self._gap = "  " if screen.width >= _ROOMY_WIDTH else " "
-        self._headers = ("control", "treatment", "lift", interval_name, "p")
-        cells = [self._headers, *(_cells(row.line) for row in rows if row.line)]
+        # On a narrow screen the bars matter more, and decision metrics have the figure in a note anyway.
+        self.shows_expected = screen.width >= _ROOMY_WIDTH and any(row.line and row.line.expected for row in rows)
+        cells = [*map(self._headers, blocks), *(self._cells(row.line) for row in rows if row.line)]
         self._widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         free = screen.width - sum(len(self._gap) + width for width in self._widths) - 1 - _MARK_WIDTH
         labels = [len(row.indent) + cell_len(screen.clean(row.label)) for row in rows]
@@ -58,7 +61,7 @@ class Grid:
         )
 
     def draw(self, block: Block) -> Iterator[Text]:
-        header = Text(self._aligned(self._headers) + self._scale(block), "dim")
+        header = Text(self._aligned(self._headers(block)) + self._scale(block), "dim")
         yield from self._labelled(Row(block.title, indent="", style="bold"), header)
         for row in block.rows:
             yield from self._row(row, block.axis)
@@ -68,8 +71,8 @@ class Grid:
             yield from self._label(row)
         else:
             yield from self._labelled(row, self._figures(row, row.line, axis))
-        if row.note:
-            yield from self._screen.paragraph(self._screen.text(row.note, "dim"), " " * row.note_indent)
+        for note in filter(None, (row.note, row.outlook)):
+            yield from self._screen.paragraph(self._screen.text(note, "dim"), " " * row.note_indent)
 
     def _labelled(self, row: Row, figures: Text) -> Iterator[Text]:
         """A label that does not fit its column takes a line of its own, so no name is ever cut."""
@@ -85,12 +88,19 @@ class Grid:
         return self._screen.paragraph(self._screen.text(row.label, row.style), self._screen.drawing(row.indent))
 
     def _figures(self, row: Row, line: Line, axis: Axis) -> Text:
-        cells = self._aligned(_cells(line))
+        cells = self._aligned(self._cells(line))
         means_end = sum(len(self._gap) + width for width in self._widths[:2])
         bar = draw_bar(line.span, axis, self._bar_width, row.harm_limit) if line.span and self._bar_width else ""
         plot = self._gap + self._screen.drawing(bar).ljust(self._bar_width) if self._bar_width else ""
         change = f"{cells[means_end:]}{plot} {line.mark}"
         return Text.assemble(cells[:means_end], (change, MARK_STYLES[line.mark]), style=row.style)
+
+    def _headers(self, block: Block) -> tuple[str, ...]:
+        return "control", "treatment", "lift", *["(expected)"] * self.shows_expected, block.interval_name, "p"
+
+    def _cells(self, line: Line) -> tuple[str, ...]:
+        expected = [line.expected and f"({line.expected})"] * self.shows_expected
+        return line.control, line.treatment, line.change, *expected, line.interval, line.p
 
     def _aligned(self, cells: Sequence[str]) -> str:
         return "".join(self._gap + cell.rjust(width) for cell, width in zip(cells, self._widths, strict=True))
@@ -125,10 +135,6 @@ def draw_bar(span: Span, axis: Axis, width: int, harm_limit: float | None = None
     if abs(span.point) <= axis.reach:
         cells[round(axis.place(span.point) * (width - 1)) if low <= zero <= high else cell(span.point)] = "●"
     return "".join(cells)
-
-
-def _cells(line: Line) -> tuple[str, ...]:
-    return line.control, line.treatment, line.change, line.interval, line.p
 
 
 def _share(free: int, labels: list[int], gap: int) -> tuple[int, int]:

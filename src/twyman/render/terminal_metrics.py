@@ -7,13 +7,13 @@ from dataclasses import replace
 from rich.text import Text
 
 from twyman import wording
-from twyman.render import display, figures, labels
+from twyman.render import display, figures, labels, outlook
 from twyman.render.axis import Axis
-from twyman.render.display import MetricView
+from twyman.render.display import MetricView, Section
 from twyman.render.figures import Line
 from twyman.render.screen import Screen
 from twyman.render.terminal_grid import Block, Grid, Row
-from twyman.scorecard import Result, Scorecard
+from twyman.scorecard import Basis, Result, Scorecard
 
 _ALL_METRICS_UP_TO = 20
 _TOP_MOVERS = 10
@@ -22,21 +22,21 @@ _SEGMENT_ROWS = 20
 
 def results(card: Scorecard, screen: Screen) -> Iterator[Text]:
     metrics = display.metric_views(card)
-    several = len(card.verdicts) > 1
     shown = _worth_showing(metrics)
     segments = _top_segments(metrics)
-    blocks = [
-        Block(section.heading.name, section.axis(), [row for view in section.metrics for row in _rows(view, several)])
-        for section in display.sections(shown)
-    ]
+    blocks = [_block(section, card) for section in display.sections(shown)]
     if segments:
-        axis = Axis.around(line.span for line in segments)
-        blocks.append(Block("Segments", axis, list(_segment_rows(segments, metrics, several))))
-    grid = Grid(screen, blocks, labels.interval_name(card.method))
+        axis, name = (
+            Axis.around(line.span for line in segments),
+            labels.interval_name(card.method, display.bases(segments)),
+        )
+        blocks.append(Block("Segments", axis, list(_segment_rows(segments, metrics, card)), name))
+    grid = Grid(screen, blocks)
     for block in blocks:
         yield from grid.draw(block)
         yield Text()
-    for sentence in (_left_out(metrics, shown, len(segments)), labels.REVEALED if card.blocked else _legend(blocks)):
+    legend = labels.REVEALED if card.blocked else _legend(blocks, grid)
+    for sentence in (_left_out(metrics, shown, len(segments)), legend):
         if sentence:
             yield from screen.paragraph(screen.text(sentence, "dim"))
 
@@ -68,14 +68,22 @@ def _top_segments(metrics: list[MetricView]) -> list[Line]:
     return [lines[index] for index in sorted(sorted(range(len(lines)), key=rank)[:_SEGMENT_ROWS])]
 
 
-def _rows(metric: MetricView, several: bool) -> Iterator[Row]:
-    yield from _own_rows(metric, several, "  ")
+def _block(section: Section, card: Scorecard) -> Block:
+    bases = section.bases
+    rows = [row for metric in section.metrics for row in _rows(metric, card, bases)]
+    return Block(section.heading.name, section.axis(), rows, labels.interval_name(card.method, bases))
+
+
+def _rows(metric: MetricView, card: Scorecard, bases: set[Basis]) -> Iterator[Row]:
+    yield from _own_rows(metric, card, bases, "  ", with_outlook=metric.decides and metric.trusted)
     for part in metric.parts:
-        yield from _own_rows(part, several, "  └ " if part is metric.parts[-1] else "  ├ ")
+        yield from _own_rows(part, card, bases, "  └ " if part is metric.parts[-1] else "  ├ ")
 
 
-def _own_rows(metric: MetricView, several: bool, indent: str) -> Iterator[Row]:
-    name, traits = metric.info.name, metric.traits
+def _own_rows(
+    metric: MetricView, card: Scorecard, bases: set[Basis], indent: str, *, with_outlook: bool = False
+) -> Iterator[Row]:
+    name, traits, several = metric.info.name, metric.traits, len(card.verdicts) > 1
     if several:
         yield Row(f"{name} ({', '.join(traits)})" if traits else name, indent=indent)
         indent, traits = " " * (len(indent) + 2), []
@@ -85,16 +93,24 @@ def _own_rows(metric: MetricView, several: bool, indent: str) -> Iterator[Row]:
         if figures.is_altered(result):
             yield row
             row = Row("raw", figures.raw_line(result, metric.info), " " * (len(indent) + 2), "dim")
-        notes = [*traits, figures.cap_clause(result), figures.variance_clause(result), figures.pending_clause(result)]
-        yield replace(row, note="; ".join(filter(None, [*notes, _caveat(line)])), note_indent=len(indent) + 2)
+        notes = [display.basis_clause(result, card, bases), metric.earlier_look(result), *traits]
+        notes += [figures.cap_clause(result), figures.variance_clause(result), figures.pending_clause(result)]
+        expectation = outlook.sentence(result.estimate) if with_outlook else ""
+        yield replace(row, note=_joined(*notes, _caveat(line)), note_indent=len(indent) + 2, outlook=expectation)
 
 
-def _segment_rows(lines: list[Line], metrics: list[MetricView], several: bool) -> Iterator[Row]:
+def _joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))
+
+
+def _segment_rows(lines: list[Line], metrics: list[MetricView], card: Scorecard) -> Iterator[Row]:
+    several, bases = len(card.verdicts) > 1, display.bases(lines)
     sizes = Counter(_group(result, several) for metric in metrics if metric.decides for result in metric.segments)
     groups: dict[str, list[Row]] = {}
     for line in lines:
         if segment := line.result.segment:
-            row = Row(segment.value, line, "    ", note=_caveat(line), note_indent=6)
+            note = _joined(display.basis_clause(line.result, card, bases), _caveat(line))
+            row = Row(segment.value, line, "    ", note=note, note_indent=6)
             groups.setdefault(_group(line.result, several), []).append(row)
     for title, rows in groups.items():
         yield Row(title if len(rows) == sizes[title] else f"{title} ({len(rows)} of {sizes[title]:,})")
@@ -124,12 +140,14 @@ def _left_out(metrics: list[MetricView], shown: list[MetricView], segments_shown
     return f"These are the decision metrics and those that moved most. --html has {wording.listed([more, *rest])}."
 
 
-def _legend(blocks: list[Block]) -> str:
+def _legend(blocks: list[Block], grid: Grid) -> str:
     rows = [row for block in blocks for row in block.rows if row.line]
     lines = [row.line for row in rows if row.line]
     sentences = {
         "Better and worse mean significant, allowing for the number of tests.": any(line.mark for line in lines),
         "An unmarked result may still be a real change within its interval.": True,
+        "Expected is the lift to plan on after launch, with the luck taken out.": grid.shows_expected,
+        **dict.fromkeys(labels.basis_sentences(display.bases(lines)), True),
         "Raw is before any cap or adjustment.": any(figures.is_altered(line.result) for line in lines),
         "The dotted line is a guardrail's tolerance.": any(row.harm_limit for row in rows),
     }
