@@ -1,0 +1,1 @@
+"""Measures Twyman's error rates on simulated experiments whose truth is known."""
