@@ -1,7 +1,7 @@
-"""What a user can say about a table, on the command line or in Python."""
+"""What a user can say about a table or a summary, on the command line or in Python."""
 
-from collections.abc import Mapping
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -15,6 +15,8 @@ from twyman.spec.values import Name, Weight, fold, lowered
 
 _OPTIONS = {"diagnostics": "metrics"}  # keys of a spec that a table's options call something else
 _PAIRED = ("weights", "goals", "guardrails")
+_OVER_TIME = ("duration", "open_ended", "min_units", "blind")
+_OVER_UNITS = ("variant", "unit", "cluster", "segments", "covariates", "empty")
 
 
 def _pairs(value: object) -> object:
@@ -27,28 +29,58 @@ def _pairs(value: object) -> object:
     return {name.strip(): setting for name, _, setting in halves}
 
 
-class TableOptions(Questions, Spelling):
-    variant: Name | None = None
+class SummaryOptions(Questions, Spelling):
     control: Name | None = None
-    unit: Name | None = None
-    cluster: Name | None = None
     weights: dict[Name, Weight] = Field({})
     goals: dict[Name, Annotated[Goal, BeforeValidator(lowered)]] = Field({})
+
+
+class TableOptions(SummaryOptions):
+    variant: Name | None = None
+    unit: Name | None = None
+    cluster: Name | None = None
     empty: Literal["zero", "skip"] | None = None
 
 
+_Options = TypeVar("_Options", bound=SummaryOptions)
+
+
 def table_options(given: Mapping[str, object]) -> TableOptions:
+    _refuse(given, _OVER_TIME, "needs figures by day, and a table is one look. Use a spec, or --summary with days.")
+    options = _validated(TableOptions, given)
+    if len(options.segments) > MAX_SEGMENTS:
+        raise InputError(f"--segments: the limit is {MAX_SEGMENTS} columns. Name fewer.")
+    return options
+
+
+def summary_options(given: Mapping[str, object]) -> SummaryOptions:
+    _refuse(given, _OVER_UNITS, "is for a table with a row for each unit, which a summary lacks. Leave it out.")
+    options = _validated(SummaryOptions, given)
+    if options.duration and options.open_ended:
+        raise InputError("--duration and --open-ended contradict each other. Keep --duration if an end was planned.")
+    if not options.is_sequential:
+        _refuse(
+            given, ("min_units", "blind"), "is for a running test. Add --duration or --open-ended, or leave it out."
+        )
+    return options
+
+
+def _refuse(given: Mapping[str, object], names: Iterable[str], why: str) -> None:
+    for name in names:
+        if name in given:
+            raise InputError(f"{_flag([name])} {why}")
+
+
+def _validated(model: type[_Options], given: Mapping[str, object]) -> _Options:
     keys = {option: key for key, option in _OPTIONS.items()}
     data = {keys.get(name, name): _pairs(value) if name in _PAIRED else value for name, value in given.items()}
     try:
-        options = TableOptions.model_validate(data)
+        options = model.model_validate(data)
     except ValidationError as error:
-        problems = explain(error, TableOptions)
+        problems = explain(error, model)
         raise InputError("\n".join(f"{_flag(each.key_path)}: {each.message}" for each in problems)) from None
     if len({fold(name) for name in options.weights}) < len(options.weights) or 0 in options.weights.values():
         raise InputError("--weights: name each variant once, with a weight above zero, as in A=90,B=10.")
-    if len(options.segments) > MAX_SEGMENTS:
-        raise InputError(f"--segments: the limit is {MAX_SEGMENTS} columns. Name fewer.")
     return options
 
 

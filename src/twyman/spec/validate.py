@@ -15,12 +15,14 @@ MAX_NESTING = 10
 
 _ROLE_LISTS = ("oec", "guardrails", "diagnostics", "quality")
 _COLUMN_LISTS = ("segments", "covariates")
+_LINKS = ("replicates", "holdout_of")
 _SUGGESTIONS = 20  # each one compares a name with every metric
 
 
 def cross_check(project: Project) -> list[Problem]:
     metric_names = _Names("metric", project.metrics, "Define it under `metrics`.")
     problems = [*_sources(project), *_parts(project.metrics, metric_names), *_nesting(project.metrics)]
+    problems += _lineage(project.experiments)
     for key, experiment in project.experiments.items():
         found = [
             *_variants(experiment),
@@ -28,6 +30,7 @@ def cross_check(project: Project) -> list[Problem]:
             *_times(experiment, project.timezone),
             *_roles(experiment, metric_names),
             *_lists(experiment),
+            *_plan(experiment),
         ]
         problems += [Problem(("experiments", key, *problem.key_path), problem.message) for problem in found]
     return problems
@@ -97,6 +100,26 @@ def _nesting(metrics: Mapping[str, Metric]) -> Iterator[Problem]:
         depth[name] = max((depth[part] + 1 for part in graph.get(name, ())), default=0)
         if depth[name] == MAX_NESTING + 1:
             yield Problem(("metrics", name), f"its parts nest more than {MAX_NESTING} deep. Weight them directly.")
+
+
+def _lineage(experiments: Mapping[str, Experiment]) -> Iterator[Problem]:
+    """A key that is not in this spec may be in the history, which only an analysis reads."""
+    links = {key: {name: getattr(each, name) for name in _LINKS} for key, each in experiments.items()}
+    for key, own in links.items():
+        if all(own.values()):
+            yield Problem(("experiments", key, "holdout_of"), "this is a replication already. Remove one of the keys.")
+    try:
+        TopologicalSorter({key: filter(None, own.values()) for key, own in links.items()}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        link = next(name for name, key in links[cycle[0]].items() if key == cycle[1])
+        message = f"this follows itself: {' -> '.join(cycle)}. Keep the key on the later experiment only."
+        yield Problem(("experiments", cycle[0], link), message)
+
+
+def _plan(experiment: Experiment) -> Iterator[Problem]:
+    if experiment.duration and experiment.open_ended:
+        yield Problem(("open_ended",), "this contradicts `duration`. Keep `duration` if an end was planned.")
 
 
 def _variants(experiment: Experiment) -> Iterator[Problem]:
