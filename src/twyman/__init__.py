@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from twyman.errors import InputError
 
 if TYPE_CHECKING:
-    from twyman.api import Report, analyze
+    from twyman.api import History, Report, analyze, history
 
-__all__ = ["InputError", "Report", "analyze"]
+__all__ = ["History", "InputError", "Report", "analyze", "history"]
 
 
 def __getattr__(name: str) -> object:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
 from twyman.analysis import log_study, summary_file, summary_study
-from twyman.analysis.assemble import Study, assemble
+from twyman.analysis.assemble import assemble
 from twyman.analysis.history.archive import Archive
 from twyman.analysis.history.past import Past
 from twyman.analysis.history.priors import with_priors
@@ -17,6 +17,7 @@ from twyman.analysis.history.reading import Reader
 from twyman.analysis.history.replication import beside
 from twyman.analysis.job import Job, Reporter
 from twyman.analysis.logs import Logs
+from twyman.analysis.study import Study
 from twyman.analysis.table import Table
 from twyman.api.inputs import locate, locate_each
 from twyman.api.report import Report
@@ -148,7 +149,7 @@ class _Run:
         if plan.replicates in spec.project.experiments:
             with self._job() as job:
                 study = log_study.study(Logs(job, spec, plan.replicates, frames), as_of)
-                original = Past.model_validate(assemble(study, reveal=False))
+                original = Past.model_validate(assemble(study, reveal=False, report=self.progress))
         elif plan.replicates:
             original = _reported(spec, key, plan.replicates, archive)
         with self._job() as job:
@@ -156,7 +157,7 @@ class _Run:
         return beside(card, original) if original else card
 
     def _judge(self, study: Study, archive: Archive | None) -> Scorecard:
-        return assemble(with_priors(study, archive) if archive else study, reveal=self.reveal)
+        return assemble(with_priors(study, archive) if archive else study, reveal=self.reveal, report=self.progress)
 
     def _spec_archive(self, spec: Spec, control: str) -> Archive | None:
         if (path := spec.project.history) is None:

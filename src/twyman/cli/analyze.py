@@ -18,6 +18,14 @@ def _table(metavar: str, text: str) -> Any:
     return option(metavar, f"Table: {text}")
 
 
+def _either(metavar: str, text: str) -> Any:
+    return option(metavar, f"Table or summary: {text}")
+
+
+def _switch(name: str, text: str) -> Any:
+    return typer.Option(name, help=f"Summary: {text}")
+
+
 Text = str | None
 Many = list[str] | None  # given once with commas, or several times
 
@@ -27,28 +35,34 @@ def analyze(
         list[str] | None,
         typer.Argument(metavar="[FILE]", help="A table (file, quoted glob or folder) or a spec. Default: twyman.yaml."),
     ] = None,
-    oec: Annotated[Many, _table("A,B", "the metrics that decide whether to ship.")] = None,
-    guardrails: Annotated[Many, _table("A=2%,B", "metrics that must not be harmed, with the harm tolerated.")] = None,
-    metrics: Annotated[Many, _table("A,B/C", "other metrics. B/C is a ratio of two columns.")] = None,
+    summary: Annotated[Text, option("FILE", "Analyse summary statistics in place of a table or a spec.")] = None,
+    oec: Annotated[Many, _either("A,B", "the metrics that decide whether to ship.")] = None,
+    guardrails: Annotated[Many, _either("A=2%,B", "metrics not to harm, with the harm tolerated.")] = None,
+    metrics: Annotated[Many, _either("A,B/C", "other metrics. In a table, B/C is a ratio of two columns.")] = None,
     variant: Annotated[Text, _table("COL", "the column of the variant.")] = None,
-    control: Annotated[Text, _table("NAME", "the variant that the others are compared with.")] = None,
+    control: Annotated[Text, _either("NAME", "the variant that the others are compared with.")] = None,
     unit: Annotated[Text, _table("COL", "the unit's id. A unit's rows are added up.")] = None,
     cluster: Annotated[Text, _table("COL", "what was randomised, when the rows are finer.")] = None,
     segments: Annotated[Many, _table("A,B", "columns to break the results down by.")] = None,
     covariates: Annotated[Many, _table("A,B", "columns known before exposure, to reduce the noise.")] = None,
-    weights: Annotated[Many, _table("A=90,B=10", "the planned split. Default: equal.")] = None,
-    goals: Annotated[Many, _table("A=decrease", "which direction is better.")] = None,
-    mde: Annotated[Text, _table("2%", "the smallest lift that is worth finding.")] = None,
-    alpha: Annotated[Text, _table("0.05", "the false-positive rate.")] = None,
-    sides: Annotated[int | None, _table("1|2", "one-sided or two-sided tests. Default: 2.")] = None,
-    correction: Annotated[Text, _table("NAME", "holm (the default) or bonferroni, for decision metrics.")] = None,
-    ship_p: Annotated[Text, _table("0.01", "a win with a larger p-value is borderline.")] = None,
+    weights: Annotated[Many, _either("A=90,B=10", "the planned split. Default: equal.")] = None,
+    goals: Annotated[Many, _either("A=decrease", "which direction is better.")] = None,
+    mde: Annotated[Text, _either("2%", "the smallest lift that is worth finding.")] = None,
+    alpha: Annotated[Text, _either("0.05", "the false-positive rate.")] = None,
+    sides: Annotated[int | None, _either("1|2", "one-sided or two-sided tests. Default: 2.")] = None,
+    correction: Annotated[Text, _either("NAME", "holm (the default) or bonferroni, for decision metrics.")] = None,
+    ship_p: Annotated[Text, _either("0.01", "a win with a larger p-value is borderline.")] = None,
     empty: Annotated[Text, _table("zero|skip", "what an empty cell of a metric means.")] = None,
-    encoding: Annotated[Text, _table("NAME", "the text encoding. Default: utf-8.")] = None,
-    sheet: Annotated[Text, _table("NAME", "the sheet of a workbook.")] = None,
-    decimal: Annotated[Text, _table(".|,", "the decimal mark, where it is ambiguous.")] = None,
-    dates: Annotated[Text, _table("dmy|mdy", "the order of day and month, where it is ambiguous.")] = None,
-    experiment: Annotated[Text, option("KEY", "Spec: which experiment, when there are several.")] = None,
+    encoding: Annotated[Text, _either("NAME", "the text encoding. Default: utf-8.")] = None,
+    sheet: Annotated[Text, _either("NAME", "the sheet of a workbook.")] = None,
+    decimal: Annotated[Text, _either(".|,", "the decimal mark, where it is ambiguous.")] = None,
+    dates: Annotated[Text, _either("dmy|mdy", "the order of day and month, where it is ambiguous.")] = None,
+    duration: Annotated[Text, option("14d", "Summary: the planned length. Makes the analysis sequential.")] = None,
+    open_ended: Annotated[bool, _switch("--open-ended", "there is no planned end. Valid on any day.")] = False,
+    min_units: Annotated[int | None, option("N", "Summary: there is no win before this many units.")] = None,
+    blind: Annotated[bool, _switch("--blind", "hide a treatment's effects until it has a verdict.")] = False,
+    experiment: Annotated[Text, option("KEY", "Spec or summary: which experiment, when there are several.")] = None,
+    history: Annotated[Many, option("PATH", "Past reports or summaries, which shape the expected lifts.")] = None,
     as_of: Annotated[Text, option("TIME", "Spec: use only data from before this time.")] = None,
     engine: Annotated[str, option("URL", "Where the queries run. Default: duckdb.")] = "duckdb",
     json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
@@ -57,11 +71,13 @@ def analyze(
     reveal: Annotated[bool, typer.Option("--reveal", help="Show results that a trust check withholds.")] = False,
     sql: Annotated[bool, typer.Option("--sql", help="Print the queries that ran, in place of the scorecard.")] = False,
 ) -> None:
-    """Give a scorecard and a verdict for a table of units, or for the logs that a spec describes."""
+    """Give a scorecard and a verdict for a table of units, a summary, or the logs that a spec describes."""
     from twyman import api
     from twyman.api.analysis import SPEC_NAME
     from twyman.render.table import check_results_path
 
+    if data and summary is not None:
+        raise InputError(f"Name one input: {data[0]}, or the summary {summary}.")
     if data and len(data) > 1:
         raise InputError(
             f"Name one input, not {len(data)}. For a table in several files, quote the pattern, as in 'part-*.csv'. "
@@ -77,10 +93,12 @@ def analyze(
         "variant": variant, "control": control, "unit": unit, "cluster": cluster, "mde": mde, "alpha": alpha,
         "sides": sides, "correction": correction, "ship_p": ship_p, "empty": empty, "encoding": encoding,
         "sheet": sheet, "decimal": decimal, "dates": dates, "experiment": experiment, "as_of": as_of,
+        "duration": duration, "open_ended": open_ended, "min_units": min_units, "blind": blind, "history": history,
+        "summary": summary is not None,
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in lists.items() if given}
     with console.progress() as step:
-        source = data[0] if data else SPEC_NAME
+        source = data[0] if data else SPEC_NAME if summary is None else summary
         report = api.analyze(source, reveal=reveal, engine=engine, sql=sql, progress=step, **options)
 
     for path, write in [(html, report.write_html), (results, report.write_results)]:

@@ -1,0 +1,1 @@
+"""What past experiments teach: priors, outcomes, impact, and the comparison of a replication."""
