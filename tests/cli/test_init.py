@@ -97,6 +97,18 @@ def test_shell_expanded_parts_become_one_pattern_relative_to_the_spec():
     assert sum(twyman.analyze("specs").units.values()) == 200
 
 
+def test_a_tree_of_partitions_is_named_by_its_folder():
+    init(exposures(), *(events(f"events/day={day}/data_0.csv") for day in (3, 4)))
+    project = load(SPEC).project
+    assert project.sources["events"].path == "events" and "day" not in project.metrics
+
+
+def test_a_damaged_part_of_a_log_is_refused():
+    Path("events2.csv").write_bytes(b"\x1f\x8b broken")
+    with pytest.raises(twyman.InputError, match=r"events2\.csv"):
+        init(exposures(), events("events1.csv"), "events2.csv")
+
+
 def test_a_pattern_never_takes_in_a_file_that_was_not_named():
     names = [events(f"events{n}.csv") for n in range(3)]
     init(exposures(), *names[:2])

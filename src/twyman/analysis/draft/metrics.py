@@ -17,6 +17,7 @@ _EVENTS_READ = 200
 _MOST_EVENTS = 8
 _MOST_NUMBERS = 8
 _MOST_CARRIERS = 2  # a number that more kinds of event carry gets one metric over all of them
+_CALENDAR = ("year", "month", "week", "day", "hour", "hr", "dt")  # as partitions are named
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def _numbers(job: Job, log: Log, event: str | None) -> Iterator[Proposal]:
         *guess.visit_columns(log.others),
     ]
     columns = [column for column in log.others if guess.is_measurement(column) and column.name not in labels]
+    columns = [column for column in columns if slug(column.name) not in _CALENDAR]
     for column in sorted(columns, key=lambda each: not guess.adds_up(each.name))[:_MOST_NUMBERS]:
         try:
             found = job.engine.fetch(inspection.carriers(log.relation, column.name, event, _MOST_CARRIERS + 1))

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from twyman.engines.inputs.files import find_files
@@ -22,11 +23,15 @@ def family(file: Path) -> tuple[str, ...]:
 
 def one_path(files: Sequence[Path], given: Sequence[str]) -> str | None:
     """A path that holds these files and no others, if there is one. What the user typed comes first."""
-    if len(files) == 1:
-        return next((path for path in given if not Path(path).is_file() and _holds(path, files)), str(files[0]))
     candidates = [path for path in given if not Path(path).is_file()]
-    if len({len(file.parts) for file in files}) == 1:
-        candidates.append(str(Path(*map(_pattern, zip(*(file.parts for file in files), strict=True)))))
+    if len(files) == 1:
+        candidates.append(str(files[0]))
+    elif len({len(file.parts) for file in files}) == 1:
+        levels = list(zip(*(file.parts for file in files), strict=True))
+        shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
+        if 0 < len(shared) < len(levels) - 1:  # a tree of partitions, whose later files may have any name
+            candidates.append(str(Path(*shared)))
+        candidates.append(str(Path(*map(_pattern, levels))))
     return next((path for path in candidates if _holds(path, files)), None)
 
 

@@ -55,16 +55,23 @@ def open_inputs(job: Job, given: Sequence[str], spelling: Mapping[str, Any]) -> 
         return job.engine.attach(Location(path, path, **spelling))
 
     groups: dict[object, list[Path]] = {}
-    unread = []
+    unread: dict[Path, str] = {}
     for file in dict.fromkeys(file for path in given for file in paths.files_of(path)):
         try:
             groups.setdefault(_kind(file, attach(str(file)).columns), []).append(file)
         except InputError as error:
-            unread.append(str(error))
+            unread[file] = str(error)
+    # A stray file can be left out, but not a part of a log.
+    families = {(paths.family(file), file.suffix) for files in groups.values() for file in files}
+    for file, reason in unread.items():
+        if (paths.family(file), file.suffix) in families:
+            raise InputError(reason)
     if not groups:
-        raise InputError("\n".join(unread) or f"There is nothing in {listed(given)}. Name files that hold rows.")
+        raise InputError(
+            "\n".join(unread.values()) or f"There is nothing in {listed(given)}. Name files that hold rows."
+        )
     named = [[path] if (path := paths.one_path(files, given)) else map(str, files) for files in groups.values()]
-    return [attach(path) for group in named for path in group], unread
+    return [attach(path) for group in named for path in group], list(unread.values())
 
 
 def _kind(file: Path, columns: Sequence[Column]) -> object:
