@@ -37,8 +37,8 @@ def test_the_outlook_progress_and_replication_are_shown(shown):
         "chance that the win is not real 2.0%",
         "from 31 past experiments",
         "44,928",
-        "10.5 of 14 (75%)",
-        "100,000 of 160,000 (62%)",
+        "10.5 of 14 planned (75%)",
+        "100,000 of 160,000 needed (62%)",
         "estimate from day 9, raw figures to day 10.5",
         "+5.0% here, and +9.0% in first-try. pooled, +6.0% (+4.0% to +8.0%)",
         "it flatters.",
@@ -62,8 +62,9 @@ def test_no_heading_claims_a_plain_interval(shown):
 
 
 @both
-def test_rows_of_mixed_kinds_each_say_theirs(shown):
-    assert shown(cards.sequential()).count("95% repeated interval") >= 1  # the OEC, beneath a diagnostic ratio
+def test_a_row_of_another_kind_than_its_heading_is_starred(shown):
+    text = shown(cards.sequential())
+    assert "95% any-time*" in text and "*95% repeated interval" in text  # the OEC, beneath a diagnostic ratio
 
 
 @both
@@ -103,5 +104,5 @@ def test_looks_without_a_figure_are_left_out(shown):
 
 def test_progress_is_complete_only_when_it_is():
     almost = Progress(13.99, 14, 999, 1000, is_over=False)
-    assert looks.progress_text(almost) == "days 13.9 of 14 (99%); units 999 of 1,000 (99%)"
+    assert looks.progress_text(almost) == "days 13.9 of 14 planned (99%); units 999 of 1,000 needed (99%)"
     assert "no planned end" in looks.progress_text(cards.monitoring().progress)

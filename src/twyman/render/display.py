@@ -76,7 +76,7 @@ class Section:
         return self.metrics[0].decides
 
     @property
-    def bases(self) -> set[Basis]:
+    def bases(self) -> list[Basis]:
         return bases(line for view in with_parts(self.metrics) for line in view.totals)
 
     def axis(self) -> Axis:
@@ -99,13 +99,16 @@ def metric_views(card: Scorecard) -> list[MetricView]:
     return list(views.values())
 
 
-def bases(lines: Iterable[Line]) -> set[Basis]:
-    return {line.result.estimate.basis for line in lines if line.result.estimate}
+def bases(lines: Iterable[Line]) -> list[Basis]:
+    """The kinds of interval, the commonest first."""
+    counts = Counter(line.result.estimate.basis for line in lines if line.result.estimate)
+    return [basis for basis, _ in counts.most_common()]
 
 
-def basis_clause(result: Result, card: Scorecard, among: set[Basis]) -> str:
-    """What kind a row's interval is, where its heading covers several."""
-    return labels.basis_name(card.method, result.estimate.basis) if result.estimate and len(among) > 1 else ""
+def basis_clause(result: Result, card: Scorecard, among: list[Basis]) -> str:
+    """What kind a row's interval is, where it is not the kind that its heading names."""
+    estimate = result.estimate
+    return f"*{labels.basis_name(card.method, estimate.basis)}" if estimate and estimate.basis != among[0] else ""
 
 
 def with_parts(metrics: list[MetricView]) -> list[MetricView]:

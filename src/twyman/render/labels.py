@@ -1,6 +1,6 @@
 """The fixed words of a scorecard: headings, and a sentence for each statistical term."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from twyman import wording
@@ -65,19 +65,17 @@ def check_name(finding: Finding) -> str:
     return f"{name} ({finding.metric})" if finding.metric else name
 
 
-def interval_name(method: Method, bases: Set[Basis] = frozenset()) -> str:
-    """The heading over intervals of these kinds. Over several kinds it claims nothing, and each row says its own."""
-    if len(bases) > 1:
-        return "interval"
-    [basis] = bases or {"fixed"}
-    return ("{} interval" if basis == "fixed" else _BASES[basis].name).format(wording.setting(method.confidence))
+def interval_name(method: Method, bases: Sequence[Basis] = ()) -> str:
+    """The heading over intervals of these kinds. It names the first, with a star that leads to the exceptions."""
+    name = "{} interval" if not bases or bases[0] == "fixed" else _BASES[bases[0]].name
+    return name.format(wording.setting(method.confidence)) + ("*" if bases[1:] else "")
 
 
 def basis_name(method: Method, basis: Basis) -> str:
-    return interval_name(method, {basis}).removesuffix(" interval") + " interval"
+    return interval_name(method, [basis]).removesuffix(" interval") + " interval"
 
 
-def basis_sentences(bases: Set[Basis]) -> list[str]:
+def basis_sentences(bases: Sequence[Basis]) -> list[str]:
     sentences = [term.meaning for basis, term in _BASES.items() if basis in bases]
     return [*sentences, "The p-value beside it allows for the looks, so raw figures have none."] if sentences else []
 
@@ -102,18 +100,24 @@ def glossary(card: Scorecard) -> dict[str, Term]:
     bases = {estimate.basis for estimate in estimates}
     terms = _common_terms(card.method)
     if bases - {"fixed"}:
-        terms["interval"] = Term("Interval", "The changes that fit the data. Each heading or row says which kind.")
+        terms["interval"] = Term("Interval", _INTERVAL_WITH_LOOKS)
         terms["p"] = Term("p-value", " ".join([terms["p"].meaning, _P_WITH_LOOKS]))
         terms |= {key: Term(basis_name(card.method, key), _BASES[key].meaning) for key in _BASES if key in bases}
     if card.trails:
-        terms |= _LOOK_TERMS
+        terms |= LOOK_TERMS
     if any(estimate.expected_lift is not None for estimate in estimates):
         terms |= _OUTLOOK_TERMS
     return terms
 
 
-_P_WITH_LOOKS = "Here it allows for the repeated looks. Raw figures have none, since a plain one would mislead."
-_LOOK_TERMS = {
+_INTERVAL_WITH_LOOKS = (
+    "The changes that fit the data. The heading names the kind, and a starred row is an exception. A plain "
+    "interval is valid for one look only."
+)
+_P_WITH_LOOKS = (
+    "Beside an interval that is not plain, it allows for the looks. Raw figures have none, as it would mislead."
+)
+LOOK_TERMS = {
     "path": Term("z-score", "The change at one look in standard errors, signed so that above zero is better."),
     "win": Term("Win boundary", "An OEC at or above it has won. It is high at first, and absent before a win counts."),
     "harm": Term("Harm boundary", "A decision metric at or below it is harmed. It applies from the first minute."),

@@ -21,16 +21,16 @@ class Boundary(NamedTuple):
 
 
 def gauges(progress: Progress) -> list[Gauge]:
-    days = _gauge("Days", progress.day, progress.planned_days, day(progress.day))
-    units = _gauge("Units", progress.units, progress.planned_units, f"{progress.units:,}")
+    days = _gauge("Days", progress.day, progress.planned_days, "planned")
+    units = _gauge("Units", progress.units, progress.planned_units, "needed")
     return [days if progress.planned_days else days._replace(text=f"{days.text}, with no planned end"), units]
 
 
-def _gauge(name: str, done: float, planned: float | None, text: str) -> Gauge:
+def _gauge(name: str, done: float, planned: float | None, adjective: str) -> Gauge:
     if not planned:
-        return Gauge(name, text, None)
+        return Gauge(name, day(done), None)
     percent = math.floor(100 * done / planned + 1e-9)  # so that 100% means done
-    return Gauge(name, f"{text} of {day(planned)} ({percent:,}%)", done / planned)
+    return Gauge(name, f"{day(done)} of {day(planned)} {adjective} ({percent:,}%)", done / planned)
 
 
 def progress_text(progress: Progress) -> str:

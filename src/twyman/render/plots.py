@@ -30,7 +30,7 @@ class Forest:
     ticks: tuple[str, str] | None  # None where nothing is plotted
 
     @property
-    def bases(self) -> set[Basis]:
+    def bases(self) -> list[Basis]:
         return bases([self.total, *(line for lines in self.groups.values() for line in lines)])
 
 

@@ -74,14 +74,14 @@ def _block(section: Section, card: Scorecard) -> Block:
     return Block(section.heading.name, section.axis(), rows, labels.interval_name(card.method, bases))
 
 
-def _rows(metric: MetricView, card: Scorecard, bases: set[Basis]) -> Iterator[Row]:
+def _rows(metric: MetricView, card: Scorecard, bases: list[Basis]) -> Iterator[Row]:
     yield from _own_rows(metric, card, bases, "  ", with_outlook=metric.decides and metric.trusted)
     for part in metric.parts:
         yield from _own_rows(part, card, bases, "  └ " if part is metric.parts[-1] else "  ├ ")
 
 
 def _own_rows(
-    metric: MetricView, card: Scorecard, bases: set[Basis], indent: str, *, with_outlook: bool = False
+    metric: MetricView, card: Scorecard, bases: list[Basis], indent: str, *, with_outlook: bool = False
 ) -> Iterator[Row]:
     name, traits, several = metric.info.name, metric.traits, len(card.verdicts) > 1
     if several:

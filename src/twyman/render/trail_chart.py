@@ -9,7 +9,7 @@ from twyman.render import looks
 from twyman.scorecard import Progress, Trail
 
 WIDTH, HEIGHT = 440, 260
-LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 14, 12, HEIGHT - 40
+LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 14, 16, HEIGHT - 40
 
 _MOST_TICKS = 7
 _DAY_STEPS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 7, 14, 28, 56, 91, 182, 364)
@@ -30,7 +30,6 @@ class Dot(NamedTuple):
 
 class Curve(NamedTuple):
     key: str
-    name: str
     path: str
 
 
@@ -75,7 +74,7 @@ def chart(trail: Trail, progress: Progress | None) -> Chart:
         scores=[Tick(y(z), f"{z:+g}" if z else "0") for z in y.ticks(_Z_STEPS)],
         zero=y(0),
         planned_end=x(planned) if planned else None,
-        curves=[Curve(line.key, line.name, _path(across, line.levels, y)) for line in lines],
+        curves=[Curve(line.key, _path(across, line.levels, y)) for line in lines],
         dots=[Dot(x(point.day), y(point.z), looks.crossing(point), looks.point_text(point)) for point in points],
     )
 
