@@ -1,0 +1,77 @@
+"""The examples of the README and of the getting-started page run, and print what they show."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+README, GUIDE = ROOT / "README.md", ROOT / "docs/getting-started.md"
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "PYTHONUTF8": "1"}
+INSTALL = "pip install .\n"  # test_install.py covers it
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def run(language, code, folder):
+    command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def assert_shown(shown, output):
+    """In order, whatever the spacing. A line of `...` stands for any lines."""
+    rest = " ".join(output.split())
+    for part in re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE):
+        words = " ".join(part.split())
+        assert words in rest, f"The page shows:\n{part}\nThe output is:\n{output}"
+        rest = rest.partition(words)[2] if words else rest
+
+
+def uncomment(lines, spec):
+    text = spec.read_text(encoding="utf-8")
+    for line in map(str.strip, lines.splitlines()):
+        assert f"# {line}" in text
+        text = text.replace(f"# {line}", line)
+    spec.write_text(text, encoding="utf-8")
+
+
+def follow(page, folder):
+    output = ""
+    for language, code in blocks(page):
+        if language == "text":
+            assert_shown(code, output)
+        elif language == "yaml":
+            uncomment(code, folder / "twyman.yaml")
+        elif language == "csv":
+            header = (folder / "results.csv").read_text().partition("\n")[0]
+            assert set(code.partition("\n")[0].split(",")) <= set(header.split(","))
+        elif code != INSTALL:
+            output = run(language, code, folder)
+
+
+def test_the_readme(tmp_path):
+    run(*blocks(GUIDE)[0], tmp_path)  # the guide's table stands in for the reader's own
+    follow(README, tmp_path)
+    assert (tmp_path / "report.html").exists()
+
+
+def test_getting_started(tmp_path):
+    follow(GUIDE, tmp_path)
+
+
+@pytest.mark.parametrize("page", [README, GUIDE], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    text = README.read_text(encoding="utf-8")
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in text] == []
