@@ -36,7 +36,7 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     except InputError as error:
         raise logs.spec.error(("experiments", logs.key), str(error)) from None
     fields = logs.exposure_fields() | attributes.fields()
-    engine.stage(SEEN, exposures.seen(logs.exposures, fields, logs.key, start, cutoff))
+    engine.stage(SEEN, exposures.seen(logs.exposures, fields, logs.key, start, cutoff), reads="once")
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
     found = engine.fetch(units.ledger(SEEN, span))
     ledger = Ledger(logs.exposures.label, cohort.by_fate(found))

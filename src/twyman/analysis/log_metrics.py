@@ -13,7 +13,7 @@ from twyman.query.events import Clock
 from twyman.query.formula import Formula, QuantileOf
 from twyman.query.series import NO_CAP, NOW, Quantity
 from twyman.query.totals import Totals
-from twyman.query.units import FIRSTS, UNITS, WHOLE, Enrolment
+from twyman.query.units import DAY, FIRSTS, UNITS, WHOLE, Enrolment
 
 LOOKS_A_PASS = 7  # more would waste work when a test stops early, and widen the engine's hash table
 
@@ -66,7 +66,8 @@ class LogMetrics:
         stages = [each.stage for name, each in self.sources.items() if self._logs.uses(name, self.decisive)]
         if not stages or self._clock.history_start == self._clock.start:
             return enrolment
-        engine.stage(profiles.ACTIVITY, profiles.activity(stages))
+        first_look = self._clock.start + DAY if self._clock.has_looks else self._clock.cutoff
+        engine.stage(profiles.ACTIVITY, profiles.activity(stages, first_look))
         found = engine.fetch(caps.caps(profiles.ACTIVITY, Quantity(NOW, (("m0", 1.0),)), [0]))
         engine.stage(UNITS, profiles.profiled(enrolment, self._clock.start, float(found["cap"].min(initial=NO_CAP))))
         engine.drop(profiles.ACTIVITY)

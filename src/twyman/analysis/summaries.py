@@ -126,7 +126,7 @@ class Summariser:
         return Summary([each.name for each in batch], raw, capped, nonzero, touched, pending, shown)
 
     def _centres(self, observed: moments.Observations, batch: Sequence[Series]) -> Array:
-        found = self._engine.fetch(moments.centres(observed))
+        found = self._engine.fetch(moments.centres(observed, batch[0].shape))
         centre = np.zeros((len(batch), len(observed.capped.outcomes)))
         centre[found["series"].astype(int)] = np.column_stack([found[name] for name in observed.capped.outcomes])
         return centre

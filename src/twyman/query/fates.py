@@ -2,9 +2,12 @@
 
 from enum import IntEnum
 
+from sqlglot import exp
+
 from twyman.query import sql
 
 _NO_ID = ("", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "undefined", "\\n")
+_LONGEST_NO_ID = 15  # with padding. Longer ids skip the test
 
 
 class Fate(IntEnum):
@@ -39,7 +42,10 @@ REASONS = {
 
 def lacks_id(value: sql.Expr, *, integer: bool = False) -> sql.Expr:
     """Exports spell a missing id in many ways, and each would otherwise become one giant unit."""
-    return sql.is_null(value) if integer else sql.among(sql.folded(sql.coalesce(value, "")), _NO_ID)
+    if integer:
+        return sql.is_null(value)
+    is_long = exp.Length(this=value.copy()) > _LONGEST_NO_ID
+    return sql.case((is_long, exp.false()), otherwise=sql.among(sql.folded(sql.coalesce(value, "")), _NO_ID))
 
 
 def is_blank(text: sql.Expr) -> sql.Expr:

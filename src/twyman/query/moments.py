@@ -13,6 +13,7 @@ from twyman.query.sql import col
 from twyman.query.units import UNITS, Enrolment
 
 FLAGS = ("nonzero", "capped")
+_UNITS_FOR_A_CENTRE = 10_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def observations(
     joins = [sql.join(chosen, col("label").eq(col("of_label")))]
     if known:
         joins.append(sql.join(sql.table(UNITS), sql.same("unit", rows, UNITS)))
-    keys = {"series": col("series"), "cell": col(cell, rows)} | sql.cols(["cluster"] * enrolment.clustered, rows)
+    keys = {"series": col("series"), "cell": col(cell, rows)} | sql.cols(
+        ["cluster" if enrolment.clustered else "unit"], rows
+    )
     flags = {"nonzero": sql.flag(raw["r0"].neq(0)), "capped": sql.flag(shape.exceeds(limits[NOW]))}
     defined = [] if shape.everyone else [sql.not_null(exp.Paren(this=value.copy())) for value in raw.values()]
     query = sql.select(keys | raw | capped | covariates | flags, rows, *joins, where=defined)
@@ -101,10 +104,12 @@ def _by_cluster(rows: Observations) -> Observations:
     return Observations(query, Variables(("r0", "r1"), cubed=False), Variables(("y0", "y1"), rows.capped.covariates))
 
 
-def centres(rows: Observations) -> exp.Query:
-    """Each metric's mean outcomes. Measuring from them keeps the digits of large values that differ little."""
+def centres(rows: Observations, shape: Shape) -> exp.Query:
+    """A typical value of each outcome. Measuring from it keeps the digits of large values that differ little."""
     means = {name: exp.Avg(this=col(name)) for name in rows.capped.outcomes}
-    return sql.select(means, rows.query.copy(), by=sql.cols(["series"]))
+    # If none of these units has a row, zero is typical.
+    some = [col("unit") <= _UNITS_FOR_A_CENTRE] if shape.everyone else []
+    return sql.select(means, rows.query, where=some, by=sql.cols(["series"]))
 
 
 def by_cell(rows: Observations, centre: Sequence[Sequence[float]]) -> exp.Query:

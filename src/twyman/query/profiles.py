@@ -15,10 +15,15 @@ ENTRY = "entry"
 COLUMNS = (ENTRY, "active", "is_new", "active_by_entry")
 
 
-def activity(events: Sequence[str]) -> exp.Query:
-    """Each unit's number of events before the start, as `m0` of a stage of per-unit rows."""
+def activity(events: Sequence[str], first_look: int) -> exp.Query:
+    """Each unit's number of events before the start, as `m0` of a stage of per-unit rows.
+
+    Units of the first look have the label 0. They set the cap, so that later units cannot change a past look.
+    """
     history = [sql.select(sql.cols(["unit"]), stage, where=[has_fate(Fate.HISTORY)]) for stage in events]
-    return sql.select({"label": sql.lit(0), "m0": sql.count()}, sql.union_all(history), by=sql.cols(["unit"]))
+    counts = sql.select({"m0": sql.count()}, sql.union_all(history), by=sql.cols(["unit"]))
+    columns = sql.cols(["unit", "m0"], "q") | {"label": sql.flag(col("t") >= first_look)}
+    return sql.select(columns, counts, sql.join(sql.table(UNITS), sql.same("unit", "q", UNITS)))
 
 
 def profiled(enrolment: Enrolment, start: int, most_active: float) -> exp.Query:

@@ -44,9 +44,9 @@ class _Group:
             for (tally, value), column in self.columns.items()
             for period, picked in counting.items()
         }
-        label, joins = _labels(self.selections)
+        label, joins, in_range = _labels(self.selections)
         widest = [list(during.values())[-1], *([counting[BEFORE]] if self.source.has_history else [])]
-        tests = [sql.any_of(widest), *map(col, self.selections[0].filter.flags)]
+        tests = [*in_range, sql.any_of(widest), *map(col, self.selections[0].filter.flags)]
         return sql.select(tallies, self.source.stage, *joins, where=tests, by={"unit": col("unit"), "label": label})
 
 
@@ -160,26 +160,30 @@ def _grouped(measures: Sequence[Measure], sources: Mapping[str, Labelled]) -> li
     for family in families.values():
         source = sources[family[0].source]
         parts = min(len(family), math.ceil(max(source.rows / EVENTS_A_BLOCK, len(family) / LABELS_A_BLOCK)))
-        for part in range(parts):
-            groups.append(_Group(f"totals{len(groups)}", source, family[part::parts]))
+        # Neighbouring codes go together, so that a range picks out a group's events.
+        family.sort(key=lambda each: [sorted(codes) for _, codes in each.filter.codes])
+        ends = [len(family) * part // parts for part in range(parts + 1)]
+        for first, last in itertools.pairwise(ends):
+            groups.append(_Group(f"totals{len(groups)}", source, family[first:last]))
     return groups
 
 
-def _labels(selections: Sequence[Selection]) -> tuple[sql.Expr, list[exp.Join]]:
-    """An event's label, and the join that finds it from the event's codes."""
+def _labels(selections: Sequence[Selection]) -> tuple[sql.Expr, list[exp.Join], list[sql.Expr]]:
+    """An event's label, the join that finds it from the event's codes, and cheap tests to run before that."""
     tested = [name for name, _ in selections[0].filter.codes]
     if not tested:
-        return sql.cast(sql.lit(0), "int"), []
+        return sql.cast(sql.lit(0), "int"), [], []
     passing = [[sorted(codes) or [0] for _, codes in each.filter.codes] for each in selections]  # no code is 0
-    radices = [1 + max(each[place][-1] for each in passing) for place in range(len(tested))]
-    strides = [math.prod(radices[place + 1 :]) for place in range(len(tested))]
+    ranges = [(min(each[n][0] for each in passing), max(each[n][-1] for each in passing)) for n in range(len(tested))]
+    strides = [math.prod(high + 1 for _, high in ranges[place + 1 :]) for place in range(len(tested))]
     rows = [
         (sum(code * stride for code, stride in zip(codes, strides, strict=True)), label)
         for label, choices in enumerate(passing)
         for codes in itertools.product(*choices)
     ]
-    # One integer key lets the engine index an array instead of hashing.
-    key = sql.total([sql.cast(col(name), "bigint") * stride for name, stride in zip(tested, strides, strict=True)])
-    in_range = [col(name) < radix for name, radix in zip(tested, radices, strict=True)]
-    matches = sql.case((sql.all_of(in_range), key)).eq(col("codes"))
-    return col("label"), [sql.join(sql.values("labels", ["codes", "label"], rows), matches)]
+    # One integer key lets the engine index an array instead of hashing. Within the ranges it is unambiguous.
+    terms = [sql.cast(col(name), "bigint") * stride for name, stride in zip(tested[:-1], strides, strict=False)]
+    lookup = sql.join(
+        sql.values("labels", ["codes", "label"], rows), sql.total([*terms, col(tested[-1])]).eq(col("codes"))
+    )
+    return col("label"), [lookup], [col(name).between(*ends) for name, ends in zip(tested, ranges, strict=True)]
