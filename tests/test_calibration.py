@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration import aa, command, parity, sequential, trial
+from calibration import aa, command, parity, population, sequential, shortcut, trial
 from calibration.metrics import METRICS
 from calibration.tables import Figure, Row, Table, Target
 from twyman.stats.inference import Comparison
@@ -41,6 +41,15 @@ def test_aa_tests_notice_an_error_that_is_too_small(monkeypatch):
     honest = Comparison.z.fget
     monkeypatch.setattr(Comparison, "z", property(lambda self: 2 * honest(self)))
     assert misses(aa.run(np.random.default_rng(0), 50))
+
+
+def test_the_error_allows_for_slopes_fitted_on_few_units_with_history():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(20):
+        users = population.draw(rng, 20_000, aa.BUY_CHANCE)
+        found.append(shortcut.comparison(users, "own_order", rng.random((100, 20_000)) < 0.15).adjusted.z)
+    assert np.std(found) == pytest.approx(1, abs=0.07)
 
 
 def test_daily_looks_keep_their_promises():

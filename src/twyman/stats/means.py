@@ -48,7 +48,8 @@ def arm_means(moments: Moments) -> Means:
     """Adjusted for whichever covariates the moments hold."""
     m, units = moments.outcomes, moments.count
     everyone = moments.pool(ARM)
-    slopes, rank = _slopes(moments)
+    inverse, rank = _inverse_spread(moments)
+    slopes = inverse @ moments.second[..., m:, :m]
     imbalance = moments.mean[..., m:] - everyone.mean[..., m:]
     mean, gradient = linearise(moments.mean[..., :m] - np.einsum("...p,...pm->...m", imbalance, slopes))
 
@@ -57,6 +58,8 @@ def arm_means(moments: Moments) -> Means:
     noise = _ROUNDING * quadratic(np.abs(gradient), np.abs(own)) + units * (_RESOLUTION * mean) ** 2
     freedom = units - rank - 1
     variance = divide(np.where(residual <= noise, 0, residual), units * np.maximum(freedom, 0), np.nan)
+    # The slopes have errors too. They matter when few of an arm's units have a history, or its imbalance is large.
+    variance *= 1 + units * quadratic(imbalance, inverse)
 
     error_of_overall = divide(everyone.second[..., m:, m:], (everyone.count * (everyone.count - 1))[..., None, None])
     loading = np.einsum("...qp,...pm,...m->...q", _root(error_of_overall), slopes, gradient)
@@ -77,8 +80,8 @@ def _root(matrix: Array) -> Array:
     return root
 
 
-def _slopes(moments: Moments) -> tuple[Array, Array]:
-    """Least-squares slopes [..., p, m] within each arm, and the number of covariates that they use."""
+def _inverse_spread(moments: Moments) -> tuple[Array, Array]:
+    """The pseudo-inverse [..., p, p] of the covariates' second moments within each arm, and its rank."""
     m, units = moments.outcomes, moments.count
     spread = moments.second[..., m:, m:]
     varies = np.einsum("...ii->...i", spread) > units[..., None] * (_ROUNDING * moments.mean[..., m:]) ** 2
@@ -89,4 +92,4 @@ def _slopes(moments: Moments) -> tuple[Array, Array]:
     enough = ((units >= UNITS_PER_COVARIATE * (rank + 1)) | (rank == 0)).all(ARM, keepdims=True)
     directions = divide(vectors, scale[..., :, None])
     inverse = divide(directions, values[..., None, :]) @ directions.swapaxes(-1, -2)
-    return inverse @ moments.second[..., m:, :m] * enough[..., None, None], rank * enough
+    return inverse * enough[..., None, None], rank * enough
