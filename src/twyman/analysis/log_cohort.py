@@ -1,5 +1,6 @@
 """The units of an exposure log, and the times between which their events count."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -59,21 +60,37 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     if plan.is_sequential:
         cutoff = _planned_cutoff(logs, start, last, cutoff)
     clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, has_looks=plan.is_sequential)
-    notes = (f"{counted(early, 'unit')} also had an exposure before the start, which is ignored.",) if early else ()
-    return Cohort(enrolment, census, ledger, clock, notes)
+    return Cohort(enrolment, census, ledger, clock, tuple(_notes(logs, early, last, cutoff)))
 
 
 def _planned_cutoff(logs: Logs, start: int, last_exposure: int, cutoff: int) -> int:
     """No later than the planned end, unless exposures go on; nor than the end of the last day that has data."""
     if logs.plan.duration and last_exposure < (planned_end := start + logs.plan.duration // MICROSECOND):
         cutoff = min(cutoff, planned_end)
+    last_day = start + (cutoff - 1 - start) // DAY * DAY
+    return min(cutoff, start + ((_latest(logs, last_exposure, last_day, cutoff) - start) // DAY + 1) * DAY)
+
+
+def _latest(logs: Logs, last_exposure: int, enough: int, cutoff: int) -> int:
+    """The time of the last row in any log. The search stops at one as late as `enough`."""
     latest = last_exposure
     for name, scan in logs.scans.items():
-        if (latest - start) // DAY < (cutoff - 1 - start) // DAY:
-            latest = max(
-                [latest, *logs.job.engine.fetch(events.latest(scan, logs.source_keys(name), cutoff))["t"].tolist()]
-            )
-    return min(cutoff, start + ((latest - start) // DAY + 1) * DAY)
+        if latest < enough:
+            found = logs.job.engine.fetch(events.latest(scan, logs.source_keys(name), cutoff))
+            latest = max([latest, *found["t"].tolist()])
+    return latest
+
+
+def _notes(logs: Logs, early: int, last_exposure: int, cutoff: int) -> Iterator[str]:
+    if early:
+        yield f"{counted(early, 'unit')} also had an exposure before the start, which is ignored."
+    horizon = max((each.horizon for name in logs.scans for each, _ in logs.uses(name, logs.compiled)), default=0)
+    closed = min(cutoff, last_exposure + horizon) - DAY
+    if (latest := _latest(logs, last_exposure, closed, cutoff)) < closed:
+        yield (
+            f"The logs stop at {spoken(latest)}, before some units' windows had closed, and those units count as "
+            "inactive from then on. If the export stops there, pass that time as --as-of to leave them pending."
+        )
 
 
 def _no_exposures(logs: Logs, ledger: Ledger, start: int | None, cutoff: int) -> InputError:

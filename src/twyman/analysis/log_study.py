@@ -24,10 +24,11 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
     enrolled = enrol(logs, now if end is None else min(now, end))
     metrics = LogMetrics(logs, enrolled.enrolment, enrolled.clock)
     scanned = metrics.scanned.values()
-
-    schedule = None
+    schedule, notes = None, enrolled.notes
     if plan.is_sequential:
         schedule = _schedule(logs, enrolled, metrics, now, has_ended=end is not None and end <= now)
+    elif end is not None and end > now:
+        notes += ("The experiment has not ended. Give it a `duration`, or a verdict may be an accident of timing.",)
     return Study(
         name=logs.key,
         questions=plan,
@@ -41,7 +42,7 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         measure=metrics.at_cutoff,
         oec_hint="`oec` in the spec",
         period=Period(moment(enrolled.clock.start), moment(enrolled.clock.cutoff)),
-        notes=enrolled.notes,
+        notes=notes,
         schedule=schedule,
         lineage=plan.lineage,
     )

@@ -8,6 +8,7 @@ from sqlglot import exp
 from twyman.analysis.cohort import by_fate
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
+from twyman.errors import InputError
 from twyman.query import events, spellings, sql, units
 from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
@@ -34,7 +35,12 @@ def scan_source(
     """`uses` lists each selection over this source, with the value taken from it."""
     wanted = set(uses)
     ages = any(selection.horizon for selection, _ in wanted)
-    engine.stage(stage, events.labelled(scan, keys, clock, ages=ages))
+    query = events.labelled(scan, keys, clock, ages=ages)
+    try:
+        engine.stage(stage, query)
+    except InputError as error:
+        cure = "Check that the file is whole, and that each `where` and `value` over it suits its columns' types."
+        raise InputError(f"{scan.reader.relation.label}: {str(error).rstrip('.')}. {cure}") from None
     found = engine.fetch(units.ledger(stage, {"odd": sql.count_if(sql.col("odd"))}))
     fates = by_fate(found)
     odd = 0

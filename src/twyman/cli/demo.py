@@ -16,7 +16,7 @@ def demo(
     from twyman.simulate import FAULTS, Scenario, write
 
     tour = {
-        "healthy": ("A new cart really raises orders by 10%.", Scenario(lift=0.1, seed=1)),
+        "healthy": ("A new cart really raises orders by 10%.", Scenario(lift=0.1, seed=2)),
         "mismatch": (f"The new cart changes nothing. {FAULTS['srm'].story}", Scenario(seed=1, fault="srm")),
     }
     pages = []

@@ -1,11 +1,15 @@
 """What the one scan of a source must work out for each event, gathered from all the metrics over it."""
 
+import math
+
 from sqlglot import exp
 
 from twyman.query import sql
 from twyman.query.expression import Reader
 from twyman.query.formula import Filter
 from twyman.query.relation import As, Relation
+
+MOST_COMBINATIONS = 10_000  # of one filter's lists, which are crossed. Further lists are tested row by row
 
 
 class Lookup:
@@ -53,7 +57,8 @@ class Scan:
         codes: dict[str, frozenset[int]] = {}
         flags, reads_numbers = set(), False
         for test in _conjuncts(condition):
-            if equality := self._equality(test):
+            equality = self._equality(test)
+            if equality and math.prod(map(len, codes.values())) * len(equality[1]) <= MOST_COMBINATIONS:
                 key, choices = equality
                 lookup = self.lookups.setdefault(key, Lookup(f"code{len(self.lookups)}", key))
                 passing = frozenset(lookup.code(choice) for choice in choices)

@@ -84,7 +84,7 @@ def cap_clause(result: Result) -> str:
 
 
 def variance_clause(result: Result) -> str:
-    if result.estimate and result.estimate.variance_reduction > 0:
+    if result.estimate and result.estimate.variance_reduction >= 0.005:
         units = result.estimate.units_saved
         saved = f", which saves {wording.counted(units, 'unit')}" if units > 0 else ""
         return f"{wording.percent(result.estimate.variance_reduction)} of variance removed{saved}"

@@ -123,7 +123,8 @@ def _matches(location: Location, pattern: Path) -> list[Path]:
         raise InputError(f"No file matches {location.label}. Check the pattern and the folder.")
     if not names:
         parent = (location.folder / pattern).parent
-        hint = suggest(pattern.name, sorted(path.name for path in parent.glob("[!.]*")))
+        alike = [path.name for path in parent.glob("[!.]*") if not pattern.suffix or _FORMATS.keys() & path.suffixes]
+        hint = suggest(pattern.name, sorted(alike))
         raise InputError(f"{location.label} does not exist. {hint if parent.is_dir() else 'Nor does its folder.'}")
     # What the pattern spells out is wanted, whatever its name.
     return [Path(name) for name in names if not any(_is_hidden(p) and p not in pattern.parts for p in Path(name).parts)]

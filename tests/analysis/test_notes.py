@@ -1,0 +1,21 @@
+"""What a scorecard says about the limits of its data."""
+
+from analysis.support import SPEND, analyze_logs, at, crowd, events, exposures
+
+WEEKLY = {"spend": SPEND["spend"] | {"window": "7d"}}
+
+
+def notes(last_event, metrics, **plan):
+    happened = events(("a0", at(1), 5.0), ("b0", last_event, 7.0))
+    return " ".join(analyze_logs(exposures(*crowd(3)), happened, metrics, **plan).notes)
+
+
+def test_logs_that_stop_inside_a_window_are_pointed_out():
+    assert "The logs stop at 2026-03-04 00:00 UTC" in notes(at(days=2), WEEKLY)
+    assert "logs stop" not in notes(at(days=8), WEEKLY)
+    assert "logs stop" not in notes(at(days=2), SPEND)
+
+
+def test_one_look_at_a_running_test_asks_for_a_plan():
+    assert "has not ended" in notes(at(days=2), SPEND, as_of=at(days=3))
+    assert "has not ended" not in notes(at(days=2), SPEND)
