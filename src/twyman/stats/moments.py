@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_LEFT_OVER = 1e-9  # of the centre: what an engine's sum over many millions of units can be off by
+
 
 def divide(top: Array, bottom: Array, otherwise: float = 0.0) -> Array:
     shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
@@ -59,7 +61,9 @@ class Moments:
         m = third.shape[-1]
         centred = third - _third_of_shift(count, mean[..., :m], second[..., :m, :m])
         restored = mean.copy()
-        restored[..., :m] += centre * (count > 0)[..., None]
+        own = mean[..., :m] + centre * (count > 0)[..., None]
+        # A mean of zero comes back as rounding, which must not pass for a denominator or the base of a lift.
+        restored[..., :m] = np.where(np.abs(own) < _LEFT_OVER * np.abs(centre), 0, own)
         return cls(count, restored, second, centred)
 
     @classmethod
