@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from twyman.analysis import guess
+from twyman.analysis import choices, guess, summary_file
 from twyman.analysis.cohort import Attributes
 from twyman.errors import InputError, suggest
-from twyman.query.relation import Column, Holds, Relation, lookup, plain_name, require
+from twyman.query.relation import Column, Holds, Relation, lookup, require
 from twyman.scorecard import Goal, Role
 from twyman.spec.table import TableOptions
-from twyman.spec.values import fold
 from twyman.wording import listed
 
 _FLAGS = {"oec": "--oec", "guardrail": "--guardrails", "diagnostic": "--metrics", "quality": "--quality"}
@@ -24,6 +23,8 @@ class TableMetric:
 
 class Columns:
     def __init__(self, table: Relation, options: TableOptions) -> None:
+        if all(lookup(table, name) for name in summary_file.COLUMNS):
+            raise InputError(f"{table.label} holds means and variances, not rows of units. Pass --summary.")
         self._table = table
         self._options = options
         self.choices: list[str] = []
@@ -35,30 +36,15 @@ class Columns:
         self._check_parts_differ()
 
     def control(self, variants: list[str]) -> str:
-        named = self._options.control
-        found = [name for name in variants if fold(name) == fold(named)] if named else guess.controls(variants)
-        if len(found) == 1:
-            if not named:
-                self.choices.append(f"The control is '{found[0]}' (--control).")
-            return found[0]
         where = "--weights" if self._options.weights else f"the column '{self.variant.name}' of {self._table.label}"
-        if named:
-            raise InputError(f"--control: there is no variant '{named}' in {where}. {suggest(named, variants)}")
-        raise InputError(f"Cannot tell the control in {where}. Name it with --control. {suggest('', variants)}")
+        control, said = choices.control(self._options.control, variants, where)
+        self.choices += said
+        return control
 
     def goals(self) -> dict[str, Goal]:
-        names = {plain_name(metric.name): metric.name for metric in self.metrics}
-        given: dict[str, Goal] = {}
-        for name, goal in self._options.goals.items():
-            if plain_name(name) not in names:
-                raise InputError(f"--goals: '{name}' is not one of the metrics. {suggest(name, names.values())}")
-            given[names[plain_name(name)]] = goal
-        guessed = {each.name: guess.goal(each.columns[0].name) for each in self.metrics if each.name not in given}
-        if lower := [name for name, goal in guessed.items() if goal == "decrease"]:
-            self.choices.append(f"Lower is better for {listed(lower)}; higher for the rest (--goals NAME=increase).")
-        elif guessed:
-            self.choices.append(f"Higher is better for {listed(guessed)} (--goals NAME=decrease).")
-        return guessed | given
+        goals, said = choices.goals(self._options.goals, {each.name: each.columns[0].name for each in self.metrics})
+        self.choices += said
+        return goals
 
     def _free(self, *taken: Column | None) -> list[Column]:
         described = (self.cluster, *self.attributes.segments.values(), *self.attributes.covariates)

@@ -11,7 +11,7 @@ from twyman.stats.contrast import counted, split
 from twyman.stats.inference import welch_p
 from twyman.stats.means import PHASE
 from twyman.stats.moments import Array
-from twyman.stats.shrinkage import Prior, posterior
+from twyman.stats.shrinkage import Prior, lift_posterior
 
 Table = dict[str, Array]
 
@@ -80,7 +80,7 @@ def outlook(table: Table, frame: Frame, priors: Mapping[str, Prior], share_of_pl
     groups += [(place, priors[name]) for place, name in enumerate(frame.names) if name in priors]
     found: Table = {}
     for chosen, prior in groups:
-        belief, rises = posterior(lift[chosen], se[chosen], prior), signs[chosen] > 0
+        belief, rises = lift_posterior(lift[chosen], se[chosen], prior), signs[chosen] > 0
         for name, values in {
             "expected_lift": belief.mean,
             "expected_low": belief.low,

@@ -187,8 +187,8 @@ class Sequential:
 
     def _notes(self) -> tuple[str, ...]:
         notes = [
-            "This analysis is sequential: its verdicts hold however often you look. A decision "
-            "metric's estimate is from the look that the verdict rests on; raw figures, segments and other metrics use all the data so far."
+            "This analysis is sequential: its verdicts hold however often you look. A decision metric's estimate is "
+            "from the look that the verdict rests on. Raw figures, segments and other metrics use all the data so far."
         ]
         if self._planned and self._schedule.day > self._planned:
             notes.append("Running past the plan adds little power. If it is unsettled, plan a fresh, larger test.")

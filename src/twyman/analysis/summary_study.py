@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +14,7 @@ from twyman.analysis.summary_file import Summary
 from twyman.checks.evidence import Census, Evidence
 from twyman.errors import InputError, suggest
 from twyman.query.relation import plain_name
-from twyman.scorecard import Finding, MetricInfo, Scorecard
+from twyman.scorecard import MetricInfo
 from twyman.spec.table import SummaryOptions
 from twyman.spec.values import fold
 from twyman.stats.inference import compare_means
@@ -28,10 +27,6 @@ NO_SKEWNESS = (
     "With unequal arms, a rare or long-tailed metric can look significant by chance."
 )
 _FLAGS = {"oec": "--oec", "guardrail": "--guardrails", "diagnostic": "--metrics"}
-_NEEDS_UNITS = {
-    "multiple_variants": "A summary does not show who saw two variants. It needs a row for each unit.",
-    "bad_rows": "A summary does not show the rows behind it. It needs a row for each unit.",
-}
 
 
 def choose(summaries: Sequence[Summary], key: str | None, label: str) -> Summary:
@@ -45,15 +40,6 @@ def choose(summaries: Sequence[Summary], key: str | None, label: str) -> Summary
     if key not in by_name:
         raise InputError(f"--experiment: {label} has no experiment '{key}'. {suggest(key, by_name)}")
     return by_name[key]
-
-
-def without_false_passes(card: Scorecard) -> Scorecard:
-    """Checks of units and rows find nothing in a summary because they cannot look."""
-    findings = (
-        Finding(each.check, "skipped", _NEEDS_UNITS[each.check]) if each.check in _NEEDS_UNITS else each
-        for each in card.findings
-    )
-    return replace(card, findings=tuple(findings))
 
 
 class Summarised:

@@ -92,19 +92,14 @@ def analyze(
 
     Raises `InputError`, with the place and the cure, for input that cannot be used.
     """
-    for name in options.keys() - TableArguments.__optional_keys__:
-        raise TypeError(f"analyze() has no option '{name}'. {suggest(name, TableArguments.__optional_keys__)}")
-    given = {name: value for name, value in options.items() if value is not None and (value or name not in _SWITCHES)}
-    spec_path = _spec_path(data)
+    given = given_options("analyze", options)
+    spec_path = find_spec(data)
     run = _Run(engine, progress or (lambda _: None), locate_each(history, "history"), reveal)
     if spec_path or isinstance(data, Mapping):
         if summary:
             raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
-        spec = from_mapping(data) if isinstance(data, Mapping) else load(Path(spec_path or SPEC_NAME))
-        for name in given:
-            flag = name.replace("_", "-")
-            raise InputError(f"--{flag} is for a table. Here the plan is in {spec.label}: make the change there.")
-        card = run.logs(spec, experiment, _moment(as_of), frames or {})
+        spec = read_spec(data, given)
+        card = run.logs(spec, experiment, parse_as_of(as_of), frames or {})
     elif summary:
         if as_of or frames:
             raise InputError("--as-of and frames go with a spec. A summary is read to its last day: leave them out.")
@@ -115,6 +110,37 @@ def analyze(
         card = run.table(data, given)
     files = frozenset({*run.files, *([spec_path.absolute()] if spec_path else [])})
     return Report.of(card, sql=tuple(run.statements) if sql else (), read_files=files)
+
+
+def given_options(function: str, options: Mapping[str, object]) -> dict[str, object]:
+    for name in options.keys() - TableArguments.__optional_keys__:
+        raise TypeError(f"{function}() has no option '{name}'. {suggest(name, TableArguments.__optional_keys__)}")
+    return {name: value for name, value in options.items() if value is not None and (value or name not in _SWITCHES)}
+
+
+def find_spec(data: object) -> Path | None:
+    if not isinstance(data, str | os.PathLike):
+        return None
+    path = Path(data)
+    if os.path.isfile(path / SPEC_NAME):  # noqa: PTH113, which raises on a name that is too long
+        return path / SPEC_NAME
+    return path if path.suffix.lower() in (".yaml", ".yml") else None
+
+
+def read_spec(data: object, given: Mapping[str, object]) -> Spec:
+    """`given` holds the options for a table, which a spec has no use for."""
+    spec = from_mapping(data) if isinstance(data, Mapping) else load(find_spec(data) or Path(SPEC_NAME))
+    for name in given:
+        flag = name.replace("_", "-")
+        raise InputError(f"--{flag} is for a table. Here the plan is in {spec.label}: make the change there.")
+    return spec
+
+
+def parse_as_of(as_of: str | date | None) -> datetime | None:
+    try:
+        return None if as_of is None else parse_moment(as_of)
+    except ValueError as error:
+        raise InputError(f"--as-of: {error}.") from None
 
 
 @dataclass
@@ -140,7 +166,7 @@ class _Run:
         with self._job() as job:
             chosen = summary_study.choose(summary_file.read(job.engine, location), key, location.label)
         study = summary_study.Summarised(chosen, options).study()
-        return summary_study.without_false_passes(self._judge(study, self._archive(self.history, options.control)))
+        return self._judge(study, self._archive(self.history, options.control))
 
     def logs(self, spec: Spec, key: str | None, as_of: datetime | None, frames: Mapping[str, object]) -> Scorecard:
         key, plan = spec.experiment(key)
@@ -192,19 +218,3 @@ def _reported(spec: Spec, key: str, original: str, archive: Archive | None) -> P
     where = "here or in the history" if archive else "here, and no `history` of reports to look in"
     message = f"there is no experiment '{original}' {where}. {suggest(original, others)}"
     raise spec.error(("experiments", key, "replicates"), message)
-
-
-def _spec_path(data: object) -> Path | None:
-    if not isinstance(data, str | os.PathLike):
-        return None
-    path = Path(data)
-    if os.path.isfile(path / SPEC_NAME):  # noqa: PTH113, which raises on a name that is too long
-        return path / SPEC_NAME
-    return path if path.suffix.lower() in (".yaml", ".yml") else None
-
-
-def _moment(as_of: str | date | None) -> datetime | None:
-    try:
-        return None if as_of is None else parse_moment(as_of)
-    except ValueError as error:
-        raise InputError(f"--as-of: {error}.") from None

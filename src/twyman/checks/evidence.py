@@ -79,7 +79,7 @@ class Outcome:
 @dataclass(frozen=True)
 class Evidence:
     census: Census
-    ledgers: tuple[Ledger, ...]
+    ledgers: tuple[Ledger, ...]  # none for a summary, which has no rows to inspect
     matchings: tuple[Matching, ...] = ()
     judged_day: int | None = None  # while a test runs, the day of its verdict, or 0 before one
     progress: Progress | None = None

@@ -9,6 +9,9 @@ WARNING_SHARE = 0.01
 
 def check(evidence: Evidence) -> Finding:
     census = evidence.census
+    if not evidence.ledgers:
+        message = "A summary does not show who saw two variants. It needs a row for each unit."
+        return Finding("multiple_variants", "skipped", message)
     if not census.several:
         return Finding("multiple_variants", "pass", f"No {census.noun} saw more than one variant.", count=0)
     share = census.several / census.seen

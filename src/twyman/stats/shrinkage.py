@@ -50,6 +50,27 @@ def fit_prior(lifts: Array, ses: Array) -> Prior | None:
     return Prior(scale, tuple(weights.tolist()), len(z))
 
 
+def fit_lift_prior(lifts: Array, ses: Array) -> Prior | None:
+    """Fitted to log ratios. A lift's own error grows with the lift, which would shrink large winners too hard."""
+    return fit_prior(*_as_log_ratio(lifts, ses))
+
+
+def lift_posterior(lift: Array | float, se: Array | float, prior: Prior) -> Posterior:
+    """In lifts, under the default prior or one from `fit_lift_prior`."""
+    if not prior.experiments:
+        return posterior(lift, se, prior)
+    found = posterior(*_as_log_ratio(np.asarray(lift), np.asarray(se)), prior)
+    mean, low, high, fall, rise = np.expm1(
+        [found.mean, found.low, found.high, -found.expected_shortfall, found.expected_excess]
+    )
+    return Posterior(mean, low, high, found.chance_positive, -fall, rise)
+
+
+def _as_log_ratio(lift: Array, se: Array) -> tuple[Array, Array]:
+    ratio = np.where(lift > -1, 1 + lift, np.nan)
+    return np.log(ratio), se / ratio
+
+
 def posterior(estimate: Array | float, se: Array | float, prior: Prior) -> Posterior:
     """NaN wherever the estimate is not finite, or the error or the prior's scale is not positive."""
     estimates, ses, scales = np.broadcast_arrays(estimate, se, prior.scale)

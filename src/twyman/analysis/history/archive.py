@@ -10,7 +10,7 @@ import numpy as np
 
 from twyman.analysis.history.past import Effect, Past
 from twyman.query.relation import plain_name
-from twyman.stats.shrinkage import FEWEST_EXPERIMENTS, Prior, fit_prior
+from twyman.stats.shrinkage import FEWEST_EXPERIMENTS, Prior, fit_lift_prior
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _fit(by_experiment: Mapping[str, Sequence[Effect]]) -> Prior | None:
     if len(by_experiment) < FEWEST_EXPERIMENTS:
         return None
     lifts, ses = np.array([(each.lift, each.se) for own in by_experiment.values() for each in own]).T
-    prior = fit_prior(lifts, ses)
+    prior = fit_lift_prior(lifts, ses)
     return prior and replace(prior, experiments=len(by_experiment))
 
 

@@ -23,7 +23,7 @@ from twyman.analysis.history.review import (
 )
 from twyman.errors import InputError, suggest
 from twyman.query.relation import plain_name
-from twyman.stats.shrinkage import WIDTHS, Prior, posterior
+from twyman.stats.shrinkage import WIDTHS, Prior, lift_posterior
 
 _Z = 1.96
 
@@ -75,7 +75,7 @@ class Lessons:
     def _shrunk(self, effect: Effect) -> tuple[float, float]:
         """The lift to expect, and about its standard deviation."""
         fitted = self._priors.get(plain_name(effect.metric))
-        found = posterior(effect.lift, effect.se, fitted or Prior(effect.se))
+        found = lift_posterior(effect.lift, effect.se, fitted or Prior(effect.se))
         # Without a fit the report's own figure is better, since it knew how early the experiment stopped.
         mean = float(found.mean) if fitted or effect.expected is None else effect.expected
         return mean, float(found.high - found.low) / (2 * _Z)
