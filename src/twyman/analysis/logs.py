@@ -26,17 +26,16 @@ class Logs:
             raise InputError(f"frames: {spec.label} has no source '{name}'. {suggest(name, known)}")
 
         job.progress("Opening the logs")
-        self.exposures = self._attach(("exposures",), spec.project.exposures)
+        enrolling = self._open_exposures()
         self._catalogue = Catalogue(spec, lambda name: self._attach(("sources", name), spec.project.sources[name]))
         self.metrics = self._scorecard_metrics()
         self.compiled = {metric.name: self._catalogue.compile(metric.name) for metric in self.metrics}
-        self._unit = self._column(self.exposures, ("exposures",), "unit", spec.project.exposures.unit)
         self._source_units = {
             name: self._column(scan.reader.relation, ("sources", name), "unit", spec.project.sources[name].unit)
             for name, scan in self._catalogue.scans.items()
         }
         # Stored integers match exactly when their text does, and join faster.
-        integers = all(column.holds is Holds.INTEGER for column in (self._unit, *self._source_units.values()))
+        integers = all(column.holds is Holds.INTEGER for column in (*enrolling, *self._source_units.values()))
         self._ids = As.INTEGER if integers else As.TEXT
 
     @property
@@ -60,6 +59,13 @@ class Logs:
             column = self._column(relation, path, "id", source.id)
             keys["event_id"] = Field(column.name, As.INTEGER if column.holds is Holds.INTEGER else As.TEXT)
         return keys
+
+    def _open_exposures(self) -> list[Column]:
+        """Gives the columns of ids that units are enrolled from. Planning has no exposures, and overrides this."""
+        declared = self.spec.project.exposures
+        self.exposures = self._attach(("exposures",), declared)
+        self._unit = self._column(self.exposures, ("exposures",), "unit", declared.unit)
+        return [self._unit]
 
     def _scorecard_metrics(self) -> list[MetricInfo]:
         """The metrics that the plan names, or else all, and the parts of each ratio."""

@@ -44,7 +44,7 @@ class Chart:
 
 
 @dataclass(frozen=True, slots=True)
-class _Scale:
+class Scale:
     low: float
     high: float
     start: float
@@ -66,8 +66,8 @@ def chart(trail: Trail, progress: Progress | None) -> Chart:
     levels = [level for line in lines for level in line.levels if level is not None]
     low, high = min(*levels, -1), max(*levels, 1)
     margin = 0.08 * (high - low)
-    x = _Scale(0, max(points[-1].day, planned or 0) or 1, LEFT, RIGHT)
-    y = _Scale(low - margin, high + margin, BOTTOM, TOP)
+    x = Scale(0, max(points[-1].day, planned or 0) or 1, LEFT, RIGHT)
+    y = Scale(low - margin, high + margin, BOTTOM, TOP)
     across = [x(point.day) for point in points]
     return Chart(
         days=[Tick(x(day), looks.day(day)) for day in x.ticks(_DAY_STEPS)],
@@ -79,7 +79,7 @@ def chart(trail: Trail, progress: Progress | None) -> Chart:
     )
 
 
-def _path(across: list[float], levels: list[float | None], y: _Scale) -> str:
+def _path(across: list[float], levels: list[float | None], y: Scale) -> str:
     """It breaks where a boundary does not apply. A lone look is a short dash."""
     places = [None if level is None else (x, y(level)) for x, level in zip(across, levels, strict=True)]
     runs = [[place for place in run if place] for applies, run in groupby(places, key=bool) if applies]

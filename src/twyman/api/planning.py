@@ -1,0 +1,104 @@
+"""`twyman.plan`: a baseline or a spec in, the size of an experiment out."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, fields
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from twyman.analysis.job import Job, Reporter
+from twyman.analysis.planning import baseline as from_baseline
+from twyman.analysis.planning import from_spec
+from twyman.analysis.planning.answer import Answer
+from twyman.analysis.planning.options import Figure, Options, Weights
+from twyman.api import outputs
+from twyman.api.analysis import find_spec, parse_as_of, read_spec
+from twyman.engines import open_engine
+from twyman.errors import InputError
+from twyman.render import document
+
+
+@dataclass(frozen=True, repr=False)
+class Plan(Answer):
+    """Prints as the command does, and renders as a page in a notebook."""
+
+    _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
+
+    @classmethod
+    def of(cls, answer: Answer, read_files: frozenset[Path] = frozenset()) -> "Plan":
+        return cls(**{each.name: getattr(answer, each.name) for each in fields(Answer)}, _read_files=read_files)
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {each.name: document.plain(getattr(self, each.name)) for each in fields(Answer)}
+        return {"schema": document.SCHEMA, **found}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_text(self) -> str:
+        from twyman.render.plan import to_text
+
+        return to_text(self)
+
+    def to_html(self) -> str:
+        from twyman.render.plan_page import to_html
+
+        return to_html(self)
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        outputs.write_text(path, self.to_html(), self._read_files)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from twyman.render.plan_page import to_html
+
+        return to_html(self, embedded=True)
+
+
+def plan(
+    spec: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    baseline: Figure | None = None,
+    sd: Figure | None = None,
+    skewness: Figure | None = None,
+    mde: Figure | None = None,
+    units: Figure | None = None,
+    weeks: Figure | None = None,
+    daily_units: Figure | None = None,
+    weights: Weights | None = None,
+    power: Figure | None = None,
+    alpha: Figure | None = None,
+    sides: int | None = None,
+    fixed: bool = False,
+    experiment: str | None = None,
+    source: str | None = None,
+    as_of: str | date | None = None,
+    frames: Mapping[str, object] | None = None,
+    engine: str = "duckdb",
+    progress: Reporter | None = None,
+) -> Plan:
+    """Size an experiment, from a `baseline` or from the past events of a `spec` (a path, or a dict).
+
+    With `mde` it gives the units and weeks; with a size (`units` or `weeks`), the detectable effect; with both, the
+    power. Each argument is the option of the same name in `twyman plan`, and `frames` is as in `twyman.analyze`.
+
+    Raises `InputError`, with the cure, for a plan that is impossible.
+    """
+    options = Options(baseline, sd, skewness, mde, units, weeks, daily_units, weights, power, alpha, sides, fixed)
+    if spec is None:
+        if experiment or source or as_of or frames:
+            raise InputError("--experiment, --source, --as-of and frames go with a spec. Name one, or leave them out.")
+        return Plan.of(from_baseline.plan(options))
+    path = find_spec(spec)
+    if not (path or isinstance(spec, Mapping)):
+        raise InputError("Planning reads a spec, such as twyman.yaml, and this is not one. Or give --baseline alone.")
+    loaded = read_spec(spec, {})
+    origin = from_spec.Origin(experiment, source, parse_as_of(as_of), frames or {})
+    with closing(open_engine(engine)) as connection:
+        answer = from_spec.plan(Job(connection, progress or (lambda _: None)), loaded, origin, options)
+        return Plan.of(answer, frozenset({*connection.files, *([path.absolute()] if path else [])}))

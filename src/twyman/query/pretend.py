@@ -1,0 +1,39 @@
+"""Past events as the exposures of a pretend experiment. `visits` has the columns id and t."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.fates import fate_of, lacks_id
+from twyman.query.relation import As, Field, Relation
+from twyman.query.sql import col
+from twyman.query.units import DAY
+
+ARMS = ("control", "treatment")
+# An odd cycle makes the arms 6 to 5. Equal arms would hide the metric's skewness, which cancels between them.
+_CYCLE = 11
+
+
+def visits(logs: Sequence[tuple[Relation, Mapping[str, Field]]]) -> exp.Query:
+    """The events of these logs that have a unit and a time."""
+    parts: list[exp.Query] = []
+    for log, keys in logs:
+        usable = [sql.not_null(col("t")), exp.Not(this=lacks_id(col("id"), integer=keys["id"].reading is As.INTEGER))]
+        parts.append(sql.select(sql.cols(["id", "t"]), sql.subquery(log.read(keys), "log"), where=usable))
+    return sql.union_all(parts)
+
+
+def by_day(events: exp.Query, midnight: int) -> exp.Query:
+    """The number of events on each day, counted from this instant."""
+    day = sql.cast(exp.Floor(this=(col("t") - midnight) / sql.lit(float(DAY))), "int")
+    return sql.select({"n": sql.count()}, events, by={"day_number": day})
+
+
+def seen(events: exp.Query, start: int, cutoff: int) -> exp.Query:
+    """Each unit at its first event in the period. Arms alternate, so that the same logs give the same plan."""
+    during = [col("t") >= start, col("t") < cutoff]
+    firsts = sql.select({"t": exp.Min(this=col("t"))}, events, where=during, by=sql.cols(["id"]))
+    place = sql.over(exp.RowNumber(), order=[col("id")])
+    variant = sql.case(((place % _CYCLE % 2).eq(0), ARMS[0]), otherwise=ARMS[1])
+    return sql.select({"fate": fate_of(), **sql.cols(["id", "t"]), "variant": variant}, firsts)
