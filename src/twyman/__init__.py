@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from twyman.errors import InputError
 
 if TYPE_CHECKING:
-    from twyman.api import History, Report, analyze, history
+    from twyman.api import AAReport, History, Plan, Report, aa, analyze, history, plan
 
-__all__ = ["History", "InputError", "Report", "analyze", "history"]
+__all__ = ["AAReport", "History", "InputError", "Plan", "Report", "aa", "analyze", "history", "plan"]
 
 
 def __getattr__(name: str) -> object:

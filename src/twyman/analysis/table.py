@@ -15,6 +15,7 @@ from twyman.query import cells, table, units
 from twyman.query.fates import Fate
 from twyman.query.formula import Formula, Measure, Term
 from twyman.query.relation import As, Column, Field, Holds
+from twyman.query.series import Block
 from twyman.query.units import SEEN, UNITS, Enrolment
 from twyman.scorecard import MetricInfo
 from twyman.spec.experiment import MAX_VARIANTS
@@ -45,7 +46,7 @@ class Table:
         ledger, notes = self._account()
         weights = self._weights()
         clustered = columns.cluster is not None
-        enrolment = Enrolment(
+        self.enrolment = enrolment = Enrolment(
             arms=tuple(weights),
             layouts=cells.arrange(columns.attributes.dimensions(engine), len(weights), crossed=not clustered),
             origin=0,
@@ -84,6 +85,10 @@ class Table:
             choices=columns.choices,
             notes=notes,
         )
+
+    def blocks(self, enrolment: Enrolment) -> list[Block]:
+        """The metrics' rows, once `study` has run and `units` has been staged anew with other cells."""
+        return table.blocks(self._stage_values(enrolment), enrolment)
 
     def _measure(self, formulas: Mapping[str, Formula], enrolment: Enrolment) -> Iterator[Measured]:
         return Summariser(self.job, enrolment, cutoff=None).measure(table.blocks(formulas, enrolment))

@@ -2,6 +2,8 @@
 
 from twyman.api.analysis import analyze
 from twyman.api.past import History, history
+from twyman.api.planning import Plan, plan
 from twyman.api.report import Report
+from twyman.api.resplit import AAReport, aa
 
-__all__ = ["History", "Report", "analyze", "history"]
+__all__ = ["AAReport", "History", "Plan", "Report", "aa", "analyze", "history", "plan"]

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from twyman.api import outputs
 from twyman.errors import InputError, suggest
 from twyman.render import document, table
 from twyman.scorecard import Result, Scorecard, Segment
@@ -61,21 +62,11 @@ class Report(Scorecard):
         return to_html(self)
 
     def write_html(self, path: str | PathLike[str]) -> None:
-        target = self._target(path)
-        try:
-            target.write_text(self.to_html(), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
+        outputs.write_text(path, self.to_html(), self._read_files)
 
     def write_results(self, path: str | PathLike[str]) -> None:
         """One row a result, as Parquet, CSV or Arrow according to the name."""
-        table.write_results(self, self._target(path))
-
-    def _target(self, path: str | PathLike[str]) -> Path:
-        target = Path(path)
-        if target.exists() and any(each.exists() and target.samefile(each) for each in self._read_files):
-            raise InputError(f"{path} is an input of this analysis, and is never changed. Choose another name.")
-        return target
+        table.write_results(self, outputs.target(path, self._read_files))
 
     def __repr__(self) -> str:
         return self.to_text()

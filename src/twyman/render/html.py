@@ -42,11 +42,11 @@ def environment() -> Environment:
 
 
 def _render(template: str, card: Scorecard) -> str:
-    script = _asset("scorecard.js")
+    script = asset("scorecard.js")
     context = {
         "card": card,
         "lazy": len(card.results) > _EAGER_RESULTS,
-        "style": _asset("scorecard.css") + _asset("metrics.css") + _asset("looks.css"),
+        "style": asset("scorecard.css") + asset("metrics.css") + asset("looks.css"),
         "script": script,
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
     }
@@ -54,6 +54,6 @@ def _render(template: str, card: Scorecard) -> str:
 
 
 @cache
-def _asset(name: str) -> Markup:
+def asset(name: str) -> Markup:
     source, _, _ = PackageLoader("twyman.render").get_source(environment(), name)
     return Markup(source.replace("\r\n", "\n"))  # a browser hashes the script with plain line feeds

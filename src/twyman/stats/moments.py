@@ -89,14 +89,19 @@ class Moments:
 
     def pool(self, *axes: int) -> "Moments":
         """Merge the groups along these axes (counted from the left), which keep a length of one."""
-        m = self.outcomes
+        mean = self.overall_mean(*axes)
+        second, third = (each.sum(axes, keepdims=True) for each in self.about(mean))
+        return Moments(self.count.sum(axes, keepdims=True), mean, second, third)
+
+    def overall_mean(self, *axes: int) -> Array:
         weight = self.count[..., None]
-        count = self.count.sum(axes, keepdims=True)
-        mean = divide((weight * self.mean).sum(axes, keepdims=True), count[..., None])
-        shift = self.mean - mean
-        second = self.second + weight[..., None] * _outer(shift, shift)
-        third = self.third + _third_of_shift(self.count, shift[..., :m], self.second[..., :m, :m])
-        return Moments(count, mean, second.sum(axes, keepdims=True), third.sum(axes, keepdims=True))
+        return divide((weight * self.mean).sum(axes, keepdims=True), weight.sum(axes, keepdims=True))
+
+    def about(self, centre: Array) -> tuple[Array, Array]:
+        """The second and third moments about another centre, which add up over the groups that share it."""
+        m, shift = self.outcomes, self.mean - centre
+        second = self.second + self.count[..., None, None] * _outer(shift, shift)
+        return second, self.third + _third_of_shift(self.count, shift[..., :m], self.second[..., :m, :m])
 
     def among(self, everyone: "Moments") -> "Moments":
         """The moments of `everyone`, given these of the units that have rows.
