@@ -1,6 +1,7 @@
 """Times Twyman and its peers on the same files, and fails if their raw answers differ."""
 
 import argparse
+import json
 import os
 import platform
 import subprocess
@@ -14,6 +15,7 @@ from benchmarks.peer_environment import peer_python
 
 HERE = Path(__file__).parent
 FULL_SIZE = 1_000_000
+AA_SIZE = 100_000
 
 
 def main() -> None:
@@ -21,14 +23,17 @@ def main() -> None:
     python = peer_python(options.peer_python)
     data = options.data or HERE / "data" / str(options.users)
     _write_workload_if_absent(data, options.users)
+    aa_data = data if options.users <= AA_SIZE else HERE / "data" / str(AA_SIZE)
+    _write_workload_if_absent(aa_data, AA_SIZE)
     with TemporaryDirectory() as scratch:
         table = Path(scratch, "users.csv")
         subprocess.run([sys.executable, HERE / "small_table.py", table], check=True)
-        runs = best_runs(_commands(python, data, table), options.repeats, Path(scratch))
+        commands = _commands(python, data, table, _write_sequential_spec(data, Path(scratch)), aa_data)
+        runs = best_runs(commands, options.repeats, Path(scratch))
         if different := disagreements(runs):
             sys.exit("\n".join(["The raw differences are not equal:", *different]))
     print(f"\n{data}, best of {options.repeats}, on {os.cpu_count()} {platform.machine()} cores")
-    print(f"The raw differences equal the peers'. The targets are for {FULL_SIZE:,} users.\n")
+    print(f"The raw differences equal the peers'. The targets are for {FULL_SIZE:,} users, and {AA_SIZE:,} for A/A.\n")
     print(summary(runs))
 
 
@@ -52,10 +57,23 @@ def _write_workload_if_absent(data: Path, users: int) -> None:
     subprocess.run([sys.executable, HERE / "workload.py", data, "--users", str(users)], check=True)
 
 
-def _commands(python: Path, data: Path, table: Path) -> dict[str, Command]:
+def _write_sequential_spec(data: Path, scratch: Path) -> Path:
+    """`m100` with a plan, so that it is analysed at every daily look."""
+    spec = json.loads((data / "twyman.yaml").read_text())
+    spec["experiments"]["m100"]["duration"] = "14d"
+    for log in (spec["exposures"], *spec["sources"].values()):
+        log["path"] = str(data.absolute() / log["path"])
+    path = scratch / "sequential.yaml"
+    path.write_text(json.dumps(spec))
+    return path
+
+
+def _commands(python: Path, data: Path, table: Path, sequential: Path, aa_data: Path) -> dict[str, Command]:
     analyze: Command = [Path(sys.executable).with_name("twyman"), "analyze", "--json"]
     return {
         "m100": [*analyze, data / "twyman.yaml", "--experiment", "m100"],
+        "sequential": [*analyze, sequential, "--experiment", "m100"],
+        "aa": [analyze[0], "aa", "--json", aa_data / "twyman.yaml", "--experiment", "m100"],
         "peer": [python, HERE / "peer_scorecard.py", data],
         "floor": [python, HERE / "peer_scorecard.py", data, "--floor"],
         "m1000": [*analyze, data / "twyman.yaml", "--experiment", "m1000"],

@@ -8,9 +8,13 @@ from benchmarks.measure import Run
 
 LEAST_SPEED_UP = 3
 MOST_GIB = 2.5
+MOST_SEQUENTIAL_COST = 1.5
+MOST_AA_SECONDS = 30
 
 _ROWS = {
     "m100": "Twyman, 100 metrics",
+    "sequential": "Twyman, the same with 14 daily looks",
+    "aa": "Twyman, 1,000 A/A splits, 100 metrics",
     "peer": "Polars and tea-tasting, 100 metrics",
     "floor": "Floor: DuckDB joins, nothing more",
     "m1000": "Twyman, 1,000 metrics",
@@ -36,6 +40,8 @@ def summary(runs: Mapping[str, Run]) -> str:
     seconds = {name: run.seconds for name, run in runs.items()}
     speed_up, gib = seconds["peer"] / seconds["m100"], runs["m100"].peak_gib
     fast_enough, small_enough = speed_up >= LEAST_SPEED_UP, gib <= MOST_GIB
+    looks, aa = seconds["sequential"] / seconds["m100"], seconds["aa"]
+    cheap_looks, quick_aa = looks <= MOST_SEQUENTIAL_COST, aa < MOST_AA_SECONDS
     return "\n".join(
         [
             f"{'':38}{'Seconds':>8}{'Peak GiB':>10}",
@@ -43,6 +49,8 @@ def summary(runs: Mapping[str, Run]) -> str:
             "",
             f"{speed_up:.2f}x the peer's speed (target: at least {LEAST_SPEED_UP}x) {_mark(fast_enough)}",
             f"{gib:.2f} GiB at 100 metrics (target: at most {MOST_GIB} GiB) {_mark(small_enough)}",
+            f"{looks:.2f}x the time of a single look (target: at most {MOST_SEQUENTIAL_COST}x) {_mark(cheap_looks)}",
+            f"{aa:.2f} s for the A/A splits (target: under {MOST_AA_SECONDS} s) {_mark(quick_aa)}",
             f"{seconds['m100'] / seconds['floor']:.2f}x the floor's time",
             f"{seconds['m1000'] / seconds['m100']:.2f}x the time for ten times the metrics",
             f"{seconds['ttest'] / seconds['small']:.2f}x the speed of pandas and SciPy on the CSV",

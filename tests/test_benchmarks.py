@@ -20,7 +20,7 @@ def runs(tmp_path):
         ]
         (tmp_path / "ours").write_text(json.dumps({"results": rows}))
         (tmp_path / "theirs").write_text(json.dumps({"clicks": 0.25}))
-        ours = dict.fromkeys(["m100", "m1000", "small"], Run(seconds, gib, tmp_path / "ours"))
+        ours = dict.fromkeys(["m100", "m1000", "small", "sequential", "aa"], Run(seconds, gib, tmp_path / "ours"))
         return ours | dict.fromkeys(["peer", "floor", "ttest"], Run(30, 4, tmp_path / "theirs"))
 
     return build
