@@ -137,3 +137,12 @@ def test_an_expression_of_the_user(sample_events, request, text):
     rows = events.read({name: field for field, name in reader.names.items()})
     values = engine.fetch(sql.select({"amount": sql.finite(value)}, rows))["amount"]
     assert np.nansum(values) == pytest.approx((expressions.CONDITIONS | expressions.VALUES)[text])
+
+
+def test_the_buckets_of_the_aa_harness(new_engine, monkeypatch):
+    plan = spec(shop.with_parts("order_value", "median_order"), oec=["revenue"], diagnostics=["median_order"])
+    frames = typed({name: rows for name, rows in shop.logs(1, 600, {0: {"A": 1, "B": 1}}).items() if name != "calls"})
+    expected = twyman.aa(plan, frames=frames, runs=100).to_dict()
+    monkeypatch.setattr("twyman.api.resplit.open_engine", lambda *_, **__: new_engine())
+    found = twyman.aa(plan, frames=frames, runs=100).to_dict()
+    assert dict(leaves(found)) == {path: roughly(value) for path, value in leaves(expected)}
