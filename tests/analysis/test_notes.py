@@ -19,3 +19,10 @@ def test_logs_that_stop_inside_a_window_are_pointed_out():
 def test_one_look_at_a_running_test_asks_for_a_plan():
     assert "has not ended" in notes(at(days=2), SPEND, as_of=at(days=3))
     assert "has not ended" not in notes(at(days=2), SPEND)
+
+
+def test_events_that_lack_their_value_are_counted():
+    rows = [("a0", at(1), 5.0, "buy"), ("b0", at(1), None, "buy"), ("b1", at(1), None, "view")]
+    metrics = {"spend": SPEND["spend"] | {"where": "event = 'buy'"}}
+    report = analyze_logs(exposures(*crowd(3)), events(*rows, extra=["event"]), metrics)
+    assert "`amount` is empty on 1 event that" in " ".join(report.notes)

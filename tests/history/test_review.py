@@ -57,7 +57,7 @@ def test_a_result_stands_beside_its_prediction_and_its_follow_ups(folder):
 def test_the_prior_is_fitted_to_twenty_or_more():
     lifts = 2 * noise(0, 20)
     [record] = twyman.history(summaries(y=lifts)).metrics
-    expected = fit_prior(lifts, SE * np.sqrt((1 + (1 + lifts) ** 2) / 2))
+    expected = fit_prior(np.log1p(lifts), SE * np.sqrt((1 + (1 + lifts) ** -2) / 2))
     assert record.prior.weights == pytest.approx(expected.weights) and record.prior.scale == pytest.approx(SE, 0.02)
     assert 0 < record.prior.typical_lift < record.prior.large_lift
     assert twyman.history(summaries(y=lifts[:19])).metrics[0].prior is None

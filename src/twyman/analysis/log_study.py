@@ -24,7 +24,7 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
     enrolled = enrol(logs, now if end is None else min(now, end))
     metrics = LogMetrics(logs, enrolled.enrolment, enrolled.clock)
     scanned = metrics.scanned.values()
-    schedule, notes = None, enrolled.notes
+    schedule, notes = None, (*enrolled.notes, *(note for each in scanned for note in each.notes))
     if plan.is_sequential:
         schedule = _schedule(logs, enrolled, metrics, now, has_ended=end is not None and end <= now)
     elif end is not None and end > now:

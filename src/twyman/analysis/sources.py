@@ -1,6 +1,6 @@
 """Scans one event log, and accounts for its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -15,6 +15,7 @@ from twyman.query.fates import Fate
 from twyman.query.formula import Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Scan
+from twyman.wording import counted
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Scanned:
     labelled: Labelled
     ledger: Ledger
     matching: Matching
+    notes: tuple[str, ...]
 
 
 def scan_source(
@@ -41,17 +43,32 @@ def scan_source(
     except InputError as error:
         cure = "Check that the file is whole, and that each `where` and `value` over it suits its columns' types."
         raise InputError(f"{scan.reader.relation.label}: {str(error).rstrip('.')}. {cure}") from None
-    found = engine.fetch(units.ledger(stage, {"odd": sql.count_if(sql.col("odd"))}))
+    numbers = scan.numbers.values()
+    blanks = {name: sql.count_if(sql.is_null(sql.col(name))) for name in numbers}
+    found = engine.fetch(units.ledger(stage, {"odd": sql.count_if(sql.col("odd"))} | blanks))
     fates = by_fate(found)
     odd = 0
     if found["odd"].any():
-        numbers = scan.numbers.values()
         filters = {each.filter for each, value in wanted if each.filter.reads_numbers or value in numbers}
         odd = int(engine.fetch(events.odd_rows(stage, filters))["n"][0])
     flaws = (f"{odd:,} with a value that is NaN or infinite",) if odd else ()
     ledger = Ledger(scan.reader.relation.label, fates, odd, flaws)
     labelled = Labelled(stage, ledger.count(Fate.USED, Fate.HISTORY), ledger.count(Fate.HISTORY) > 0, clock.cutoff)
-    return Scanned(labelled, ledger, _matching(engine, ledger, events.read(scan, keys), keys["id"], clock))
+    notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
+    return Scanned(labelled, ledger, _matching(engine, ledger, events.read(scan, keys), keys["id"], clock), notes)
+
+
+def _blanks(
+    engine: Engine, stage: str, scan: Scan, wanted: set[tuple[Selection, str | None]], values: Iterable[str]
+) -> Iterator[str]:
+    """An empty value is usual in a log of mixed events, so it is counted without a warning."""
+    for value in values:
+        filters = [each.filter for each, taken in wanted if taken == value]
+        if count := int(engine.fetch(events.blank_rows(stage, value, filters))["n"][0]):
+            yield (
+                f"In {scan.reader.relation.label}, `{scan.text_of(value)}` is empty on {counted(count, 'event')} that "
+                "a metric takes it from. They add nothing to that metric."
+            )
 
 
 def _matching(engine: Engine, ledger: Ledger, rows: exp.Query, unit: Field, clock: Clock) -> Matching:

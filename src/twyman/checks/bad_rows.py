@@ -11,9 +11,7 @@ _BESIDE_THE_POINT = (Fate.OTHER_EXPERIMENT, Fate.TOO_EARLY, Fate.TOO_LATE)
 
 def check(evidence: Evidence) -> Finding:
     if not evidence.ledgers:
-        return Finding(
-            "bad_rows", "skipped", "A summary does not show the rows behind it. It needs a row for each unit."
-        )
+        return Finding("bad_rows", "skipped", "A summary hides the rows behind it. It needs a row for each unit.")
     ledgers = [ledger for ledger in evidence.ledgers if _bad(ledger)]
     if not ledgers:
         return Finding("bad_rows", "pass", "Every row could be read.", count=0)

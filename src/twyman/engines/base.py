@@ -28,7 +28,10 @@ class Engine(Protocol):
     def attach(self, location: Location) -> Relation: ...
 
     def stage(self, name: str, query: exp.Query, reads: Reads = "often") -> None:
-        """Give a query a name. One that is read often must give the same rows each time."""
+        """Give a query a name. One that is read often must give the same rows each time.
+
+        It replaces any stage of that name, which the query itself may read.
+        """
 
     def drop(self, name: str) -> None: ...
 

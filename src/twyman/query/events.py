@@ -103,11 +103,8 @@ def _cleaned(scan: Scan, keys: dict[str, Field]) -> exp.Query:
 
 def meets(condition: Filter) -> list[sql.Expr]:
     """The tests that a labelled event must pass."""
-    return [*_has_codes(condition), *map(col, condition.flags)]
-
-
-def _has_codes(condition: Filter) -> list[sql.Expr]:
-    return [sql.among(col(name), sorted(codes)) if codes else exp.false() for name, codes in condition.codes]
+    codes = [sql.among(col(name), sorted(codes)) if codes else exp.false() for name, codes in condition.codes]
+    return [*codes, *map(col, condition.flags)]
 
 
 def counts_now(selection: Selection, look: int | None = None) -> sql.Expr:
@@ -124,5 +121,20 @@ def counts_now(selection: Selection, look: int | None = None) -> sql.Expr:
 
 def odd_rows(events: str, filters: Iterable[Filter]) -> exp.Query:
     """How many events have a non-finite number and are of a kind that some metric takes numbers from."""
-    wanted = sql.any_of([sql.all_of(_has_codes(each)) for each in filters])
-    return sql.select({"n": sql.count()}, events, where=[col("odd"), has_fate(Fate.USED, Fate.HISTORY), wanted])
+    # A flag is NULL where its number is not finite, so only the codes can say what kind of event this is.
+    kinds = {Filter(each.codes) for each in filters}
+    return _count_meeting(events, [col("odd"), has_fate(Fate.USED, Fate.HISTORY)], kinds)
+
+
+def blank_rows(events: str, value: str, filters: Iterable[Filter]) -> exp.Query:
+    """How many events meet one of these filters and leave the value empty."""
+    tests = [sql.is_null(col(value)), exp.Not(this=sql.coalesce(col("odd"), exp.false())), has_fate(Fate.USED)]
+    return _count_meeting(events, tests, set(filters))
+
+
+def _count_meeting(events: str, tests: list[sql.Expr], filters: set[Filter]) -> exp.Query:
+    """Counts by kind first, so that a thousand filters are tested on a few rows."""
+    tested = sorted({name for each in filters for name in (*dict(each.codes), *each.flags)})
+    kinds = sql.select({"n": sql.count()}, events, where=tests, by=sql.cols(tested))
+    total = sql.cast(sql.coalesce(exp.Sum(this=col("n")), 0), "bigint")
+    return sql.select({"n": total}, kinds, where=[sql.any_of([sql.all_of(meets(each)) for each in filters])])

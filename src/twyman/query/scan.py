@@ -50,6 +50,10 @@ class Scan:
             self._numbers_by_text[value] = self.numbers.setdefault(tree, f"number{len(self.numbers)}")
         return self._numbers_by_text[value]
 
+    def text_of(self, number: str) -> str:
+        """How the user wrote the value in this column."""
+        return next(text for text, name in self._numbers_by_text.items() if name == number)
+
     def anything(self, value: str) -> str:
         return self.others.setdefault(self.reader.anything(value), f"other{len(self.others)}")
 
