@@ -8,11 +8,11 @@ from itertools import combinations_with_replacement, permutations
 
 import numpy as np
 
-from calibration.metrics import LEVEL, METRICS, Values, clipped
+from calibration.metrics import LEVEL, METRICS, Values, cap
 from calibration.population import DAY, DAYS, Population, Visits
 from twyman.analysis.measured import Measured
 from twyman.stats import quantiles
-from twyman.stats.inference import Comparison, compare, compare_means
+from twyman.stats.inference import Comparison, compare, compare_quantiles
 from twyman.stats.means import Means
 from twyman.stats.moments import Array, Moments
 from twyman.stats.trees import map_arrays
@@ -23,11 +23,14 @@ def comparison(population: Population, name: str, splits: Array, days: Sequence[
     values = METRICS[name].values
     if values is None:
         looks = [population.during.before(day * DAY, population.enrolled(day)) for day in days]
-        found = np.array([_quantiles(visits, splits) for visits in looks]).reshape(-1, 1, 2, 1, 3)
-        return compare_means(Means.plain(*np.moveaxis(found, -1, 0)))
-    profile = _profile(population)
+        return compare_quantiles(*map_arrays(_stacked, *(_quantiles(visits, splits) for visits in looks)))
+    profile = _profile(population, days[0])
     parts = [_summary(population, values, profile, splits, day) for day in days]
-    return compare(*map_arrays(lambda *arrays: np.concatenate(arrays), *parts))
+    return compare(*map_arrays(_stacked, *parts))
+
+
+def _stacked(*arrays: Array) -> Array:
+    return np.concatenate(arrays)
 
 
 def measured(names: Sequence[str], compared: Comparison) -> Measured:
@@ -36,8 +39,9 @@ def measured(names: Sequence[str], compared: Comparison) -> Measured:
     return Measured(names, compared, nobody, nobody, [None] * len(names))
 
 
-def _profile(population: Population) -> Array:
-    entry, active = population.entry / DAY, clipped(population.history.count)
+def _profile(population: Population, first_look: float) -> Array:
+    entry, history = population.entry / DAY, population.history.count
+    active = np.minimum(history, cap(history[entry < first_look]))
     return np.stack([entry, active, active == 0, entry * active])
 
 
@@ -84,8 +88,8 @@ def _moments(variables: Array, outcomes: int, treated: Array) -> Moments:
     return Moments.from_shifted(count, np.zeros(outcomes), mean, centred, sums[..., third])
 
 
-def _quantiles(visits: Visits, splits: Array) -> Array:
-    """Over [split, arm]: the buyers, the quantile of their orders, and its variance."""
+def _quantiles(visits: Visits, splits: Array) -> tuple[Means, Moments]:
+    """For each split and arm: the quantile of the buyers' orders, and their shares of orders at or below it."""
     orders = np.flatnonzero(visits.amount)
     orders = orders[np.argsort(visits.amount[orders])]
     buyers, buyer = np.unique(visits.user[orders], return_inverse=True)
@@ -99,7 +103,9 @@ def _quantiles(visits: Visits, splits: Array) -> Array:
     shares = Moments.concatenate(parts, axis=0)
     levels = quantiles.bracket(LEVEL, shares).reshape(2, -1).T
     low, high = np.array([_at(each, pair) for each, pair in zip(amounts, levels, strict=True)]).T
-    return np.stack([shares.count.ravel(), middle, quantiles.variance(low, high)], axis=-1)
+    shape = len(splits), 1, 2, 1
+    found = shares.count, middle, quantiles.variance(low, high)
+    return Means.plain(*(np.reshape(each, shape) for each in found)), shares.reshape(*shape)
 
 
 def _shares(buyer: Array, is_below: Array) -> Moments:

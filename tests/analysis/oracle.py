@@ -143,21 +143,25 @@ def skewness(outcomes, units, treatment, weights):
 
 
 def quantile_difference(amounts, level, units, treatment):
-    """`amounts` has a value for each event, indexed by its unit."""
+    """The difference and its skewness. `amounts` has a value for each event, indexed by its unit."""
+    shares = []
 
     def arm(rows, name):
         own = amounts[amounts.index.isin(rows.index[rows.variant == name])]
         quantile = own.quantile(level)
         counts = (own <= quantile).groupby(level=0).agg(["sum", "size"])
+        shares.append(counts)
         k, share = len(counts), counts["sum"].sum() / len(own)
         spread = math.sqrt(k / (k - 1) * ((counts["sum"] - share * counts["size"]) ** 2).sum()) / len(own)
         z = stats.norm.ppf(0.975)
         se = (own.quantile(level + z * spread) - own.quantile(level - z * spread)) / (2 * z)
         return Arm(k, quantile, se**2, k - 1, np.zeros(0))
 
-    return Difference(
+    found = Difference(
         [(arm(rows, "A"), arm(rows, treatment), np.zeros((0, 0))) for rows in _by_phase(units, treatment)]
     )
+    counts = pd.concat(shares)
+    return found, -skewness(counts, units[units.index.isin(counts.index)], treatment, found.weights)
 
 
 def close(expected):

@@ -30,9 +30,9 @@ class Oracle:
             oracle.check(result, self.observed(metric), units, raw_only=raw_only)
             return
         amounts = self._values(metric, before=False).dropna()
-        expected = oracle.quantile_difference(amounts, metric["q"], units[~is_open], result.variant)
+        expected, skew = oracle.quantile_difference(amounts, metric["q"], units[~is_open], result.variant)
         oracle.check_raw(result, expected)
-        oracle.check_estimate(result, expected)
+        oracle.check_estimate(result, expected, skew)
 
     def labels(self, name):
         return oracle.segment_labels(self.units[name], self._seen[name])

@@ -1,5 +1,6 @@
 """Quantile metrics: ranked in the engine, with only a few values and counts coming back."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -15,9 +16,10 @@ from twyman.query.events import Labelled
 from twyman.query.formula import QuantileOf, Selection
 from twyman.query.units import Enrolment
 from twyman.stats import quantiles as errors
-from twyman.stats.inference import compare_means
+from twyman.stats.inference import compare_quantiles
 from twyman.stats.means import Means
-from twyman.stats.moments import Array
+from twyman.stats.moments import Array, Moments
+from twyman.stats.trees import map_arrays
 
 
 def measure(
@@ -32,39 +34,37 @@ def measure(
         job.progress(f"Ranking events for {names[0]}")
         events = sources[selection.source]
         engine.stage(quantiles.VALUES, quantiles.event_values(events, selection, value, enrolment, cutoff))
-        means = _means(engine, enrolment, [metrics[name].level for name in names])
+        means, shares = _by_slice(engine, enrolment, [metrics[name].level for name in names])
         engine.drop(quantiles.VALUES)
         pending = np.broadcast_to(summariser.pending([selection.horizon]), means.units.shape)
-        yield Measured(names, compare_means(means), pending, np.zeros(pending.shape), [None] * len(names))
+        yield Measured(names, compare_quantiles(means, shares), pending, np.zeros(pending.shape), [None] * len(names))
 
 
-def _means(engine: Engine, enrolment: Enrolment, levels: Sequence[float]) -> Means:
-    slicings = [
-        (enrolment.layouts[0], None),
-        *((each, n) for each in enrolment.layouts for n in range(len(each.sizes))),
-    ]
+def _by_slice(engine: Engine, enrolment: Enrolment, levels: Sequence[float]) -> tuple[Means, Moments]:
+    """Over [level, phase, arm, slice]."""
+    layouts = enrolment.layouts
     parts = []
-    for layout, dimension in slicings:
-        shape = enrolment.phases, len(enrolment.arms), 1 if dimension is None else layout.sizes[dimension]
+    for layout, dimension in [(layouts[0], None), *((each, n) for each in layouts for n in range(len(each.sizes)))]:
+        shape = 1, enrolment.phases, len(enrolment.arms), 1 if dimension is None else layout.sizes[dimension]
         engine.stage(quantiles.RANKED, quantiles.ranked(layout, dimension))
-        found = engine.fetch(quantiles.sizes())
-        events = np.zeros(np.prod(shape))
-        events[found["cell"].astype(int)] = found["n"]
-        by_level = [_estimate(engine, events, level) for level in levels]
-        parts.append(np.stack(by_level, axis=1).reshape(3, len(levels), *shape))
+        by_level = [estimate(engine, level, shape) for level in levels]
+        parts.append(map_arrays(lambda *arrays: np.concatenate(arrays), *by_level))
         engine.drop(quantiles.RANKED)
-    return Means.plain(*np.concatenate(parts, axis=-1))
+    return map_arrays(lambda *arrays: np.concatenate(arrays, axis=3), *parts)
 
 
-def _estimate(engine: Engine, events: Array, level: float) -> Array:
-    """Each cell's units, quantile and variance."""
+def estimate(engine: Engine, level: float, shape: tuple[int, ...]) -> tuple[Means, Moments]:
+    """For each cell of the stage `ranked`: the quantile, and units' events at or below it over all their events."""
+    found = engine.fetch(quantiles.sizes())
+    events = np.zeros(math.prod(shape))
+    events[found["cell"].astype(int)] = found["n"]
     [quantile] = _at_levels(engine, events, np.full((1, len(events)), level))
-    if not events.any():
-        return np.stack([events, quantile, quantile])
-    found = engine.fetch(quantiles.at_or_below((int(cell), float(quantile[cell])) for cell in np.flatnonzero(events)))
-    shares = grids.read_moments(found, quantiles.AT_OR_BELOW, (1, len(events))).reshape(len(events), 1, 1)
-    low, high = _at_levels(engine, events, errors.bracket(level, shares).reshape(2, -1))
-    return np.stack([shares.count.ravel(), quantile, errors.variance(low, high)])
+    # A cell that has no events matches nothing, and keeps the list from being empty.
+    found = engine.fetch(quantiles.at_or_below(enumerate(np.nan_to_num(quantile).tolist())))
+    shares = grids.read_moments(found, quantiles.AT_OR_BELOW, (1, len(events)))
+    levels = errors.bracket(level, shares.reshape(len(events), 1, 1)).reshape(2, -1)
+    variance = errors.variance(*_at_levels(engine, events, levels))
+    return Means.plain(*(each.reshape(shape) for each in (shares.count, quantile, variance))), shares.reshape(*shape)
 
 
 def _at_levels(engine: Engine, events: Array, levels: Array) -> Array:

@@ -14,7 +14,7 @@ from twyman.query.sql import col
 from twyman.query.units import Enrolment, placed
 
 VALUES, RANKED = "event_values", "ranked"
-AT_OR_BELOW = Variables(("below", "events"), cubed=False)
+AT_OR_BELOW = Variables(("below", "events"))
 
 
 def event_values(events: Labelled, selection: Selection, value: str, enrolment: Enrolment, cutoff: int) -> exp.Query:

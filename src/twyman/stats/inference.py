@@ -1,6 +1,6 @@
 """From a contrast to p-values and intervals, or to the reason why there are none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -104,11 +104,17 @@ def compare(raw: Moments, capped: Moments, nonzero: Array) -> Comparison:
 
 
 def compare_means(means: Means) -> Comparison:
-    """Compare figures that come with their own variance, such as quantiles."""
+    """Compare figures that come with their own variance, and no skewness."""
     weights = phase_weights(means)
     plain, units = contrast(means, weights), counted(weights, means.units)
     zeros = np.zeros(plain.se.shape)
     return Comparison(weights, units, plain, plain, zeros, zeros, np.minimum(*units))
+
+
+def compare_quantiles(means: Means, at_or_below: Moments) -> Comparison:
+    """A quantile falls as the share of events below it rises, so it has that share's skewness, reversed."""
+    plain = compare_means(means)
+    return replace(plain, skewness=-skew.difference_skewness(at_or_below, plain.weights))
 
 
 def welch_p(plain: Contrast) -> Array:

@@ -84,6 +84,12 @@ class Moments:
         m = self.outcomes
         return Moments(self.count, self.mean[..., :m], self.second[..., :m, :m], self.third)
 
+    def resized(self, count: Array) -> "Moments":
+        """Groups of these sizes, with the same distribution."""
+        share = divide(count, self.count)[..., None]
+        mean = self.mean * (share > 0)
+        return Moments(count, mean, self.second * share[..., None], self.third * share[..., None, None])
+
     def take(self, indices: Sequence[int], axis: int) -> "Moments":
         return self._map(lambda array: array.take(indices, axis))
 

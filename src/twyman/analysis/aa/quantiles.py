@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from twyman.analysis.aa.trials import Trial, trials
+from twyman.analysis.quantiles import estimate
 from twyman.engines import Engine
 from twyman.query import buckets, quantiles
 from twyman.query.units import Enrolment
 from twyman.stats import binned
-from twyman.stats.inference import compare_means
+from twyman.stats.inference import compare_quantiles
 from twyman.stats.means import Means
 from twyman.stats.moments import Array, divide
 from twyman.stats.resplit import Splits
@@ -29,7 +30,10 @@ def of_quantile(engine: Engine, enrolment: Enrolment, name: str, level: float, s
         estimates[:, 0, phase] = binned.estimate(level, marks, *by_arm.swapaxes(0, 1)).reshape(3, 2, -1)
         squares[phase] = tallies[:, 1].sum(-1)
         is_tied |= _is_tied(level, tallies[:, 0].sum(0))
-    [trial] = trials([name], compare_means(Means.plain(*estimates)), divide(squares.max(), squares.sum())[None])
+    # The arms pooled are all the units, whatever the split, so their shape is found once.
+    _, everyone = estimate(engine, level, (1, enrolment.phases, 1, 1))
+    compared = compare_quantiles(Means.plain(*estimates), everyone.resized(estimates[0]))
+    [trial] = trials([name], compared, divide(squares.max(), squares.sum())[None])
     return replace(trial, raw_p=np.zeros(0), is_tied=is_tied)
 
 
