@@ -1,0 +1,45 @@
+"""The commands as a whole: their manual, and the two that need no input."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from twyman.cli import app
+
+DOCS = Path(__file__).parents[2] / "docs"
+COMMANDS = typer.main.get_command(app).commands
+PAGES = {"plan": "planning.md", "srm": "planning.md", "aa": "aa.md", "history": "history.md"}
+
+
+def run(*arguments, cwd):
+    return subprocess.run([sys.executable, "-m", "twyman", *arguments], cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_in_the_manual(name):
+    overview = (DOCS / "commands.md").read_text(encoding="utf-8")
+    assert f"twyman {name}" in overview
+    text = overview + (DOCS / PAGES.get(name, "commands.md")).read_text(encoding="utf-8")
+    options = {flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")}
+    assert options <= set(re.findall(r"--[a-z-]+", text))
+
+
+def test_simulated_harm_is_found(tmp_path):
+    assert run("simulate", "shop", "--lift", "-30%", "--units", "20000", cwd=tmp_path).returncode == 0
+    assert "ABORT" in run("analyze", "shop", cwd=tmp_path).stdout
+
+
+def test_a_lift_that_could_be_read_two_ways_is_refused(tmp_path):
+    done = run("simulate", "shop", "--lift", "2", cwd=tmp_path)
+    assert done.returncode == 2 and "--lift" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_the_demo_fits_a_terminal_and_writes_both_pages(tmp_path):
+    done = run("demo", cwd=tmp_path)
+    assert done.returncode == 0 and done.stdout.index("SHIP") < done.stdout.index("INVALID")
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    assert {page.name for page in tmp_path.glob("twyman-demo/*.html")} == {"healthy.html", "mismatch.html"}
