@@ -1,10 +1,8 @@
 """`twyman.history`: past reports or summaries in, what they teach out."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields
-from typing import Any
 
 from twyman.analysis.history.archive import Archive
 from twyman.analysis.history.lessons import Lessons
@@ -12,9 +10,9 @@ from twyman.analysis.history.reading import Reader
 from twyman.analysis.history.review import Review
 from twyman.analysis.job import Job, Reporter
 from twyman.api.inputs import locate_each
+from twyman.api.shown import Shown
 from twyman.engines import open_engine
 from twyman.errors import InputError
-from twyman.render import document
 from twyman.scorecard import Goal
 from twyman.spec.table import summary_options
 
@@ -25,22 +23,13 @@ _SUMMARIES = (
 
 
 @dataclass(frozen=True, repr=False)
-class History(Review):
+class History(Shown, Review):
     """Prints as the command does."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"schema": document.SCHEMA, **document.plain(self)}
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_text(self) -> str:
         from twyman.render.history import to_text
 
         return to_text(self)
-
-    def __repr__(self) -> str:
-        return self.to_text()
 
 
 def history(

@@ -1,6 +1,5 @@
 """`twyman.plan`: a baseline or a spec in, the size of an experiment out."""
 
-import json
 import os
 from collections.abc import Mapping
 from contextlib import closing
@@ -16,13 +15,13 @@ from twyman.analysis.planning.answer import Answer
 from twyman.analysis.planning.options import Figure, Options, Weights
 from twyman.api import outputs
 from twyman.api.analysis import find_spec, parse_as_of, read_spec
+from twyman.api.shown import Shown
 from twyman.engines import open_engine
 from twyman.errors import InputError
-from twyman.render import document
 
 
 @dataclass(frozen=True, repr=False)
-class Plan(Answer):
+class Plan(Shown, Answer):
     """Prints as the command does, and renders as a page in a notebook."""
 
     _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
@@ -30,13 +29,6 @@ class Plan(Answer):
     @classmethod
     def of(cls, answer: Answer, read_files: frozenset[Path] = frozenset()) -> "Plan":
         return cls(**{each.name: getattr(answer, each.name) for each in fields(Answer)}, _read_files=read_files)
-
-    def to_dict(self) -> dict[str, Any]:
-        found = {each.name: document.plain(getattr(self, each.name)) for each in fields(Answer)}
-        return {"schema": document.SCHEMA, **found}
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_text(self) -> str:
         from twyman.render.plan import to_text
@@ -50,9 +42,6 @@ class Plan(Answer):
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         outputs.write_text(path, self.to_html(), self._read_files)
-
-    def __repr__(self) -> str:
-        return self.to_text()
 
     def _repr_html_(self) -> str:
         from twyman.render.plan_page import to_html

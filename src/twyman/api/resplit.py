@@ -1,13 +1,12 @@
 """`twyman.aa`: a spec or a table in, each metric's error rates on its own data out."""
 
-import json
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from twyman.analysis.aa.harness import Harness
 from twyman.analysis.aa.outcome import Calibration
@@ -16,26 +15,19 @@ from twyman.analysis.table import Table
 from twyman.api import outputs
 from twyman.api.analysis import TableArguments, find_spec, given_options, parse_as_of, read_spec
 from twyman.api.inputs import locate
+from twyman.api.shown import Shown
 from twyman.engines import open_engine
 from twyman.errors import InputError
-from twyman.render import document
 from twyman.spec.table import table_options
 
 FEWEST_RUNS, MOST_RUNS = 100, 10_000  # past the most, the buckets limit the precision and the runs do not
 
 
 @dataclass(frozen=True, repr=False)
-class AAReport(Calibration):
+class AAReport(Shown, Calibration):
     """Prints as the command does, and renders as a page in a notebook."""
 
     _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        found = {each.name: getattr(self, each.name) for each in fields(Calibration)}
-        return {"schema": document.SCHEMA, **document.plain(found)}
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_text(self) -> str:
         from twyman.render.aa import to_text
@@ -49,9 +41,6 @@ class AAReport(Calibration):
 
     def write_html(self, path: str | PathLike[str]) -> None:
         outputs.write_text(path, self.to_html(), self._read_files)
-
-    def __repr__(self) -> str:
-        return self.to_text()
 
     def _repr_html_(self) -> str:
         from twyman.render.aa_page import to_html
