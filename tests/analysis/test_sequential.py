@@ -126,6 +126,17 @@ def test_an_experiment_that_ends_early_is_over():
     assert verdict(report) == "inconclusive" and "ended at day 9" in finding(report, "early_stop").message
 
 
+def test_more_units_are_not_the_cure_for_a_test_shorter_than_a_week():
+    reason = analyze(logs([3] * 4), end=at(days=4)).verdicts["B"].reason
+    assert "whole week" in reason and "times the units" not in reason
+
+
+@pytest.mark.parametrize(("days", "end", "is_short"), [(5, 14, True), (9, 9, False), (14, 20, False)])
+def test_logs_that_stop_before_the_end_are_pointed_out(days, end, is_short):
+    notes = " ".join(analyze(logs([0] * days), end=at(days=end)).notes)
+    assert ("If the export is incomplete" in notes) == is_short
+
+
 def test_looks_wait_for_late_rows():
     frames, slow = logs([4] * 7), {"events": {"lag": "6h"}}
     assert verdict(analyze(frames, sources=slow, as_of=at(5, days=7))) == "continue"

@@ -128,3 +128,24 @@ def test_a_one_sided_diagnostic_is_tested_towards_its_goal():
 @pytest.mark.parametrize(("z", "words"), [(2.8, "do not rely"), (3.2, "would hold")])
 def test_the_report_says_whether_a_change_survives_peeking(z, words):
     assert words in judged({"x": z}, oec="x").notes[0]
+
+
+def test_a_lead_that_the_correction_removes_is_not_said_to_rule_out_a_loss():
+    found = judged({"x": 2.1}, {"x": 0}, oec="x").verdicts["B"]
+    assert found.verdict == "inconclusive"
+    assert "among this many tests" in found.reason and "any loss" not in found.reason
+
+
+def test_an_oec_without_an_estimate_is_not_said_to_show_no_harm():
+    reason = twyman.analyze(table(A={"x": [1] * 50}, B={"x": [0] * 50}), oec="x").verdicts["B"].reason
+    assert reason.startswith("The effect could not be tested.")
+
+
+def test_a_rate_without_a_lift_changes_by_points():
+    rows = table(A={"x": [False] * 500}, B={"x": [True] * 100 + [False] * 400})
+    assert "x rose 20.00pp" in twyman.analyze(rows, oec="x").verdicts["B"].reason
+
+
+def test_a_metric_that_only_its_cap_makes_constant_says_so():
+    row = twyman.analyze(table(A={"x": [8] * 300}, B={"x": [8] * 299 + [400]}), oec="x").result("x")
+    assert row.raw.se > 0 and row.unavailable.startswith("Once capped")

@@ -10,7 +10,7 @@ from twyman.analysis.log_cohort import Cohort, enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
 from twyman.analysis.schedule import Look, Schedule, look_days
-from twyman.analysis.timeline import instant, moment
+from twyman.analysis.timeline import instant, moment, spoken
 from twyman.checks.evidence import Evidence
 from twyman.query.formula import MICROSECOND
 from twyman.query.units import DAY
@@ -27,6 +27,12 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
     schedule, notes = None, (*enrolled.notes, *(note for each in scanned for note in each.notes))
     if plan.is_sequential:
         schedule = _schedule(logs, enrolled, metrics, now, has_ended=end is not None and end <= now)
+        cutoff = enrolled.clock.cutoff
+        if end is not None and cutoff + DAY <= end <= now and schedule.day < (plan.planned_days or math.inf):
+            notes += (
+                f"The logs have no row after {spoken(cutoff)}, so the experiment is judged as if it ended then, and "
+                f"not at its `end` of {spoken(end)}. If the export is incomplete, do not act on this verdict.",
+            )
     elif end is not None and end > now:
         notes += ("The experiment has not ended. Give it a `duration`, or a verdict may be an accident of timing.",)
     return Study(

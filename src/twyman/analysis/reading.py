@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from twyman.scorecard import Estimate, MetricInfo
 from twyman.spec.experiment import Questions
 from twyman.stats import power
-from twyman.wording import days, number, percent, setting
+from twyman.wording import days, number, percent, points, setting
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Reading:
         return [gain / base if base else math.copysign(math.inf, gain) for gain in self._gains]
 
     def _size(self, value: float, *, signed: bool = False) -> str:
-        return (percent if self.estimate.lift_interval else number)(value, signed=signed)
+        absolute = points if self.metric.is_rate else number
+        return (percent if self.estimate.lift_interval else absolute)(value, signed=signed)
 
     def change(self) -> str:
         """`revenue rose 4.1% (interval +1.2% to +7.0%)`."""

@@ -23,6 +23,7 @@ _REASONS = {
     Obstacle.SKEWED: "The metric is too skewed for arms this unequal. It needs more units in the smaller arm.",
 }
 _PENDING = "Every unit of an arm is still waiting for its window to close."
+_FLATTENED = "Once capped and adjusted, the values do not vary within the arms, so there is no error to measure."
 
 
 def rows(table: Table, frame: Frame, basis: Basis, day: float | None = None) -> tuple[Result, ...]:
@@ -52,6 +53,8 @@ def _result(metric: MetricInfo, variant: str, segment: Segment | None, row: dict
     if obstacle is Obstacle.NONE:
         return Result(metric.name, metric.role, variant, segment, units, raw, _estimate(metric, row), None)
     reason = _PENDING if obstacle is Obstacle.EMPTY_ARM and units.pending else _REASONS[obstacle]
+    if obstacle is Obstacle.NO_VARIANCE and raw.se:
+        reason = _FLATTENED
     return Result(metric.name, metric.role, variant, segment, units, raw, None, reason)
 
 

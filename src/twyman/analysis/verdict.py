@@ -136,10 +136,21 @@ def _inconclusive(case: Case) -> Verdict:
             f"{each.possible_harm()}." + _more_units(case, each, each.metric.tolerance) for each in case.uncleared
         ]
         doubts = [f"The guardrail {doubt}" for doubt in doubts]
+    elif case.barred:
+        opening, doubts = [case.barred], [f"{each.ruled_out()}." for each in case.readings("oec")]
+    elif oecs := case.readings("oec"):
+        opening = ["The data show neither a win nor harm, which leaves the effect open."]
+        doubts = [_left_open(each) + _more_units(case, each, case.questions.mde) for each in oecs]
     else:
-        opening = [case.barred or "The data show neither a win nor harm, which leaves the effect open."]
-        doubts = [f"{each.ruled_out()}." + _more_units(case, each, case.questions.mde) for each in case.readings("oec")]
+        opening, doubts = ["The effect could not be tested."], []
     return Verdict("inconclusive", _sentences(*opening, *doubts, *case.unmeasured("oec", "guardrail")))
+
+
+def _left_open(reading: Reading) -> str:
+    low, high = reading.estimate.interval
+    if reading.estimate.significant or low <= 0 <= high:
+        return f"{reading.ruled_out()}."
+    return f"Taken alone, {reading.change()}, but among this many tests that may be chance."
 
 
 def _more_units(case: Case, reading: Reading, size: float | None) -> str:
