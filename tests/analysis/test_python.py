@@ -121,6 +121,7 @@ def test_a_blocked_report_says_why_it_has_no_result(rows):
         ({"variant": "variant", "segments": "variant"}, "also the variant"),
         ({"weights": "A=1"}, "needs 2 to 100 variants"),
         ({"weights": "A=1,B=0"}, "above zero"),
+        ({"weights": "90,10"}, "as in A=90,B=10"),
         ({"alpha": 0.7}, "--alpha"),
         ({"goals": "spent=decrease"}, "--goals.*Did you mean 'spend'"),
         ({"as_of": "2026-03-04"}, "go with a spec"),

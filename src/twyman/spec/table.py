@@ -74,6 +74,8 @@ def _refuse(given: Mapping[str, object], names: Iterable[str], why: str) -> None
 def _validated(model: type[_Options], given: Mapping[str, object]) -> _Options:
     keys = {option: key for key, option in _OPTIONS.items()}
     data = {keys.get(name, name): _pairs(value) if name in _PAIRED else value for name, value in given.items()}
+    if isinstance(weights := data.get("weights"), dict) and None in weights.values():
+        raise InputError("--weights: give each variant's name with its weight, as in A=90,B=10.")
     try:
         options = model.model_validate(data)
     except ValidationError as error:
