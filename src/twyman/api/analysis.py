@@ -94,7 +94,7 @@ def analyze(
     """
     given = given_options("analyze", options)
     spec_path = find_spec(data)
-    run = _Run(engine, progress or (lambda _: None), locate_each(history, "history"), reveal)
+    run = _Run(engine, progress or (lambda _: None), locate_each(history, "history"), reveal, sql)
     if spec_path or isinstance(data, Mapping):
         if summary:
             raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
@@ -109,7 +109,7 @@ def analyze(
     else:
         card = run.table(data, given)
     files = frozenset({*run.files, *([spec_path.absolute()] if spec_path else [])})
-    return Report.of(card, sql=tuple(run.statements) if sql else (), read_files=files)
+    return Report.of(card, sql=tuple(run.statements), read_files=files)
 
 
 def given_options(function: str, options: Mapping[str, object]) -> dict[str, object]:
@@ -151,6 +151,7 @@ class _Run:
     progress: Reporter
     history: Sequence[Location]
     reveal: bool
+    keeps_sql: bool
     files: set[Path] = field(default_factory=set)
     statements: list[str] = field(default_factory=list)
 
@@ -207,7 +208,8 @@ class _Run:
         with closing(open_engine(self.engine)) as connection:
             yield Job(connection, self.progress)
             self.files |= connection.files
-            self.statements += connection.statements
+            if self.keeps_sql:  # laying the queries out takes longer than running a small job
+                self.statements += connection.statements
 
 
 def _reported(spec: Spec, key: str, original: str, archive: Archive | None) -> Past:

@@ -58,4 +58,6 @@ def fate_of(*tests: tuple[sql.Expr, Fate], otherwise: Fate = Fate.USED) -> sql.E
 
 
 def has_fate(*fates: Fate) -> sql.Expr:
+    if fates == (Fate.USED, Fate.HISTORY):
+        return sql.col("fate") <= int(Fate.HISTORY)  # the commonest test, in the form that engines run fastest
     return sql.any_of([sql.col("fate").eq(int(fate)) for fate in fates])

@@ -45,8 +45,10 @@ class _Group:
             for period, picked in counting.items()
         }
         label, joins, in_range = _labels(self.selections)
-        widest = [list(during.values())[-1], *([counting[BEFORE]] if self.source.has_history else [])]
-        tests = [*in_range, sql.any_of(widest), *map(col, self.selections[0].filter.flags)]
+        widest = list(during.values())[-1]
+        is_everything = widest == has_fate(Fate.USED)
+        wanted = has_fate(Fate.USED, Fate.HISTORY) if is_everything else sql.any_of([widest, has_fate(Fate.HISTORY)])
+        tests = [*in_range, wanted, *map(col, self.selections[0].filter.flags)]
         return sql.select(tallies, self.source.stage, *joins, where=tests, by={"unit": col("unit"), "label": label})
 
 
