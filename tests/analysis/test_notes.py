@@ -1,6 +1,6 @@
 """What a scorecard says about the limits of its data."""
 
-from analysis.support import SPEND, analyze_logs, at, crowd, events, exposures
+from analysis.support import SPEND, analyze_logs, at, crowd, events, exposures, finding
 
 WEEKLY = {"spend": SPEND["spend"] | {"window": "7d"}}
 
@@ -26,3 +26,12 @@ def test_events_that_lack_their_value_are_counted():
     metrics = {"spend": SPEND["spend"] | {"where": "event = 'buy'"}}
     report = analyze_logs(exposures(*crowd(3)), events(*rows, extra=["event"]), metrics)
     assert "`amount` is empty on 1 event that" in " ".join(report.notes)
+
+
+def test_dates_without_times_cannot_be_placed_against_an_exposure_on_the_same_day():
+    dated = events(("a0", at(days=0), 5.0), ("b0", at(days=0), 5.0), ("b1", at(days=2), 7.0))
+    found = finding(analyze_logs(exposures(*crowd(3, when=at(12))), dated), "bad_rows")
+    assert (found.status, found.count) == ("block", 2) and "only a date" in found.message
+    assert finding(analyze_logs(exposures(*crowd(3)), dated), "bad_rows").status == "pass"
+    timed = events(("a0", at(days=0), 5.0), ("b1", at(9, days=2), 7.0))
+    assert finding(analyze_logs(exposures(*crowd(3, when=at(12))), timed), "bad_rows").status == "pass"

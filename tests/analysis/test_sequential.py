@@ -200,3 +200,12 @@ def test_a_replayed_look_equals_the_analysis_made_on_that_day():
         last = original.points[-1]
         assert (point.day, point.units) == (last.day, last.units)
         assert (point.z, point.win_at) == pytest.approx((last.z, last.win_at), abs=1e-6)
+
+
+def test_a_flat_result_survives_an_overrun():
+    assert verdict(analyze(logs([0] * 14), mde="0.12%")) == verdict(analyze(logs([0] * 15), mde="0.12%")) == "flat"
+
+
+def test_one_look_cannot_be_blind():
+    with pytest.raises(twyman.InputError, match=r"blind.*duration"):
+        analyze(logs([0]), duration=None, blind=True)

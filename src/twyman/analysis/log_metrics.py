@@ -29,7 +29,8 @@ class LogMetrics:
         for place, (name, scan) in enumerate(logs.scans.items()):
             logs.job.progress(f"Reading {scan.reader.relation.label}")
             keys, uses = logs.source_keys(name), logs.uses(name, logs.compiled)
-            self.scanned[name] = scan_source(logs.job.engine, f"events{place}", scan, keys, clock, uses)
+            stage, zone = f"events{place}", logs.spec.project.timezone
+            self.scanned[name] = scan_source(logs.job.engine, stage, scan, keys, clock, uses, zone)
         logs.job.engine.drop(FIRSTS)
         self.sources = {name: each.labelled for name, each in self.scanned.items()}
         self.enrolment = self._add_profiles(enrolment)

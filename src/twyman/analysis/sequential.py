@@ -117,9 +117,9 @@ class Sequential:
     def _supersedes(self, new: _Rest, old: _Rest) -> bool:
         if new.verdict in _FROZEN or not old.is_official:
             return True
-        # Boundaries rise past the planned end. A borderline win there stays one, unless it becomes more.
-        is_kept = old.verdict == "replicate" != new.verdict and old.tested.day >= (self._planned or math.inf)
-        return new.is_official and not is_kept
+        # Boundaries rise past the planned end. That alone must not undo what was found there.
+        was_found = old.verdict in ("replicate", "flat") and old.tested.day >= (self._planned or math.inf)
+        return new.is_official and not (was_found and new.verdict == "inconclusive")
 
     def _case(self, arm: str, table: Table, day: float) -> Case:
         column = list(self._frame.treatments).index(arm)

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, time
+from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
 from twyman.analysis.cohort import by_fate
+from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
 from twyman.errors import InputError
@@ -16,6 +19,11 @@ from twyman.query.formula import Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Scan
 from twyman.wording import counted
+
+_UNDATED = (
+    "only a date, on the day of the unit's exposure, which may be before it or after (give the events times, or the "
+    "exposures only dates)"
+)
 
 
 @dataclass(frozen=True)
@@ -33,29 +41,40 @@ def scan_source(
     keys: dict[str, Field],
     clock: Clock,
     uses: Iterable[tuple[Selection, str | None]],
+    timezone: str,
 ) -> Scanned:
     """`uses` lists each selection over this source, with the value taken from it."""
     wanted = set(uses)
-    ages = any(selection.horizon for selection, _ in wanted)
-    query = events.labelled(scan, keys, clock, ages=ages)
+    rows = events.read(scan, keys)  # outside the `try`, since a text file's own errors already name their place
     try:
-        engine.stage(stage, query)
+        has_only_dates = _has_only_dates(engine, scan, keys, timezone)
+        ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
+        engine.stage(stage, events.labelled(scan, keys, clock, ages=ages))
     except InputError as error:
         cure = "Check that the file is whole, and that each `where` and `value` over it suits its columns' types."
         raise InputError(f"{scan.reader.relation.label}: {str(error).rstrip('.')}. {cure}") from None
     numbers = scan.numbers.values()
-    blanks = {name: sql.count_if(sql.is_null(sql.col(name))) for name in numbers}
-    found = engine.fetch(units.ledger(stage, {"odd": sql.count_if(sql.col("odd"))} | blanks))
+    tests = {name: sql.is_null(sql.col(name)) for name in numbers} | {"odd": sql.col("odd")}
+    tests["undated"] = events.on_day_of_exposure() if has_only_dates else exp.false()
+    found = engine.fetch(units.ledger(stage, {name: sql.count_if(test) for name, test in tests.items()}))
     fates = by_fate(found)
     odd = 0
     if found["odd"].any():
         filters = {each.filter for each, value in wanted if each.filter.reads_numbers or value in numbers}
         odd = int(engine.fetch(events.odd_rows(stage, filters))["n"][0])
-    flaws = (f"{odd:,} with a value that is NaN or infinite",) if odd else ()
-    ledger = Ledger(scan.reader.relation.label, fates, odd, flaws)
+    flaws = {"a value that is NaN or infinite": odd, _UNDATED: int(found["undated"].sum())}
+    described = tuple(f"{count:,} with {flaw}" for flaw, count in flaws.items() if count)
+    ledger = Ledger(scan.reader.relation.label, fates, sum(flaws.values()), described)
     labelled = Labelled(stage, ledger.count(Fate.USED, Fate.HISTORY), ledger.count(Fate.HISTORY) > 0, clock.cutoff)
     notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
-    return Scanned(labelled, ledger, _matching(engine, ledger, events.read(scan, keys), keys["id"], clock), notes)
+    return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock), notes)
+
+
+def _has_only_dates(engine: Engine, scan: Scan, keys: dict[str, Field], timezone: str) -> bool:
+    if len(engine.fetch(events.timed(scan, keys))["t"]):
+        return False
+    found = engine.fetch(events.times_of_day(scan, keys))["t"].tolist()
+    return any(all(moment(t).astimezone(zone).time() == time() for t in found) for zone in (UTC, ZoneInfo(timezone)))
 
 
 def _blanks(

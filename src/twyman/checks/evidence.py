@@ -21,7 +21,7 @@ class Census:
     unknown: int  # units seen only in variants that the plan lacks
     unknown_names: tuple[str, ...] = ()
     noun: str = "unit"
-    plan_hint: str = "`variants` and `phases` in the spec"  # where the user states the variants and their weights
+    plan_hint: str = "`variants` in the spec"  # where the user states the variants and their weights
 
     @property
     def counts(self) -> Array:

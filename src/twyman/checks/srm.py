@@ -30,13 +30,15 @@ def check(evidence: Evidence) -> Finding:
     healed = by_day[-1] > SEQUENTIAL_LEVEL and (once is None or once > ONE_LOOK_LEVEL)
     day = int(by_day.argmin()) if healed else len(by_day) - 1
     when = f"By day {day + 1}, the" if healed else "The"
+    changes = ", with any ramp or rollout declared (`phases`, `end`)" if len(by_day) > 1 else ""
     return Finding(
         "srm",
         "block",
         f"{when} split did not match the plan ({p_clause(p)}): {_split(census, day)}. {census.noun.capitalize()}s were "
         "probably lost or added in one arm, so the arms are no longer alike and any difference may come from that.",
-        f"Check that {census.plan_hint} state the split that really ran. If so, look for a step that treats the arms "
-        "differently: a redirect, a crash before the exposure is logged, a bot filter, or a filter on the export.",
+        f"Check that {census.plan_hint} state the split that really ran{changes}. If so, look for a step that treats "
+        "the arms differently: a redirect, a crash before the exposure is logged, a bot filter, or a filter on the "
+        "export.",
         p_value=p,
     )
 

@@ -1,6 +1,5 @@
 """`twyman aa`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,4 +50,4 @@ def aa(
     if html:
         report.write_html(html)
         console.say(f"Wrote {html}")
-    print(report.to_json() if json else to_text(report, encoding=sys.stdout.encoding))
+    print(report.to_json() if json else to_text(report, encoding=console.encoding()))

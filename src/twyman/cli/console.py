@@ -31,6 +31,10 @@ def show(card: Scorecard) -> None:
     _output().print(terminal.scorecard(card))
 
 
+def encoding() -> str:
+    return sys.stdout.encoding or "utf-8"
+
+
 def heading(text: str) -> None:
     _output().print(f"\n{text}\n", style="bold", markup=False, highlight=False)
 

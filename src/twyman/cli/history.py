@@ -1,6 +1,5 @@
 """`twyman history`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -32,4 +31,4 @@ def history(
             goals=",".join(goals) if goals else None,
             progress=step,
         )
-    print(review.to_json() if json else to_text(review, encoding=sys.stdout.encoding).rstrip("\n"))
+    print(review.to_json() if json else to_text(review, encoding=console.encoding()).rstrip("\n"))

@@ -1,6 +1,5 @@
 """`twyman plan`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -49,4 +48,4 @@ def plan(
     if html:
         answer.write_html(html)
         console.say(f"Wrote {html}")
-    print(answer.to_json() if json else to_text(answer, encoding=sys.stdout.encoding))
+    print(answer.to_json() if json else to_text(answer, encoding=console.encoding()))

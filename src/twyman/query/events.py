@@ -11,7 +11,7 @@ from twyman.query.formula import Filter, Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Scan
 from twyman.query.sql import col
-from twyman.query.units import UNITS
+from twyman.query.units import DAY, UNITS
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,23 @@ def latest(scan: Scan, keys: dict[str, Field], cutoff: int) -> exp.Query:
     """The time of the last event before the cut-off, in no row if there is none."""
     found = sql.select({"t": exp.Max(this=col("t"))}, sql.subquery(read(scan, keys), "log"), where=[col("t") < cutoff])
     return sql.select(sql.cols(["t"]), found, where=[sql.not_null(col("t"))])
+
+
+def timed(scan: Scan, keys: dict[str, Field]) -> exp.Query:
+    """A row if any event's time cannot be a midnight. Every zone's offset is in quarters of an hour."""
+    rows = sql.subquery(read(scan, keys), "log")
+    return sql.select(sql.cols(["t"]), rows, where=[(col("t") % (DAY // 96)).neq(0)]).limit(1)
+
+
+def times_of_day(scan: Scan, keys: dict[str, Field]) -> exp.Query:
+    """An event's time for each time of day, in UTC, that the log has."""
+    rows, known = sql.subquery(read(scan, keys), "log"), [sql.not_null(col("t"))]
+    return sql.select({"t": exp.Min(this=col("t"))}, rows, where=known, by={"of_day": col("t") % DAY})
+
+
+def on_day_of_exposure() -> sql.Expr:
+    """Of a labelled event that has only a date: it may have come before the exposure or after."""
+    return sql.all_of([has_fate(Fate.BEFORE_EXPOSURE), col("age") > -DAY])
 
 
 def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) -> exp.Query:

@@ -120,6 +120,8 @@ def _lineage(experiments: Mapping[str, Experiment]) -> Iterator[Problem]:
 def _plan(experiment: Experiment) -> Iterator[Problem]:
     if experiment.duration and experiment.open_ended:
         yield Problem(("open_ended",), "this contradicts `duration`. Keep `duration` if an end was planned.")
+    if experiment.blind and not experiment.is_sequential:
+        yield Problem(("blind",), "one look always has a verdict, so nothing is hidden. Add a `duration`.")
 
 
 def _variants(experiment: Experiment) -> Iterator[Problem]:
