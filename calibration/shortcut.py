@@ -51,8 +51,8 @@ def _summary(
     users = population.enrolled(day)
     now, before = values(population.during.before(day * DAY, users)), values(population.history.before(0, users))
     own, profile = np.nan_to_num(before.capped), profile[:, :users]
-    missing = [np.isnan(before.capped)] if now.is_partial else []
-    variables = np.concatenate([now.capped, own, *missing, own * profile[0], profile])
+    extra = np.isnan(before.capped) if now.is_partial else own * profile[0]
+    variables = np.concatenate([now.capped, own, extra, profile])
 
     kept = np.flatnonzero(~np.isnan(now.raw[0])) if now.is_partial else slice(users)
     raw, treated = now.raw[:, kept], splits[:, kept].astype(float)

@@ -59,7 +59,7 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     engine.drop(SEEN)
     if plan.is_sequential:
         cutoff = _planned_cutoff(logs, start, last, cutoff)
-    clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, has_looks=plan.is_sequential)
+    clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, plan.is_sequential, has_strays=early > 0)
     return Cohort(enrolment, census, ledger, clock, tuple(_notes(logs, early, last, cutoff)))
 
 

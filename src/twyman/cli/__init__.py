@@ -1,5 +1,6 @@
 """The `twyman` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import sys
 
 import typer
@@ -39,6 +40,7 @@ def _twyman(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and SQL trees make many objects and little garbage
     try:
         app(prog_name="twyman")
     except InputError as error:

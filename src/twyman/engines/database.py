@@ -48,6 +48,7 @@ class Database:
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
+                "perfect_ht_threshold": 16,  # so that moments by metric and cell index an array
                 "preserve_insertion_order": False,
                 "python_enable_replacements": False,
                 "temp_directory": str(Path(self._scratch.name, "spill")),

@@ -22,6 +22,7 @@ class Clock:
     start: int
     cutoff: int
     has_looks: bool = False  # there are earlier cut-offs too
+    has_strays: bool = False  # some units were exposed before the start as well
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) ->
     time, first = col("t", "e"), col("t", UNITS)
     no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
     unmatched = sql.is_null(col("unit", UNITS))
+    # What follows a stray exposure before the start may already show the treatment.
+    history_end = sql.least(sql.lit(clock.start), col("earliest", UNITS)) if clock.has_strays else clock.start
     tests = [
         (sql.is_null(time), Fate.NO_TIME),
         (time >= clock.cutoff, Fate.TOO_LATE),
@@ -77,15 +80,14 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) ->
         (sql.all_of([unmatched, time < clock.start]), Fate.TOO_EARLY),
         (unmatched, Fate.UNMATCHED),
         (time >= first, Fate.USED),
-        # What follows a stray exposure before the start may already show the treatment.
-        (time < sql.least(sql.lit(clock.start), col("earliest", UNITS)), Fate.HISTORY),
+        (time < history_end, Fate.HISTORY),
     ]
     columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
     if clock.has_looks:
         columns["event_time"] = time
     if ages:
         columns["age"] = time - first
-    columns |= {each.name: sql.cast(col("code", each.name), "int") for each in scan.lookups.values()}
+    columns |= {each.name: sql.narrowed(col("code", each.name), len(each.values)) for each in scan.lookups.values()}
     columns |= {name: tree.copy() for tree, name in (scan.flags | scan.others).items()}
     columns |= {name: sql.finite(tree.copy()) for tree, name in scan.numbers.items()}
     computed = [sql.not_finite(tree.copy()) for tree in scan.numbers if not isinstance(tree, exp.Column)]

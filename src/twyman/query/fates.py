@@ -54,7 +54,7 @@ def is_blank(text: sql.Expr) -> sql.Expr:
 
 def fate_of(*tests: tuple[sql.Expr, Fate], otherwise: Fate = Fate.USED) -> sql.Expr:
     """The fate of the first test that holds."""
-    return sql.cast(sql.case(*((test, int(fate)) for test, fate in tests), otherwise=int(otherwise)), "smallint")
+    return sql.narrowed(sql.case(*((test, int(fate)) for test, fate in tests), otherwise=int(otherwise)), max(Fate))
 
 
 def has_fate(*fates: Fate) -> sql.Expr:

@@ -75,7 +75,8 @@ def observations(
         before = shape.capped(BEFORE, limits[BEFORE])
         own = before if shape.everyone else [sql.coalesce(before[0], 0.0)]
         missing = [] if shape.everyone else [sql.cast(sql.flag(sql.is_null(before[0].copy())), "double")]
-        timed = [value * col(ENTRY, UNITS) for value in own if ENTRY in known]
+        # A total grows with the time that a unit has had. A mean does not, and the product would only add noise.
+        timed = [value * col(ENTRY, UNITS) for value in own if ENTRY in known and shape.everyone]
         covariates = {f"x{n}": value for n, value in enumerate([*own, *missing, *timed])}
     covariates |= sql.cols(known, UNITS)
 

@@ -35,6 +35,11 @@ def cast(value: Expr, to: str) -> Expr:
     return exp.Cast(this=value, to=exp.DataType.build(to))
 
 
+def narrowed(value: Expr, largest: int) -> Expr:
+    """As the smallest integer type that holds it, for columns that are scanned again and again."""
+    return cast(value, "tinyint" if largest < 2**7 else "smallint" if largest < 2**15 else "int")
+
+
 def case(*branches: tuple[Expr, Scalar | Expr], otherwise: Scalar | Expr | None = None) -> Expr:
     default = None if otherwise is None else lit(otherwise)
     if not branches:
