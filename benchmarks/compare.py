@@ -13,7 +13,7 @@ MOST_AA_SECONDS = 30
 
 _ROWS = {
     "m100": "Twyman, 100 metrics",
-    "sequential": "Twyman, the same with 14 daily looks",
+    "sequential": "Twyman, the same with a 14-day plan",
     "aa": "Twyman, 1,000 A/A splits, 100 metrics",
     "peer": "Polars and tea-tasting, 100 metrics",
     "floor": "Floor: DuckDB joins, nothing more",
