@@ -9,9 +9,10 @@ from numpy.random import Generator
 from calibration import population, shortcut
 from calibration.metrics import METRICS
 from calibration.population import DAY, DAYS, Population
-from twyman.analysis.assemble import Study, assemble
+from twyman.analysis.assemble import assemble
 from twyman.analysis.measured import Measured
 from twyman.analysis.schedule import Look, Schedule, look_days
+from twyman.analysis.study import Study
 from twyman.checks.evidence import Census, Evidence
 from twyman.scorecard import MetricInfo, Scorecard
 from twyman.spec.experiment import Questions

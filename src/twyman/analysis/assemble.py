@@ -14,8 +14,6 @@ from twyman.checks.evidence import Evidence, Ledger
 from twyman.query.fates import REASONS, Fate
 from twyman.scorecard import Finding, Input, Scorecard
 
-__all__ = ["Study", "assemble"]
-
 _OPEN = ("continue", "undecided")
 
 

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from functools import partial
 
 from twyman.analysis import cohort
-from twyman.analysis.assemble import Study
 from twyman.analysis.log_cohort import Cohort, enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
 from twyman.analysis.schedule import Look, Schedule, look_days
+from twyman.analysis.study import Study
 from twyman.analysis.timeline import instant, moment, spoken
 from twyman.checks.evidence import Evidence
 from twyman.query.formula import MICROSECOND

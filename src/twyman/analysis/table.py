@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from twyman.analysis import cohort
-from twyman.analysis.assemble import Study
 from twyman.analysis.columns import Columns, TableMetric
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
+from twyman.analysis.study import Study
 from twyman.analysis.summaries import Summariser
 from twyman.checks.evidence import BLOCKING_SHARE, Evidence, Ledger
 from twyman.errors import InputError
