@@ -14,6 +14,8 @@ Decision = Literal["invalid", "abort", "undecided", "ship", "replicate", "contin
 Basis = Literal["fixed", "repeated", "sequence", "monitoring"]
 Interval = tuple[float, float]
 
+DECISION_ROLES: tuple[Role, ...] = ("oec", "guardrail")
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from twyman.analysis.job import Reporter
+from twyman.analysis.job import Reporter, silent
 from twyman.analysis.judgement import Judgement, judge_once
 from twyman.analysis.measured import gather
 from twyman.analysis.sequential import Sequential
@@ -17,7 +17,7 @@ from twyman.scorecard import Finding, Input, Scorecard
 _OPEN = ("continue", "undecided")
 
 
-def assemble(study: Study, *, reveal: bool, report: Reporter = lambda _: None) -> Scorecard:
+def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorecard:
     census, frame = study.evidence.census, study.frame
     sequential = Sequential(study, study.schedule) if study.schedule else None
     evidence = replace(study.evidence, judged_day=0 if sequential and not sequential.is_over else None)

@@ -8,6 +8,10 @@ from twyman.engines import Engine
 Reporter = Callable[[str], None]
 
 
+def silent(_: str) -> None:
+    """The reporter for work that nobody is watching."""
+
+
 @dataclass(frozen=True)
 class Job:
     engine: Engine

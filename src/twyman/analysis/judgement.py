@@ -11,7 +11,7 @@ from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
 from twyman.analysis.verdict import Case
 from twyman.checks.evidence import Outcome, Win
-from twyman.scorecard import Result, Trail
+from twyman.scorecard import DECISION_ROLES, Result, Trail
 from twyman.wording import listed
 
 PEEKING_Z = 3.04  # passed by chance in 2.1% of tests with 28 looks, and 5.1% with 672
@@ -43,7 +43,7 @@ def _caveat(table: Table, frame: Frame) -> str:
     holds: dict[bool, list[str]] = {True: [], False: []}
     for place, metric in enumerate(frame.metrics):
         moved = table["significant"][place, :, 0]
-        if metric.role in ("oec", "guardrail") and moved.any():
+        if metric.role in DECISION_ROLES and moved.any():
             holds[bool(np.all(np.abs(table["z"][place, :, 0][moved]) >= PEEKING_Z))].append(metric.name)
     if holds[True]:
         note += f" The change in {listed(holds[True])} would hold even if it was (|z| of {PEEKING_Z} or more)."

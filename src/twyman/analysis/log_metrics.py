@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from twyman.analysis import quantiles
+from twyman.analysis.job import silent
 from twyman.analysis.logs import Logs
 from twyman.analysis.measured import Measured
 from twyman.analysis.sources import scan_source
@@ -14,6 +15,7 @@ from twyman.query.formula import Formula, QuantileOf
 from twyman.query.series import NO_CAP, NOW, Quantity
 from twyman.query.totals import Totals
 from twyman.query.units import DAY, FIRSTS, UNITS, WHOLE, Enrolment
+from twyman.scorecard import DECISION_ROLES
 
 LOOKS_A_PASS = 7  # more would waste work when a test stops early, and widen the engine's hash table
 
@@ -24,7 +26,7 @@ class LogMetrics:
         self._logs = logs
         self._job = logs.job
         self._clock = clock
-        self.decisive = [metric.name for metric in logs.metrics if metric.role in ("oec", "guardrail")]
+        self.decisive = [metric.name for metric in logs.metrics if metric.role in DECISION_ROLES]
         self.scanned = {}
         for place, (name, scan) in enumerate(logs.scans.items()):
             logs.job.progress(f"Reading {scan.reader.relation.label}")
@@ -56,7 +58,7 @@ class LogMetrics:
         return self._measure(self.decisive, enrolment, cutoffs[place], place - first)
 
     def _measure(self, names: Sequence[str], enrolment: Enrolment, cutoff: int, look: int | None) -> Iterator[Measured]:
-        job = self._job if look is None else replace(self._job, progress=lambda _: None)
+        job = self._job if look is None else replace(self._job, progress=silent)
         summariser = Summariser(job, enrolment, cutoff)
         yield from summariser.measure(self.totals(names, enrolment).blocks(cutoff, look))
         levels = {name: each for name in names if isinstance(each := self._logs.compiled[name], QuantileOf)}

@@ -17,7 +17,7 @@ from twyman.analysis.schedule import Look, Schedule
 from twyman.analysis.study import Study
 from twyman.analysis.verdict import Case, decide
 from twyman.checks.evidence import Outcome
-from twyman.scorecard import Basis, Decision, Point, Progress, Result, Trail
+from twyman.scorecard import DECISION_ROLES, Basis, Decision, Point, Progress, Result, Trail
 from twyman.stats.spending import FIRST_LOOK_DAY
 from twyman.wording import days
 
@@ -155,11 +155,11 @@ class Sequential:
         if rest.verdict not in _FROZEN:
             return outcome(arm, case)
         moved = {
-            each.metric.name: each.is_better for each in case.readings("oec", "guardrail") if each.estimate.significant
+            each.metric.name: each.is_better for each in case.readings(*DECISION_ROLES) if each.estimate.significant
         }
         turned = [
             each.metric.name
-            for each in latest.readings("oec", "guardrail")
+            for each in latest.readings(*DECISION_ROLES)
             if moved.get(each.metric.name, each.is_better) != each.is_better
             or (rest.verdict == "ship" and each.is_harmed)
         ]

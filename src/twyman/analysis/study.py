@@ -8,7 +8,7 @@ from twyman.analysis.measured import Measured
 from twyman.analysis.schedule import Schedule
 from twyman.analysis.verdict import Case
 from twyman.checks.evidence import Evidence
-from twyman.scorecard import Lineage, MetricInfo, Period, Result, Segment
+from twyman.scorecard import DECISION_ROLES, Lineage, MetricInfo, Period, Result, Segment
 from twyman.spec.experiment import Questions
 from twyman.stats.shrinkage import Prior
 
@@ -35,9 +35,7 @@ class Study:
 
     @property
     def decision_frame(self) -> Frame:
-        return Frame(
-            [each for each in self.metrics if each.role in ("oec", "guardrail")], self.frame.treatments, [None]
-        )
+        return Frame([each for each in self.metrics if each.role in DECISION_ROLES], self.frame.treatments, [None])
 
     @property
     def units(self) -> int:

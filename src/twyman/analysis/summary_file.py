@@ -9,6 +9,7 @@ import numpy as np
 from twyman.engines.base import Columns, Engine
 from twyman.errors import InputError
 from twyman.query.relation import As, Field, Holds, Relation, lookup, plain_name
+from twyman.query.units import DAY
 from twyman.spec.experiment import MAX_VARIANTS
 from twyman.spec.location import Location
 from twyman.spec.values import fold
@@ -20,7 +21,6 @@ LAST_DAY = 3660
 MOST_CELLS = 20_000_000  # days x metrics x variants of one experiment
 
 _NAMES = ("experiment", "metric", "variant")
-_DAY = 86_400e6  # in the engine's microseconds
 _MOST_UNITS = 1e15
 _LARGEST = 1e100  # squares of anything smaller still fit a double
 
@@ -117,7 +117,7 @@ def _summary(name: str, label: str, rows: Columns, is_dated: bool) -> Summary:
 
 
 def _days(label: str, given: Array, is_dated: bool) -> tuple[tuple[float, ...], Array]:
-    elapsed = (given - given.min()) / _DAY + 1 if is_dated else given
+    elapsed = (given - given.min()) / DAY + 1 if is_dated else given
     days, places = np.unique(elapsed.round(6), return_inverse=True)  # exports turn 91 into 91.00000000000001
     for day in days[(days <= 0) | (days > LAST_DAY)]:
         raise InputError(

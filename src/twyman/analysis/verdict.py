@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from twyman.analysis.reading import Reading
-from twyman.scorecard import Finding, MetricInfo, Result, Verdict
+from twyman.scorecard import DECISION_ROLES, Finding, MetricInfo, Result, Verdict
 from twyman.spec.experiment import Questions
 from twyman.wording import listed, p_clause, setting
 
@@ -45,7 +45,7 @@ class Case:
     @property
     def guardrails(self) -> list[Reading]:
         """An OEC may be a guardrail too."""
-        decisive = self.readings("oec", "guardrail")
+        decisive = self.readings(*DECISION_ROLES)
         return [each for each in decisive if each.metric.role == "guardrail" or each.metric.tolerance is not None]
 
     @property
@@ -77,7 +77,7 @@ def _invalid(case: Case) -> Verdict | None:
 
 
 def _abort(case: Case) -> Verdict | None:
-    if not (harmed := [each for each in case.readings("oec", "guardrail") if each.is_harmed]):
+    if not (harmed := [each for each in case.readings(*DECISION_ROLES) if each.is_harmed]):
         return None
     changes = listed(each.change() for each in harmed)
     return Verdict("abort", f"Do not ship. The treatment showed harm{harmed[0].when()}: {changes}.")
@@ -143,7 +143,7 @@ def _inconclusive(case: Case) -> Verdict:
         doubts = [_left_open(each) + _more_units(case, each, case.questions.mde) for each in oecs]
     else:
         opening, doubts = ["The effect could not be tested."], []
-    return Verdict("inconclusive", _sentences(*opening, *doubts, *case.unmeasured("oec", "guardrail")))
+    return Verdict("inconclusive", _sentences(*opening, *doubts, *case.unmeasured(*DECISION_ROLES)))
 
 
 def _left_open(reading: Reading) -> str:

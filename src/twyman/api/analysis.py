@@ -15,7 +15,7 @@ from twyman.analysis.history.past import Past
 from twyman.analysis.history.priors import with_priors
 from twyman.analysis.history.reading import Reader
 from twyman.analysis.history.replication import beside
-from twyman.analysis.job import Job, Reporter
+from twyman.analysis.job import Job, Reporter, silent
 from twyman.analysis.logs import Logs
 from twyman.analysis.study import Study
 from twyman.analysis.table import Table
@@ -94,7 +94,7 @@ def analyze(
     """
     given = given_options("analyze", options)
     spec_path = find_spec(data)
-    run = _Run(engine, progress or (lambda _: None), locate_each(history, "history"), reveal, sql)
+    run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql)
     if spec_path or isinstance(data, Mapping):
         if summary:
             raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")

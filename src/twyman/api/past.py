@@ -8,7 +8,7 @@ from twyman.analysis.history.archive import Archive
 from twyman.analysis.history.lessons import Lessons
 from twyman.analysis.history.reading import Reader
 from twyman.analysis.history.review import Review
-from twyman.analysis.job import Job, Reporter
+from twyman.analysis.job import Job, Reporter, silent
 from twyman.api.inputs import locate_each
 from twyman.api.shown import Shown
 from twyman.engines import open_engine
@@ -52,7 +52,7 @@ def history(
     options = summary_options({name: value for name, value in given.items() if value is not None})
     items = [item for source in sources for item in (source if isinstance(source, list | tuple) else [source])]
     with closing(open_engine()) as engine:
-        reader = Reader(Job(engine, progress or (lambda _: None)), options)
+        reader = Reader(Job(engine, progress or silent), options)
         found = reader.read(locate_each(items, "history"))
     if not found:
         raise InputError("There are no past experiments here. Save each one's report with `twyman analyze --json`.")

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from twyman.analysis.job import Job, Reporter
+from twyman.analysis.job import Job, Reporter, silent
 from twyman.analysis.planning import baseline as from_baseline
 from twyman.analysis.planning import from_spec
 from twyman.analysis.planning.answer import Answer
@@ -89,5 +89,5 @@ def plan(
     loaded = read_spec(spec, {})
     origin = from_spec.Origin(experiment, source, parse_as_of(as_of), frames or {})
     with closing(open_engine(engine)) as connection:
-        answer = from_spec.plan(Job(connection, progress or (lambda _: None)), loaded, origin, options)
+        answer = from_spec.plan(Job(connection, progress or silent), loaded, origin, options)
         return Plan.of(answer, frozenset({*connection.files, *([path.absolute()] if path else [])}))

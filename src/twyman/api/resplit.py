@@ -10,7 +10,7 @@ from typing import Unpack
 
 from twyman.analysis.aa.harness import Harness
 from twyman.analysis.aa.outcome import Calibration
-from twyman.analysis.job import Job, Reporter
+from twyman.analysis.job import Job, Reporter, silent
 from twyman.analysis.table import Table
 from twyman.api import outputs
 from twyman.api.analysis import TableArguments, find_spec, given_options, parse_as_of, read_spec
@@ -73,7 +73,7 @@ def aa(
     if seed < 0:
         raise InputError(f"--seed: {seed} is negative. Choose 0 or more.")
     with closing(open_engine(engine)) as connection:
-        harness = Harness(Job(connection, progress or (lambda _: None)), runs, seed)
+        harness = Harness(Job(connection, progress or silent), runs, seed)
         if spec_path or isinstance(data, Mapping):
             found = harness.logs(read_spec(data, given), experiment, parse_as_of(as_of), frames or {})
         elif experiment or as_of or frames:

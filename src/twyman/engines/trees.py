@@ -40,15 +40,6 @@ def select_all(source: exp.Expr) -> exp.Select:
     return exp.Select(expressions=[exp.Star()]).from_(source, copy=False)
 
 
-def union_all(queries: Sequence[exp.Query]) -> exp.Query:
-    """A balanced tree, since a chain of a thousand would pass the recursion limits."""
-    if len(queries) == 1:
-        return queries[0]
-    half = len(queries) // 2
-    left, right = (exp.Subquery(this=union_all(side)) for side in (queries[:half], queries[half:]))
-    return exp.Union(this=left, expression=right, distinct=False)
-
-
 def quote(constant: str) -> str:
     """A string literal for the body of a macro."""
     return "'" + constant.replace("'", "''") + "'"

@@ -182,7 +182,9 @@ def _named(name: str, value: Expr) -> Expr:
 
 
 def union_all(queries: Sequence[exp.Query]) -> exp.Query:
-    result = queries[0]
-    for query in queries[1:]:
-        result = exp.Union(this=result, expression=query, distinct=False)
-    return result
+    """A balanced tree, since a chain of a thousand would pass the recursion limits."""
+    if len(queries) == 1:
+        return queries[0]
+    half = len(queries) // 2
+    left, right = (exp.Subquery(this=union_all(side)) for side in (queries[:half], queries[half:]))
+    return exp.Union(this=left, expression=right, distinct=False)

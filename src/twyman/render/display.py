@@ -10,7 +10,7 @@ from twyman import wording
 from twyman.render import figures, labels, looks
 from twyman.render.axis import Axis, Span
 from twyman.render.figures import Line
-from twyman.scorecard import Basis, Finding, Input, MetricInfo, Period, Result, Role, Scorecard
+from twyman.scorecard import DECISION_ROLES, Basis, Finding, Input, MetricInfo, Period, Result, Role, Scorecard
 
 # Control characters, overrides of text direction, and halves of surrogate pairs. Line feeds pass.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,7 +27,7 @@ class MetricView:
 
     @property
     def decides(self) -> bool:
-        return self.info.role in ("oec", "guardrail")
+        return self.info.role in DECISION_ROLES
 
     @property
     def moved(self) -> bool:

@@ -23,6 +23,7 @@ from twyman.analysis.history.review import (
 )
 from twyman.errors import InputError, suggest
 from twyman.query.relation import plain_name
+from twyman.scorecard import DECISION_ROLES
 from twyman.stats.shrinkage import WIDTHS, Prior, lift_posterior
 
 _Z = 1.96
@@ -85,7 +86,7 @@ class Lessons:
         for effect in (effect for past in self._archive.ideas for effect in self._launch(past)):
             launched[plain_name(effect.metric)].append(effect)
         for metric, effects in launched.items():
-            if any(each.role in ("oec", "guardrail") for each in effects):
+            if any(each.role in DECISION_ROLES for each in effects):
                 means, sds = np.array([self._shrunk(each) for each in effects]).T
                 factor = float(np.prod(1 + means))
                 spread = math.exp(min(_Z * math.hypot(*sds / np.maximum(1 + means, sds)), 700))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from twyman.analysis.job import Job
+from twyman.analysis.job import Job, silent
 from twyman.analysis.planning import sizing
 from twyman.analysis.planning.answer import Answer, MetricPlan, Point, Rules, Unknown
 from twyman.analysis.planning.baseline import DEFAULT_WEEKS
@@ -17,7 +17,7 @@ from twyman.analysis.timeline import instant, moment, spoken
 from twyman.query.events import Clock
 from twyman.query.formula import MICROSECOND
 from twyman.query.units import DAY
-from twyman.scorecard import MetricInfo, Period
+from twyman.scorecard import DECISION_ROLES, MetricInfo, Period
 from twyman.spec.experiment import Experiment
 from twyman.spec.load import Spec
 from twyman.wording import counted, days, listed, percent, setting
@@ -41,12 +41,12 @@ def plan(job: Job, spec: Spec, origin: Origin, options: Options) -> Answer:
     key, experiment = _experiment(spec, origin.experiment, options)
     rules, lift = options.rules(experiment), options.lift or experiment.mde
     planned = options.planned_weeks or (experiment.duration and max(experiment.duration // timedelta(weeks=1), 1))
-    logs = PastLogs(replace(job, progress=lambda _: None), spec, key, origin.frames, origin.source)
+    logs = PastLogs(replace(job, progress=silent), spec, key, origin.frames, origin.source)
     job.progress("Finding the history")
     first, end = _history(logs, origin.as_of)
     growth = _replayed(job, logs, first, end, planned or 0)
 
-    infos = [each for each in logs.metrics if each.role in ("oec", "guardrail")]
+    infos = [each for each in logs.metrics if each.role in DECISION_ROLES]
     sizers = [
         _Sizer(growth, each, Question(rules, each.role, lift and abs(lift) if each.role == "oec" else each.tolerance))
         for each in infos

@@ -7,9 +7,10 @@ from typing import NamedTuple, Protocol
 from sqlglot import exp
 
 from twyman.engines.database import Database, QueryError
-from twyman.engines.trees import cast, column, select, table, union_all
+from twyman.engines.trees import cast, column, select, table
 from twyman.errors import InputError, suggest
 from twyman.query.relation import As, Column, Field, Holds, plain_name
+from twyman.query.sql import union_all
 
 MOST_COLUMNS = 16_384  # as in Excel
 
