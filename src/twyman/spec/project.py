@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from twyman.spec.experiment import Experiment
 from twyman.spec.location import DateOrder, DecimalMark
 from twyman.spec.metrics import Metric
+from twyman.spec.serving import Delivery
 from twyman.spec.values import Duration, Model, Name, Timezone, lowered
 
 
@@ -49,7 +50,7 @@ class Source(Log):
     id: Name | None = Field(None, description="A column of event ids. Rows that repeat an id count once.")
 
 
-class Project(Model):
+class Project(Delivery):
     """Logs, the metrics over them, and the experiments to analyse."""
 
     timezone: Timezone = Field("UTC", description="The zone of times that carry no offset.")

@@ -1,0 +1,1 @@
+"""What a server keeps: the database and the event log."""
