@@ -24,6 +24,28 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
+class Line:
+    """One figure for each of a chart's labels, perhaps with its interval. None is a gap."""
+
+    name: str
+    values: tuple[float | None, ...]
+    intervals: tuple[Interval | None, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """The figures behind a finding."""
+
+    title: str
+    form: Literal["bars", "path", "intervals"]  # sizes from zero; a course over ordered labels; estimates by group
+    scale: Literal["count", "number", "share", "lift"]
+    labels: tuple[str, ...]
+    lines: tuple[Line, ...]
+    reference: float | None = None  # what a healthy experiment would show
+    marked: tuple[str, ...] = ()  # the labels that the finding is about
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     check: str
     status: Status
@@ -32,6 +54,18 @@ class Finding:
     metric: str | None = None
     p_value: float | None = None
     count: int | None = None
+    variant: str | None = None  # None when it concerns every treatment
+    spoils: tuple[str, ...] = ()  # the metrics whose results cannot be trusted, or win
+    withholds: tuple[str, ...] = ()  # the segment dimensions whose results are left out
+    harmed: tuple["Segment", ...] = ()  # the segments that the treatment hurts
+    chart: Chart | None = None
+
+    @property
+    def is_raised(self) -> bool:
+        return self.status in ("warn", "block")
+
+    def concerns(self, variant: str) -> bool:
+        return self.variant in (None, variant)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +148,16 @@ class Result:
     raw: Raw
     estimate: Estimate | None
     unavailable: str | None  # why there is no estimate
+    spoiled_by: tuple[str, ...] = ()  # the checks whose findings spoil it
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One step of a funnel. Its rates are metrics of the scorecard too."""
+
+    name: str
+    reached: str  # the share of all units that got this far
+    continued: str | None  # the same among those that reached the step before; None for the first
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +170,7 @@ class MetricInfo:
     tolerance: float | None = None  # the relative harm that a guardrail may do
     parts: tuple[str, ...] = ()  # a ratio's numerator and denominator, which are metrics of the scorecard too
     description: str | None = None
+    steps: tuple[Step, ...] = ()  # of a funnel, whose own figure is the share that reached the last
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,6 +259,29 @@ class Replication:
 
 
 @dataclass(frozen=True, slots=True)
+class Excluded:
+    """What one entry of the spec's `exclude` took out."""
+
+    what: str
+    reason: str
+    units: dict[str, int]  # by variant
+    events: int = 0  # of the units that remain
+
+
+@dataclass(frozen=True, slots=True)
+class Diluted:
+    """An effect on the units that reached the change, as it would show among everyone."""
+
+    metric: str
+    variant: str
+    triggered_share: float  # of units
+    difference: float
+    interval: Interval
+    lift: float | None
+    lift_interval: Interval | None
+
+
+@dataclass(frozen=True, slots=True)
 class Scorecard:
     experiment: str
     control: str
@@ -232,6 +300,9 @@ class Scorecard:
     blinded: tuple[str, ...] = ()  # treatments whose results and trails are hidden until they have a verdict
     lineage: Lineage = Lineage()
     replications: tuple[Replication, ...] = ()
+    scope: tuple[str, ...] = ()  # who was tested and when, and what the result therefore does not cover
+    exclusions: tuple[Excluded, ...] = ()
+    diluted: tuple[Diluted, ...] = ()  # in a triggered analysis, for the decision metrics
     sql: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property

@@ -1,6 +1,7 @@
 """Health first, then the numbers, then the verdicts: one path for every kind of input."""
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from twyman.analysis.job import Reporter, silent
@@ -9,10 +10,11 @@ from twyman.analysis.measured import gather
 from twyman.analysis.sequential import Sequential
 from twyman.analysis.study import Study
 from twyman.analysis.verdict import decide
-from twyman.checks import run_checks
+from twyman.checks import concealed, is_gated, run_checks
+from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence, Ledger
 from twyman.query.fates import REASONS, Fate
-from twyman.scorecard import Finding, Input, Scorecard
+from twyman.scorecard import Finding, Input, Result, Scorecard
 
 _OPEN = ("continue", "undecided")
 
@@ -20,21 +22,35 @@ _OPEN = ("continue", "undecided")
 def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorecard:
     census, frame = study.evidence.census, study.frame
     sequential = Sequential(study, study.schedule) if study.schedule else None
-    evidence = replace(study.evidence, judged_day=0 if sequential and not sequential.is_over else None)
+    evidence = replace(
+        study.evidence,
+        judged_day=0 if sequential and not sequential.is_over else None,
+        questions=study.questions,
+        metrics=study.metrics,
+        period=study.period,
+        priors=study.priors,
+        maturity=sequential.maturity if sequential else None,
+    )
     withheld = Judgement((), {arm: study.case(arm, ()) for arm in frame.treatments})
     judgement = withheld
-    if study.metrics and (reveal or not _blocks(run_checks(evidence))):
+    if study.metrics and (reveal or not is_gated(evidence)):
         measured = gather(study.measure(), frame.names)
         judgement = sequential.judge(measured, report) if sequential else judge_once(study, measured)
-        evidence = _judged(evidence, judgement)
-        if not reveal and _blocks(run_checks(evidence)):
-            judgement = withheld
+        effects = Effects(
+            study.metrics, frame.treatments, frame.slices, measured.comparison, measured.moments, judgement.rows
+        )
+        evidence = replace(_judged(evidence, judgement), effects=effects)
 
     open_cases = [arm for arm, case in judgement.cases.items() if case.waiting and decide(case).verdict in _OPEN]
     blinded = tuple(open_cases) if study.questions.blind and not reveal else ()
     outcomes = tuple(each for arm, each in judgement.outcomes.items() if arm not in blinded)
-    progress = sequential.progress() if sequential else None
-    findings = run_checks(replace(evidence, progress=progress, outcomes=outcomes or None))
+    evidence = replace(evidence, progress=sequential.progress() if sequential else None, outcomes=outcomes or None)
+    report("Checking for pitfalls")
+    findings = run_checks(evidence)
+    if not reveal and _blocks(findings) and judgement is not withheld:
+        judgement = withheld
+        findings = concealed(run_checks(replace(evidence, outcomes=None)), frame.treatments)
+    findings = concealed(findings, blinded)
     return Scorecard(
         experiment=study.name,
         control=census.arms[0],
@@ -42,13 +58,13 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         verdicts={arm: decide(replace(case, findings=findings)) for arm, case in judgement.cases.items()},
         findings=findings,
         metrics=tuple(study.metrics),
-        results=tuple(row for row in judgement.rows if row.variant not in blinded),
+        results=tuple(_marked((row for row in judgement.rows if row.variant not in blinded), findings)),
         method=study.questions.method,
         period=study.period,
         inputs=tuple(map(_accounted, evidence.ledgers)),
         choices=tuple(study.choices),
         notes=(*judgement.notes, *study.notes),
-        progress=progress,
+        progress=evidence.progress,
         trails=tuple(trail for trail in judgement.trails if trail.variant not in blinded),
         blinded=blinded,
         lineage=study.lineage,
@@ -57,6 +73,16 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
 
 def _blocks(findings: tuple[Finding, ...]) -> bool:
     return any(finding.status == "block" for finding in findings)
+
+
+def _marked(rows: Iterable[Result], findings: Sequence[Finding]) -> Iterator[Result]:
+    """Without the dimensions that are withheld, and with what spoils each result."""
+    withheld = {name for each in findings for name in each.withholds}
+    spoiling = [(each, set(each.spoils)) for each in findings if each.spoils]
+    for row in rows:
+        if row.segment is None or row.segment.name not in withheld:
+            checks = [each.check for each, names in spoiling if row.metric in names and each.concerns(row.variant)]
+            yield replace(row, spoiled_by=tuple(dict.fromkeys(checks))) if checks else row
 
 
 def _judged(evidence: Evidence, judgement: Judgement) -> Evidence:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twyman.analysis import grids
 from twyman.checks.evidence import Census
 from twyman.engines import Engine
 from twyman.engines.base import Columns
@@ -13,9 +14,10 @@ from twyman.query import cells, sql, units
 from twyman.query.cells import Dimension
 from twyman.query.fates import Fate
 from twyman.query.relation import As, Column, Field, Holds, Relation, require
-from twyman.query.units import FIRSTS, SEEN, SEVERAL, UNKNOWN, Enrolment
+from twyman.query.units import DAY, FIRSTS, LAST, SEEN, SEVERAL, UNKNOWN, Enrolment
 from twyman.scorecard import Segment
 from twyman.spec.experiment import Questions
+from twyman.stats.moments import Array
 
 MOST_COVARIATES = 60
 
@@ -103,5 +105,29 @@ def take_census(
         unknown=unknown,
         unknown_names=tuple(names),
         noun="cluster" if enrolment.clustered else "unit",
+        segments=tuple(filter(None, slices(enrolment))),
+        by_segment=_by_segment(engine, enrolment, ""),
+        by_last_segment=_by_segment(engine, enrolment, LAST) if enrolment.is_dated else None,
+        spans=_spans(found, enrolment, start) if enrolment.is_dated else None,
     )
     return census, int(found["early"][kept].sum())
+
+
+def _by_segment(engine: Engine, enrolment: Enrolment, prefix: str) -> Array | None:
+    if not any(layout.dimensions for layout in enrolment.layouts):
+        return None
+    parts = []
+    for layout in enrolment.layouts:
+        found = engine.fetch(units.by_cell(enrolment, layout, prefix))
+        counts = grids.scatter(found, "n", (1, grids.cell_count(layout, enrolment)))
+        parts.append(grids.add_up(counts, layout, enrolment))
+    by_slice: Array = np.concatenate(parts, axis=3)
+    return by_slice[0, :, :, 1:]
+
+
+def _spans(found: Columns, enrolment: Enrolment, start: int) -> Array:
+    kept = found["arm"] >= 0
+    spans = np.full((2, enrolment.phases, len(enrolment.arms)), np.nan)
+    for end, extreme, column in zip(spans, (np.fmin, np.fmax), ("first_time", "last_time"), strict=True):
+        extreme.at(end, (found["phase"][kept], found["arm"][kept]), (found[column][kept] - start) / DAY)
+    return np.moveaxis(spans, 0, -1)

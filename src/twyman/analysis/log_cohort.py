@@ -12,8 +12,10 @@ from twyman.checks.evidence import Census, Ledger
 from twyman.errors import InputError, suggest
 from twyman.query import cells, events, exposures, sql, units
 from twyman.query.events import Clock
+from twyman.query.expression import Reader
 from twyman.query.fates import REASONS, Fate
 from twyman.query.formula import MICROSECOND
+from twyman.query.relation import Field
 from twyman.query.units import DAY, SEEN, UNITS, Enrolment
 from twyman.wording import counted, listed
 
@@ -36,8 +38,9 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
         attributes = cohort.Attributes.of(logs.exposures, plan)
     except InputError as error:
         raise logs.spec.error(("experiments", logs.key), str(error)) from None
-    fields = logs.exposure_fields() | attributes.fields()
-    engine.stage(SEEN, exposures.seen(logs.exposures, fields, logs.key, start, cutoff), reads="once")
+    where, tested = _condition(logs)
+    fields = logs.exposure_fields() | attributes.fields() | tested
+    engine.stage(SEEN, exposures.seen(logs.exposures, fields, logs.key, start, cutoff, where), reads="once")
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
     found = engine.fetch(units.ledger(SEEN, span))
     ledger = Ledger(logs.exposures.label, cohort.by_fate(found))
@@ -52,6 +55,7 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
         origin=first,
         phase_starts=tuple(instant(phase.start, zone) for phase in plan.phases),
         covariates=attributes.regressors(engine),
+        is_dated=True,
     )
     census, early = cohort.take_census(engine, enrolment, plan.weights, start)
     enrolment = replace(enrolment, has_switchers=plan.is_sequential and census.several > 0)
@@ -61,6 +65,16 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
         cutoff = _planned_cutoff(logs, start, last, cutoff)
     clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, plan.is_sequential, has_strays=early > 0)
     return Cohort(enrolment, census, ledger, clock, tuple(_notes(logs, early, last, cutoff)))
+
+
+def _condition(logs: Logs) -> tuple[sql.Expr | None, dict[str, Field]]:
+    """The exposures' `where`, with the columns that it tests."""
+    where, reader = logs.spec.project.exposures.where, Reader(logs.exposures)
+    try:
+        condition = reader.condition(where) if where and where.strip() else None
+    except InputError as error:
+        raise logs.spec.error(("exposures", "where"), str(error)) from None
+    return condition, {name: field for field, name in reader.names.items()}
 
 
 def _planned_cutoff(logs: Logs, start: int, last_exposure: int, cutoff: int) -> int:

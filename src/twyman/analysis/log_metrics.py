@@ -1,6 +1,6 @@
 """Scans the event logs once, then measures metrics at the cut-off or at any earlier look."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from twyman.analysis import quantiles
@@ -12,7 +12,7 @@ from twyman.analysis.summaries import Summariser
 from twyman.query import caps, profiles
 from twyman.query.events import Clock
 from twyman.query.formula import Formula, QuantileOf
-from twyman.query.series import NO_CAP, NOW, Quantity
+from twyman.query.series import NO_CAP, NOW, Block, Quantity
 from twyman.query.totals import Totals
 from twyman.query.units import DAY, FIRSTS, UNITS, WHOLE, Enrolment
 from twyman.scorecard import DECISION_ROLES
@@ -30,9 +30,7 @@ class LogMetrics:
         self.scanned = {}
         for place, (name, scan) in enumerate(logs.scans.items()):
             logs.job.progress(f"Reading {scan.reader.relation.label}")
-            keys, uses = logs.source_keys(name), logs.uses(name, logs.compiled)
-            stage, zone = f"events{place}", logs.spec.project.timezone
-            self.scanned[name] = scan_source(logs.job.engine, stage, scan, keys, clock, uses, zone)
+            self.scanned[name] = scan_source(logs, name, f"events{place}", clock)
         logs.job.engine.drop(FIRSTS)
         self.sources = {name: each.labelled for name, each in self.scanned.items()}
         self.enrolment = self._add_profiles(enrolment)
@@ -41,6 +39,10 @@ class LogMetrics:
     def totals(self, names: Sequence[str], enrolment: Enrolment) -> Totals:
         formulas = {name: each for name in names if isinstance(each := self._logs.compiled[name], Formula)}
         return Totals(formulas, self.sources, enrolment, self.decisive)
+
+    def blocks(self, formulas: Mapping[str, Formula], enrolment: Enrolment) -> list[Block]:
+        """Any formulas over these sources, at the cut-off."""
+        return Totals(formulas, self.sources, enrolment, self.decisive).blocks(self._clock.cutoff)
 
     def at_cutoff(self) -> Iterator[Measured]:
         """Every metric, in total and by segment."""

@@ -8,11 +8,12 @@ from twyman.query.catalogue import Catalogue
 from twyman.query.formula import Formula, Measure, QuantileOf, Selection
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup, require
 from twyman.query.scan import Scan
+from twyman.query.units import UNITS
 from twyman.scorecard import MetricInfo
 from twyman.spec.load import Spec
 from twyman.spec.location import Location
+from twyman.spec.logs import Stored
 from twyman.spec.metrics import Ratio
-from twyman.spec.project import Log
 
 
 class Logs:
@@ -21,22 +22,23 @@ class Logs:
         self.spec = spec
         self.key, self.plan = spec.experiment(key)
         self._frames = frames
-        known = ["exposures", *spec.project.sources]
+        known = ["exposures", "identities", "drops", *spec.project.sources]
         for name in frames.keys() - known:
             raise InputError(f"frames: {spec.label} has no source '{name}'. {suggest(name, known)}")
 
         job.progress("Opening the logs")
         enrolling = self._open_exposures()
-        self._catalogue = Catalogue(spec, lambda name: self._attach(("sources", name), spec.project.sources[name]))
+        self._catalogue = Catalogue(spec, lambda name: self.attach(("sources", name), spec.project.sources[name]))
         self.metrics = self._scorecard_metrics()
         self.compiled = {metric.name: self._catalogue.compile(metric.name) for metric in self.metrics}
         self._source_units = {
-            name: self._column(scan.reader.relation, ("sources", name), "unit", spec.project.sources[name].unit)
+            name: self.column(scan.reader.relation, ("sources", name), "unit", spec.project.sources[name].unit)
             for name, scan in self._catalogue.scans.items()
         }
         # Stored integers match exactly when their text does, and join faster.
         integers = all(column.holds is Holds.INTEGER for column in (*enrolling, *self._source_units.values()))
-        self._ids = As.INTEGER if integers else As.TEXT
+        self.ids = As.INTEGER if integers and spec.project.identities is None else As.TEXT
+        self.directory = UNITS  # the stage that gives an event's id its unit, with that unit's `t` and `earliest`
 
     @property
     def scans(self) -> Mapping[str, Scan]:
@@ -52,19 +54,19 @@ class Logs:
     def source_keys(self, name: str) -> dict[str, Field]:
         relation, source, path = self.scans[name].reader.relation, self.spec.project.sources[name], ("sources", name)
         keys = {
-            "id": Field(self._source_units[name].name, self._ids),
-            "t": Field(self._column(relation, path, "time", source.time).name, As.INSTANT),
+            "id": Field(self._source_units[name].name, self.ids),
+            "t": Field(self.column(relation, path, "time", source.time).name, As.INSTANT),
         }
         if source.id:
-            column = self._column(relation, path, "id", source.id)
+            column = self.column(relation, path, "id", source.id)
             keys["event_id"] = Field(column.name, As.INTEGER if column.holds is Holds.INTEGER else As.TEXT)
         return keys
 
     def _open_exposures(self) -> list[Column]:
         """Gives the columns of ids that units are enrolled from. Planning has no exposures, and overrides this."""
         declared = self.spec.project.exposures
-        self.exposures = self._attach(("exposures",), declared)
-        self._unit = self._column(self.exposures, ("exposures",), "unit", declared.unit)
+        self.exposures = self.attach(("exposures",), declared)
+        self._unit = self.column(self.exposures, ("exposures",), "unit", declared.unit)
         return [self._unit]
 
     def _scorecard_metrics(self) -> list[MetricInfo]:
@@ -74,6 +76,8 @@ class Logs:
         parts = {name: defined[name].parts if isinstance(defined[name], Ratio) else () for name in defined}
         for part in [part for name in roles for part in parts[name]]:
             roles.setdefault(part, "diagnostic")
+        for other in [other for name in roles for other in (defined[name].parent, defined[name].twin) if other]:
+            roles.setdefault(other, "diagnostic")
         infos = []
         for name, role in roles.items():
             metric, compiled = defined[name], self._catalogue.compile(name)
@@ -83,7 +87,7 @@ class Logs:
             )
         return infos
 
-    def _attach(self, path: tuple[str, ...], log: Log) -> Relation:
+    def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
         frame = self._frames.get(path[-1])
         if frame is None and log.path is None:
             raise self.spec.error((*path, "path"), "this is missing. Give a file, glob or folder.")
@@ -97,7 +101,7 @@ class Logs:
         )
         return self.job.engine.attach(location)
 
-    def _column(self, relation: Relation, path: tuple[str, ...], key: str, name: str) -> Column:
+    def column(self, relation: Relation, path: tuple[str, ...], key: str, name: str) -> Column:
         try:
             return require(relation, name, f"the key `{key}` names it")
         except InputError as error:
@@ -106,12 +110,12 @@ class Logs:
     def exposure_fields(self) -> dict[str, Field]:
         log, declared, path = self.exposures, self.spec.project.exposures, ("exposures",)
         fields = {
-            "id": Field(self._unit.name, self._ids),
-            "t": Field(self._column(log, path, "time", declared.time).name, As.INSTANT),
-            "variant": Field(self._column(log, path, "variant", declared.variant).name, As.TEXT),
+            "id": Field(self._unit.name, self.ids),
+            "t": Field(self.column(log, path, "time", declared.time).name, As.INSTANT),
+            "variant": Field(self.column(log, path, "variant", declared.variant).name, As.TEXT),
         }
         if lookup(log, declared.experiment) or "experiment" in declared.model_fields_set:
-            column = self._column(log, path, "experiment", declared.experiment)
+            column = self.column(log, path, "experiment", declared.experiment)
             if column.name != fields["variant"].column:
                 fields["experiment"] = Field(column.name, As.TEXT)
         return fields

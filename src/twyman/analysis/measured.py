@@ -1,10 +1,11 @@
 """Metrics compared between the arms: what every kind of input comes down to."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from twyman.checks.effects import UnitMoments
 from twyman.stats.inference import Comparison
 from twyman.stats.moments import Array
 from twyman.stats.trees import map_arrays
@@ -19,6 +20,7 @@ class Measured:
     pending: Array
     capped: Array
     caps: Sequence[float | None]  # None where there is none, or more than one
+    moments: Mapping[str, UnitMoments] = field(default_factory=dict)
 
 
 def gather(measured: Iterable[Measured], names: Sequence[str], *, totals_only: bool = False) -> Measured:
@@ -33,4 +35,5 @@ def gather(measured: Iterable[Measured], names: Sequence[str], *, totals_only: b
 
     arrays = map_arrays(joined, *((part.comparison, part.pending, part.capped) for part in parts))
     caps = [cap for part in parts for cap in part.caps]
-    return Measured(names, *arrays, [caps[place] for place in order])
+    moments = {name: each for part in parts for name, each in part.moments.items()}
+    return Measured(names, *arrays, [caps[place] for place in order], moments)

@@ -51,6 +51,11 @@ class Sequential:
         return _FORECAST_DAYS * (first.units / first.day if first else max(self._study.units, 1))
 
     @property
+    def maturity(self) -> float:
+        """The data so far, over the amount that confidence sequences are tuned to."""
+        return 2 * self._schedule.day / self._planned if self._planned else max(self._study.units, 1) / self._tuning
+
+    @property
     def _has_run_out(self) -> bool:
         return self._schedule.has_ended or self._schedule.day >= (self._planned or math.inf)
 
@@ -135,8 +140,7 @@ class Sequential:
         if basis == "fixed":
             table = significance.one_look(final, frame, method)
         else:
-            maturity = 2 * day / self._planned if self._planned else max(self._study.units, 1) / self._tuning
-            table = significance.any_moment(final, frame, method, maturity)
+            table = significance.any_moment(final, frame, method, self.maturity)
         table |= outlook(table, frame, self._study.priors, self._share_of_plan(day))
         return results.rows(table, frame, basis, day)
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from sqlglot import exp
 
 from twyman.analysis.cohort import by_fate
+from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
@@ -34,22 +35,14 @@ class Scanned:
     notes: tuple[str, ...]
 
 
-def scan_source(
-    engine: Engine,
-    stage: str,
-    scan: Scan,
-    keys: dict[str, Field],
-    clock: Clock,
-    uses: Iterable[tuple[Selection, str | None]],
-    timezone: str,
-) -> Scanned:
-    """`uses` lists each selection over this source, with the value taken from it."""
-    wanted = set(uses)
+def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
+    engine, scan, keys = logs.job.engine, logs.scans[source], logs.source_keys(source)
+    wanted = set(logs.uses(source, logs.compiled))
     rows = events.read(scan, keys)  # outside the `try`, since a text file's own errors already name their place
     try:
-        has_only_dates = _has_only_dates(engine, scan, keys, timezone)
+        has_only_dates = _has_only_dates(engine, scan, keys, logs.spec.project.timezone)
         ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
-        engine.stage(stage, events.labelled(scan, keys, clock, ages=ages))
+        engine.stage(stage, events.labelled(scan, keys, clock, logs.directory, ages=ages))
     except InputError as error:
         cure = "Check that the file is whole, and that each `where` and `value` over it suits its columns' types."
         raise InputError(f"{scan.reader.relation.label}: {str(error).rstrip('.')}. {cure}") from None

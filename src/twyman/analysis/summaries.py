@@ -9,6 +9,7 @@ import numpy as np
 from twyman.analysis import grids
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
+from twyman.checks.effects import UnitMoments
 from twyman.query import caps, moments, profiles
 from twyman.query.moments import Variables
 from twyman.query.series import NO_CAP, Block, Quantity, Series, Shape
@@ -30,9 +31,24 @@ class Summary:
     touched: Array  # units above a cap
     pending: Array
     caps: Sequence[float | None]
+    covariates: tuple[str, ...]
 
     def compared(self) -> Measured:
-        return Measured(self.names, compare(self.raw, self.capped, self.nonzero), self.pending, self.touched, self.caps)
+        comparison = compare(self.raw, self.capped, self.nonzero)
+        return Measured(self.names, comparison, self.pending, self.touched, self.caps, self.by_metric())
+
+    def by_metric(self) -> dict[str, UnitMoments]:
+        return {
+            name: UnitMoments(
+                self.raw.take([n], 0),
+                self.capped.take([n], 0),
+                self.covariates,
+                self.nonzero[n : n + 1],
+                self.touched[n : n + 1],
+                self.caps[n],
+            )
+            for n, name in enumerate(self.names)
+        }
 
 
 class Summariser:
@@ -123,7 +139,8 @@ class Summariser:
         several = len(shape.numerator) > 1 and not shape.denominator
         shown = [None if several or own[0] == NO_CAP else own[0] for own in limits]
         pending = np.broadcast_to(self.pending(horizons), touched.shape)
-        return Summary([each.name for each in batch], raw, capped, nonzero, touched, pending, shown)
+        names = [each.name for each in batch]
+        return Summary(names, raw, capped, nonzero, touched, pending, shown, observed.capped.covariates)
 
     def _centres(self, observed: moments.Observations, batch: Sequence[Series]) -> Array:
         found = self._engine.fetch(moments.centres(observed, batch[0].shape))

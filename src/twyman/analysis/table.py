@@ -1,12 +1,14 @@
 """A study of a table with one row a unit, or with rows finer than what was randomised."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from twyman.analysis import cohort
+from twyman.analysis import cohort, probes
 from twyman.analysis.columns import Columns, TableMetric
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
+from twyman.analysis.probes.lab import Lab
 from twyman.analysis.study import Study
 from twyman.analysis.summaries import Summariser
 from twyman.checks.evidence import BLOCKING_SHARE, Evidence, Ledger
@@ -74,12 +76,14 @@ class Table:
             )
             for each in columns.metrics
         ]
+        lab = Lab(self.job, enrolment, formulas, self._blocks_of)
+        census = replace(census, plan_hint="the weights (--weights)")
         return Study(
             name=self._label,
             questions=self.options,
             metrics=metrics,
             slices=cohort.slices(enrolment),
-            evidence=Evidence(replace(census, plan_hint="the weights (--weights)"), (ledger,)),
+            evidence=Evidence(census, (ledger,), answer=partial(probes.answer, lab)),
             measure=lambda: self._measure(formulas, enrolment),
             oec_hint="--oec",
             choices=columns.choices,
@@ -89,6 +93,13 @@ class Table:
     def blocks(self, enrolment: Enrolment) -> list[Block]:
         """The metrics' rows, once `study` has run and `units` has been staged anew with other cells."""
         return table.blocks(self._stage_values(enrolment), enrolment)
+
+    def _blocks_of(self, formulas: Mapping[str, Formula], enrolment: Enrolment) -> list[Block]:
+        self._stage_wide([each for formula in formulas.values() for each in formula.measures], enrolment)
+        return table.blocks(formulas, enrolment)
+
+    def _stage_wide(self, measures: Sequence[Measure], enrolment: Enrolment) -> None:
+        self.job.engine.stage(table.WIDE, table.wide(measures, enrolment, empty_is_zero=self.options.empty == "zero"))
 
     def _measure(self, formulas: Mapping[str, Formula], enrolment: Enrolment) -> Iterator[Measured]:
         return Summariser(self.job, enrolment, cutoff=None).measure(table.blocks(formulas, enrolment))
@@ -151,8 +162,7 @@ class Table:
             column: Measure(None, table.any_true if column.holds is Holds.BOOLEAN else table.add_up, name)
             for column, name in self._values.items()
         }
-        zero = self.options.empty == "zero"
-        self.job.engine.stage(table.WIDE, table.wide(list(measures.values()), enrolment, empty_is_zero=zero))
+        self._stage_wide(list(measures.values()), enrolment)
         others = self.job.engine.fetch(table.not_binary(list(self._values.values())))
         rates = {column for column, name in self._values.items() if not others[name][0]}
 

@@ -20,7 +20,7 @@ from twyman.analysis.job import Job, Reporter
 from twyman.engines import open_engine
 from twyman.errors import InputError
 from twyman.query.relation import Relation
-from twyman.spec.project import Spelling
+from twyman.spec.logs import Spelling
 from twyman.wording import counted
 
 

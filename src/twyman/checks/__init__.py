@@ -1,21 +1,117 @@
-"""Trust checks. Each is one file: summaries in, a finding out."""
+"""Trust checks. Each is one file: summaries in, findings out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from twyman.checks import bad_rows, borderline, early_stop, multiple_variants, srm, unknown_variant, unmatched_ids
+from twyman.checks import (
+    bad_rows,
+    borderline,
+    bots,
+    cannibalisation,
+    data_quality,
+    early_stop,
+    funnel,
+    heterogeneity,
+    identity,
+    interaction,
+    metric_srm,
+    multiple_variants,
+    novelty,
+    outliers,
+    pre_period,
+    ratio_denominator,
+    reconciliation,
+    segment_shift,
+    slowdown,
+    srm,
+    srm_segment,
+    telemetry_loss,
+    too_large,
+    trigger,
+    underpowered,
+    unknown_variant,
+    unmatched_ids,
+    weekday,
+)
 from twyman.checks.evidence import Evidence
 from twyman.scorecard import Finding
 
-CHECKS: tuple[Callable[[Evidence], Finding], ...] = (
-    srm.check,
-    multiple_variants.check,
-    unknown_variant.check,
-    unmatched_ids.check,
-    bad_rows.check,
-    borderline.check,
-    early_stop.check,
-)
+
+@dataclass(frozen=True)
+class Check:
+    run: Callable[[Evidence], Finding | Sequence[Finding]]
+    gate: bool = False  # it can block before any metric is measured
+    spoils: bool = False  # a warning spoils the metrics that it names, or all if it names none
+    reveals: bool = False  # a finding on one treatment shows its effect, so it is hidden when the results are
+
+
+# A cause stands before its symptoms, and findings are listed in this order.
+CHECKS: dict[str, Check] = {
+    "bots": Check(bots.check, spoils=True),
+    "srm": Check(srm.check, gate=True),
+    "multiple_variants": Check(multiple_variants.check, gate=True),
+    "unknown_variant": Check(unknown_variant.check, gate=True),
+    "unmatched_ids": Check(unmatched_ids.check, gate=True),
+    "bad_rows": Check(bad_rows.check, gate=True),
+    "pre_period": Check(pre_period.check),
+    "identity": Check(identity.check, spoils=True),
+    "segment_shift": Check(segment_shift.check),
+    "srm_segment": Check(srm_segment.check, spoils=True),
+    "telemetry_loss": Check(telemetry_loss.check, spoils=True),
+    "reconciliation": Check(reconciliation.check, spoils=True),
+    "data_quality": Check(data_quality.check, spoils=True),
+    "trigger": Check(trigger.check, reveals=True),
+    "twyman": Check(too_large.check, reveals=True),
+    "metric_srm": Check(metric_srm.check, spoils=True, reveals=True),
+    "ratio_denominator": Check(ratio_denominator.check, spoils=True, reveals=True),
+    "outliers": Check(outliers.check, spoils=True, reveals=True),
+    "slowdown": Check(slowdown.check, reveals=True),
+    "interaction": Check(interaction.check, reveals=True),
+    "novelty": Check(novelty.check, spoils=True, reveals=True),
+    "funnel": Check(funnel.check, reveals=True),
+    "cannibalisation": Check(cannibalisation.check, reveals=True),
+    "heterogeneity": Check(heterogeneity.check, reveals=True),
+    "weekday": Check(weekday.check, reveals=True),
+    "underpowered": Check(underpowered.check),
+    "borderline": Check(borderline.check),
+    "early_stop": Check(early_stop.check),
+}
+
+
+def is_gated(evidence: Evidence) -> bool:
+    return any(each.status == "block" for check in CHECKS.values() if check.gate for each in _findings(check, evidence))
 
 
 def run_checks(evidence: Evidence) -> tuple[Finding, ...]:
-    return tuple(check(evidence) for check in CHECKS)
+    """Those that are raised, then those that passed, then those that were skipped."""
+    return _ordered([each for check in CHECKS.values() for each in _findings(check, evidence)])
+
+
+def concealed(findings: Sequence[Finding], hidden: Collection[str]) -> tuple[Finding, ...]:
+    """Without what would give away the effects of the `hidden` treatments."""
+    if not hidden:
+        return tuple(findings)
+    shown = [
+        each
+        for each in findings
+        if not CHECKS[each.check].reveals
+        or each.status in ("skipped", "block")
+        or (each.is_raised and each.variant not in hidden)
+    ]
+    message = "This is hidden along with the results."
+    return _ordered([*shown, *(Finding(name, "skipped", message) for name in CHECKS.keys() - {f.check for f in shown})])
+
+
+def _ordered(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    names = list(CHECKS)
+    return tuple(sorted(findings, key=lambda f: (not f.is_raised, f.status == "skipped", names.index(f.check))))
+
+
+def _findings(check: Check, evidence: Evidence) -> Iterator[Finding]:
+    found = check.run(evidence)
+    for each in [found] if isinstance(found, Finding) else found:
+        if check.spoils and each.status == "warn" and not each.spoils:
+            everything = tuple(metric.name for metric in evidence.metrics)
+            yield replace(each, spoils=(each.metric,) if each.metric else everything)
+        else:
+            yield each

@@ -1,13 +1,37 @@
 """The summaries that trust checks read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
+import numpy as np
+from scipy.special import ndtr
+
+from twyman.checks.effects import Effects
 from twyman.query.fates import Fate
-from twyman.scorecard import Decision, Progress
+from twyman.scorecard import Decision, MetricInfo, Period, Progress, Segment
+from twyman.spec.experiment import Questions
+from twyman.spec.metrics import Metric
+from twyman.stats import anytime
 from twyman.stats.moments import Array
+from twyman.stats.shrinkage import Prior
 
 BLOCKING_SHARE = 0.10
+
+Answer = TypeVar("Answer")
+
+
+class Request(Generic[Answer]):
+    """A further summary that a check may ask for. Each kind is a frozen dataclass, answered in `analysis.probes`."""
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The units that one rule took out before the analysis."""
+
+    rule: str  # in words
+    check: str | None  # the check that reports on it
+    units: Array  # by [phase, arm]
 
 
 @dataclass(frozen=True)
@@ -22,6 +46,11 @@ class Census:
     unknown_names: tuple[str, ...] = ()
     noun: str = "unit"
     plan_hint: str = "`variants` in the spec"  # where the user states the variants and their weights
+    segments: tuple[Segment, ...] = ()
+    by_segment: Array | None = None  # by [phase, arm, segment], at first exposure
+    by_last_segment: Array | None = None  # the same at the last exposure; None for a table
+    spans: Array | None = None  # by [phase, arm, 2]: the first and the last entry, in days from the start
+    removals: tuple[Removal, ...] = ()  # in the order that they were made
 
     @property
     def counts(self) -> Array:
@@ -84,3 +113,27 @@ class Evidence:
     judged_day: int | None = None  # while a test runs, the day of its verdict, or 0 before one
     progress: Progress | None = None
     outcomes: tuple[Outcome, ...] | None = None  # None where the results are withheld
+    questions: Questions = field(default_factory=lambda: Questions.model_validate({}))
+    metrics: Sequence[MetricInfo] = ()
+    declared: Mapping[str, Metric] = field(default_factory=dict)  # a spec's metrics; none for a table
+    period: Period | None = None
+    priors: Mapping[str, Prior] = field(default_factory=dict)  # by metric, from history
+    effects: Effects | None = None  # None where a block withholds the results, or there are no metrics
+    maturity: float | None = None  # the data so far over what a confidence sequence is tuned to; None for one look
+    answer: Callable[[Request[Any]], Any] = lambda _: None
+
+    @property
+    def is_running(self) -> bool:
+        """No verdict is due yet, so the checks that run only once must wait."""
+        return self.judged_day == 0
+
+    def ask(self, request: Request[Answer]) -> Answer | None:
+        """None where the input cannot answer. Work is done only when it is asked for, and only once."""
+        answer: Answer | None = self.answer(request)
+        return answer
+
+    def p_value(self, z: Array | float) -> Array:
+        """Two-sided, and valid however often a sequential experiment is analysed."""
+        if self.maturity is None:
+            return np.asarray(2 * ndtr(-np.abs(z)))
+        return anytime.sequence_p(z, self.maturity, 1)

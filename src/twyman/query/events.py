@@ -63,7 +63,7 @@ def on_day_of_exposure() -> sql.Expr:
     return sql.all_of([has_fate(Fate.BEFORE_EXPOSURE), col("age") > -DAY])
 
 
-def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) -> exp.Query:
+def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = UNITS, *, ages: bool) -> exp.Query:
     """`ages` keeps each event's time since first exposure, which only delays and windows need."""
     time, first = col("t", "e"), col("t", UNITS)
     no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
@@ -83,8 +83,7 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) ->
         (time < history_end, Fate.HISTORY),
     ]
     columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
-    if clock.has_looks:
-        columns["event_time"] = time
+    columns["event_time"] = time
     if ages:
         columns["age"] = time - first
     columns |= {each.name: sql.narrowed(col("code", each.name), len(each.values)) for each in scan.lookups.values()}
@@ -101,7 +100,7 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, *, ages: bool) ->
         )
         for each in scan.lookups.values()
     ]
-    joins.append(sql.join(sql.table(UNITS), sql.same("id", "e", UNITS), left=True))
+    joins.append(sql.join(sql.table(directory, UNITS), sql.same("id", "e", UNITS), left=True))
     return sql.select(columns, sql.subquery(_cleaned(scan, keys), "e"), *joins)
 
 

@@ -10,14 +10,18 @@ from twyman.query.relation import As, Field, Relation
 from twyman.query.sql import col
 
 
-def seen(log: Relation, fields: Mapping[str, Field], key: str, start: int | None, cutoff: int) -> exp.Query:
-    """`fields` holds id, t and variant, perhaps experiment, and the columns to carry along."""
+def seen(
+    log: Relation, fields: Mapping[str, Field], key: str, start: int | None, cutoff: int, where: sql.Expr | None = None
+) -> exp.Query:
+    """`fields` holds id, t and variant, perhaps experiment, the columns that `where` tests, and any to carry along."""
     tests = [
         (lacks_id(col("id"), integer=fields["id"].reading is As.INTEGER), Fate.NO_ID),
         (sql.is_null(col("t")), Fate.NO_TIME),
         (col("t") >= cutoff, Fate.TOO_LATE),
         (is_blank(col("variant")), Fate.NO_VARIANT),
     ]
+    if where is not None:
+        tests.insert(0, (exp.Not(this=sql.coalesce(where, exp.false())), Fate.FILTERED))
     if "experiment" in fields:
         other = sql.folded(sql.coalesce(col("experiment"), "")).neq(sql.folded(sql.lit(key)))
         tests.insert(0, (other, Fate.OTHER_EXPERIMENT))

@@ -23,6 +23,8 @@ class Fate(IntEnum):
     TOO_LATE = 9
     UNMATCHED = 10
     BEFORE_EXPOSURE = 11
+    FILTERED = 12
+    EXCLUDED = 13
 
 
 # Why a row was left out.
@@ -37,6 +39,8 @@ REASONS = {
     Fate.TOO_LATE: "after the cut-off",
     Fate.UNMATCHED: "not from an analysed unit",
     Fate.BEFORE_EXPOSURE: "before the unit's first exposure",
+    Fate.FILTERED: "not picked by `where`",
+    Fate.EXCLUDED: "in an excluded time range",
 }
 
 

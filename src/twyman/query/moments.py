@@ -61,7 +61,8 @@ def observations(
 ) -> Observations:
     """`settings` has a row for each metric: its label, then its caps for each period and quantity.
 
-    `known` names the covariates to take from `units`.
+    `known` names the covariates to take from `units`. Before them come x0, x1, ...: the metric's own capped outcomes
+    before the start, then a flag for having none (where there may be none) or their products with the entry time.
     """
     caps = {each: [f"{each}cap{n}" for n in range(len(shape.quantities(each)))] for each in shape.periods}
     limits = {period: [sql.cast(col(name), "double") for name in names] for period, names in caps.items()}

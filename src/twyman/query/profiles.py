@@ -27,8 +27,8 @@ def activity(events: Sequence[str], first_look: int) -> exp.Query:
 
 
 def profiled(enrolment: Enrolment, start: int, most_active: float) -> exp.Query:
-    """`units` with the profile, and without the ids, which nothing needs after the scans."""
-    kept = ["unit", "t", WHOLE.column, *enrolment.placement, *enrolment.covariates]
+    """`units` with the profile."""
+    kept = ["id", "unit", "t", WHOLE.column, *enrolment.placement, *enrolment.covariates]
     entry = sql.cast(col("t") - start, "double") / sql.lit(float(DAY))
     active = sql.least(sql.cast(sql.coalesce(col("m0"), 0), "double"), sql.cast(sql.lit(most_active), "double"))
     profile = entry, active, sql.cast(sql.flag(sql.is_null(col("m0"))), "double"), entry * active

@@ -17,6 +17,7 @@ from twyman.query.sql import col
 SEEN, FIRSTS, UNITS = "seen", "firsts", "units"
 WHOLE = Layout("whole", ())  # phases and arms alone
 DAY = 86_400_000_000
+LAST = "last_"  # the prefix of a layout's column in `firsts`, for the segments at the last exposure
 UNKNOWN, SEVERAL = -1, -2  # in place of an arm
 
 
@@ -28,6 +29,7 @@ class Enrolment:
     phase_starts: tuple[int, ...] = ()  # of the phases after the first
     covariates: Mapping[str, sql.Expr] = field(default_factory=dict)  # over `seen`, never NULL
     clustered: bool = False
+    is_dated: bool = False  # `t` is a time, and not a row's number
     # `units` also holds those who later saw another variant, with `until_time`, because earlier looks counted them.
     has_switchers: bool = False
     has_profiles: bool = False  # `units` holds the covariates of `twyman.query.profiles`
@@ -61,6 +63,8 @@ def firsts(enrolment: Enrolment) -> exp.Query:
     arm = sql.case((used, code_of(col("variant"), enrolment.arms, UNKNOWN)))
     # Packing the combination under the time makes one plain minimum pick it, and settles ties.
     packed = {each.column: exp.Min(this=since * each.combinations + each.combination()) for each in enrolment.layouts}
+    if enrolment.is_dated:
+        packed |= {LAST + name: exp.Max(this=first.this.copy()) for name, first in packed.items()}
     keys = ["id"] + ["cluster"] * enrolment.clustered
     grouped = sql.select(
         {"earliest": exp.Min(this=col("t")), "low": exp.Min(this=arm), "high": exp.Max(this=arm.copy())}
@@ -82,11 +86,24 @@ def firsts(enrolment: Enrolment) -> exp.Query:
 def census(enrolment: Enrolment, start: int) -> exp.Query:
     """What was randomised, counted by arm, phase and day of entry."""
     day = sql.cast(exp.Floor(this=(col("t") - start) / sql.lit(float(DAY))), "int")
-    counts = {
-        "n": sql.count_distinct(col("cluster")) if enrolment.clustered else sql.count(),
-        "early": sql.count_if(col("earliest") < col("t")),
-    }
+    counts = {"n": _randomised(enrolment), "early": sql.count_if(col("earliest") < col("t"))}
+    counts |= {"first_time": exp.Min(this=col("t")), "last_time": exp.Max(this=col("t"))}
     return sql.select(counts, FIRSTS, by=sql.cols(["arm", "phase"]) | {"entry_day": day})
+
+
+def by_cell(enrolment: Enrolment, layout: Layout, prefix: str = "") -> exp.Query:
+    """What was randomised, counted by the layout's cells."""
+    group = col("phase") * len(enrolment.arms) + col("arm")
+    keys = {
+        "series": sql.lit(0),
+        "cell": group * layout.combinations + col(prefix + layout.column) % layout.combinations,
+    }
+    rows = sql.select(keys | sql.cols(["cluster"] * enrolment.clustered), FIRSTS, where=[col("arm") >= 0])
+    return sql.select({"n": _randomised(enrolment)}, rows, by=sql.cols(keys))
+
+
+def _randomised(enrolment: Enrolment) -> sql.Expr:
+    return sql.count_distinct(col("cluster")) if enrolment.clustered else sql.count()
 
 
 def unknown_variants(enrolment: Enrolment) -> exp.Query:

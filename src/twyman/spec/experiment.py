@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from twyman.scorecard import Correction, Lineage, Method, Role
+from twyman.spec.population import Exclusions, Trigger
 from twyman.spec.serving import Serving
 from twyman.spec.values import Duration, Lift, Model, Moment, Name, Names, Share, Weight, lowered
 
@@ -49,8 +50,11 @@ class Questions(Model):
     diagnostics: Names = Field((), description="Metrics that explain the result and do not decide it.")
     quality: Names = Field((), description="Data-quality metrics, which the treatment should not move.")
     segments: Names = Field((), description="Exposure columns to break the results down by.")
+    segment_pairs: bool = Field(False, description="Also search pairs of segments for one that responds differently.")
     covariates: Names = Field((), description="Exposure columns, known before exposure, to adjust for.")
     mde: Share | None = Field(None, gt=0, description="The smallest relative lift that is worth finding.")
+    plausible: Share | None = Field(None, gt=0, description="A larger move of a decision metric is not believed.")
+    latency: Names = Field((), description="Metrics of speed, where a rise means that the treatment is slower.")
     alpha: Share = Field(0.05, gt=0, lt=0.5, description="The false-positive rate.")
     sides: Literal[1, 2] = Field(2, description="2 for two-sided tests, 1 for one-sided ones.")
     correction: Annotated[Correction, BeforeValidator(lowered)] = Field(
@@ -89,6 +93,8 @@ class Questions(Model):
         for role, names in named.items():
             for name in names:
                 roles.setdefault(name, role)
+        for name in self.latency if roles else ():
+            roles.setdefault(name, "diagnostic")
         return roles
 
 
@@ -104,6 +110,8 @@ class Experiment(Questions, Serving):
     pre_period: Duration = Field(
         timedelta(days=14), description="How much history before the start to adjust for. 0 turns that off."
     )
+    exclude: Exclusions = Field((), description="What to leave out of the analysis, each with its reason.")
+    trigger: Trigger | None = Field(None, description="Analyse only the units that reached the change.")
     prediction: Lift | None = Field(None, description="The lift that the owner expects on the first OEC.")
     replicates: Name | None = Field(None, description="The key of the experiment that this one runs again.")
     holdout_of: Name | None = Field(None, description="The key of the shipped experiment that this one holds back.")

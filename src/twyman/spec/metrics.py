@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from twyman.scorecard import Goal
-from twyman.spec.values import Duration, Model, Name, lowered
+from twyman.spec.records import Record
+from twyman.spec.values import Duration, Model, Name, Share, lowered
 
 
 def _cap(value: object) -> object:
@@ -25,6 +26,10 @@ _VALUE = "A column, or a SQL expression over the source's columns."
 class BaseMetric(Model):
     goal: Annotated[Goal, BeforeValidator(lowered)] = Field("increase", description="Which direction is better.")
     description: str | None = Field(None, description="Shown in reports.")
+    plausible: Share | None = Field(None, gt=0, description="A larger relative move is too large to believe.")
+    parent: Name | None = Field(None, description="The wider metric that this is a part of, such as all clicks.")
+    twin: Name | None = Field(None, description="The metric that counts the same thing on the server.")
+    record: Record | None = Field(None, description="The system of record that this metric's total must agree with.")
 
     @property
     def parts(self) -> tuple[str, ...]:

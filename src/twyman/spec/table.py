@@ -9,8 +9,8 @@ from twyman.errors import InputError
 from twyman.scorecard import Goal
 from twyman.spec.experiment import MAX_SEGMENTS, Questions
 from twyman.spec.explain import explain
+from twyman.spec.logs import Spelling
 from twyman.spec.problem import KeyPath
-from twyman.spec.project import Spelling
 from twyman.spec.values import Name, Weight, fold, lowered
 
 _OPTIONS = {"diagnostics": "metrics"}  # keys of a spec that a table's options call something else

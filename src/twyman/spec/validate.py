@@ -13,7 +13,7 @@ from twyman.spec.values import fold, in_zone
 
 MAX_NESTING = 10
 
-_ROLE_LISTS = ("oec", "guardrails", "diagnostics", "quality")
+_ROLE_LISTS = ("oec", "guardrails", "diagnostics", "quality", "latency")
 _COLUMN_LISTS = ("segments", "covariates")
 _LINKS = ("replicates", "holdout_of")
 _SUGGESTIONS = 20  # each one compares a name with every metric

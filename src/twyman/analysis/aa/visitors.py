@@ -11,7 +11,7 @@ from twyman.analysis.timeline import instant
 from twyman.query import sql
 from twyman.query.relation import As, Column, Field, Holds, Relation
 from twyman.spec.load import Spec
-from twyman.spec.project import Log
+from twyman.spec.logs import Log
 from twyman.wording import listed
 
 
@@ -43,16 +43,16 @@ class Visitors(Logs):
         self.plan = self.plan.model_copy(update={"covariates": ()})  # they are columns of the exposures
 
     def exposure_fields(self) -> dict[str, Field]:
-        return {"id": Field("id", self._ids), "t": Field("t", As.INSTANT), "variant": Field("variant", As.TEXT)}
+        return {"id": Field("id", self.ids), "t": Field("t", As.INSTANT), "variant": Field("variant", As.TEXT)}
 
-    def _attach(self, path: tuple[str, ...], log: Log) -> Relation:
+    def attach(self, path: tuple[str, ...], log: Log) -> Relation:
         if path != ("exposures",):
             return self._sources[path[-1]]
         sources = []
         for name, source in self.spec.project.sources.items():
             place = "sources", name
-            relation = self._sources[name] = super()._attach(place, source)
-            unit, time = (self._column(relation, place, key, getattr(source, key)) for key in ("unit", "time"))
+            relation = self._sources[name] = super().attach(place, source)
+            unit, time = (self.column(relation, place, key, getattr(source, key)) for key in ("unit", "time"))
             sources.append((relation, unit, time))
         holds = Holds.INTEGER if all(unit.holds is Holds.INTEGER for _, unit, _ in sources) else Holds.TEXT
         start = instant(self.plan.start, self.spec.project.timezone) if self.plan.start else None

@@ -13,7 +13,7 @@ from twyman.errors import InputError, suggest
 from twyman.query import pretend
 from twyman.query.relation import As, Column, Field, Relation
 from twyman.spec.load import Spec
-from twyman.spec.project import Log
+from twyman.spec.logs import Log
 
 WEEK = 7
 
@@ -35,7 +35,7 @@ class PastLogs(Logs):
         logs = []
         for name in names:
             log, unit, time = self._source(name)
-            logs.append((log, {"id": Field(unit.name, self._ids), "t": Field(time.name, As.INSTANT)}))
+            logs.append((log, {"id": Field(unit.name, self.ids), "t": Field(time.name, As.INSTANT)}))
         return pretend.visits(logs)
 
     def covered_days(self, midnight: int, before: int) -> range:
@@ -57,12 +57,12 @@ class PastLogs(Logs):
 
     def _source(self, name: str) -> tuple[Relation, Column, Column]:
         source, path = self.spec.project.sources[name], ("sources", name)
-        log = self._attach(path, source)
-        return log, self._column(log, path, "unit", source.unit), self._column(log, path, "time", source.time)
+        log = self.attach(path, source)
+        return log, self.column(log, path, "unit", source.unit), self.column(log, path, "time", source.time)
 
-    def _attach(self, path: tuple[str, ...], log: Log) -> Relation:
+    def attach(self, path: tuple[str, ...], log: Log) -> Relation:
         if path not in self._attached:
-            self._attached[path] = super()._attach(path, log)
+            self._attached[path] = super().attach(path, log)
         return self._attached[path]
 
 
