@@ -2,11 +2,17 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from hashlib import sha256
 from itertools import accumulate
+from numbers import Integral
+from struct import Struct
+from uuid import UUID
 
+HASH_VERSION = 1
 BUCKETS = 10_000
+
+_first_word: Callable[[bytes], tuple[int]] = Struct(">I").unpack_from
 
 
 def bucket(salt: str, unit: str | int) -> int:
@@ -14,13 +20,26 @@ def bucket(salt: str, unit: str | int) -> int:
 
     `42` and `"42"` are one unit. Unicode is not normalised, since languages and databases would do it differently.
     """
+    return bucketer(salt)(unit_text(unit))
+
+
+def bucketer(salt: str) -> Callable[[str], int]:
+    """`bucket` for one salt, over units that `unit_text` has passed."""
     if ":" in salt:
         raise ValueError(f"The salt {salt!r} holds ':', which separates it from the unit. Use another character.")
-    try:
-        key = f"{salt}:{_unit_text(unit)}".encode()
-    except UnicodeEncodeError:
-        raise ValueError(f"The salt {salt!r} or the unit {unit!r} holds a lone surrogate. Pass valid text.") from None
-    return int.from_bytes(sha256(key).digest()[:4], "big") % BUCKETS
+    start = sha256(_encoded(f"{salt}:")).copy  # a copy is cheaper than a new hash
+
+    def bucket_of(unit: str) -> int:
+        state = start()
+        state.update(unit.encode())
+        return _first_word(state.digest())[0] % BUCKETS
+
+    return bucket_of
+
+
+def buckets_in(share: float) -> int:
+    # Halves round up, as in JavaScript; Python's `round` would send them to the even side.
+    return math.floor(share * BUCKETS + 0.5)
 
 
 def boundaries(weights: Iterable[float]) -> list[int]:
@@ -29,8 +48,7 @@ def boundaries(weights: Iterable[float]) -> list[int]:
     totals = list(accumulate(shares))
     if not shares or min(shares) < 0 or not 0 < totals[-1] < math.inf:
         raise ValueError(f"The weights {shares} split nothing. Use finite numbers from 0 up, with one above 0.")
-    # Halves round up, as in JavaScript; Python's `round` would send them to the even side.
-    return [math.floor(total / totals[-1] * BUCKETS + 0.5) for total in totals]
+    return [buckets_in(total / totals[-1]) for total in totals]
 
 
 def choose(salt: str, unit: str | int, weights: Mapping[str, float]) -> str:
@@ -38,11 +56,22 @@ def choose(salt: str, unit: str | int, weights: Mapping[str, float]) -> str:
     return list(weights)[bisect_right(boundaries(weights.values()), bucket(salt, unit))]
 
 
-def _unit_text(unit: object) -> str:
+def unit_text(unit: object) -> str:
     if isinstance(unit, str):
         if not unit or "\0" in unit:
             raise ValueError(f"The unit {unit!r} is empty or holds NUL. Pass an id such as 'user-1'.")
+        if not unit.isascii():
+            _encoded(unit)
         return unit
-    if isinstance(unit, int) and not isinstance(unit, bool):
+    if isinstance(unit, Integral) and not isinstance(unit, bool):
         return str(int(unit))
+    if isinstance(unit, UUID):
+        return str(unit)
     raise TypeError(f"The unit {unit!r} is a {type(unit).__name__}, whose spelling varies. Pass text or an integer.")
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"{text!r} holds a lone surrogate. Pass valid text.") from None

@@ -7,6 +7,7 @@ import typer
 
 from twyman.cli.aa import aa
 from twyman.cli.analyze import analyze
+from twyman.cli.config import config
 from twyman.cli.console import BAD_INPUT, complain
 from twyman.cli.demo import demo
 from twyman.cli.history import history
@@ -17,7 +18,7 @@ from twyman.cli.srm import srm
 from twyman.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (analyze, plan, srm, aa, history, init, demo, simulate, schema):
+for command in (analyze, plan, srm, aa, history, init, demo, simulate, schema, config):
     app.command()(command)
 
 

@@ -12,7 +12,7 @@ class Served:
     state: Literal["draft", "running", "stopped", "shipped"]
     version: int = 1  # of the run: a restart counts it up and draws a new salt
     salt: str = ""  # of the variant. The salt of enrolment is derived from it
-    share: float = 1.0  # of the eligible units that are enrolled
+    share: float = 1.0  # of the definition's `traffic` that is enrolled
     weights: Mapping[str, float] | None = None  # where they are not the definition's
     layer_ranges: Ranges = ()  # what it holds of its layer, if it has one
     requests: float = 1.0  # of an enrolled unit's requests that get its variant

@@ -1,0 +1,102 @@
+"""A configuration, ready to answer. It does no input or output, so a client and a server can share it."""
+
+import time
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from random import SystemRandom
+from typing import Any
+from uuid import uuid4
+
+from twyman_sdk.assignment import REASONS, Assignment, Attributes, Expose
+from twyman_sdk.entry import Entry, Unreadable, typed
+from twyman_sdk.events import Event, Segments, exposure
+from twyman_sdk.experiment import Experiment
+from twyman_sdk.flag import Flag
+from twyman_sdk.sticky import StickyStore
+
+FORMAT = 1
+
+_system_draw = SystemRandom().random  # leaves the application's seeded generator alone
+
+
+class Rules:
+    def __init__(self, config: Mapping[str, Any], draw: Callable[[], float] = _system_draw) -> None:
+        """Raises ValueError if this is no configuration at all. One bad entry spoils only itself."""
+        if not isinstance(config, Mapping) or config.get("format") != FORMAT:
+            raise ValueError(f"this is not a configuration of format {FORMAT}, as `twyman config` prints")
+        config = deepcopy(dict(config))
+        self.entries: dict[str, Entry] = {}
+        for key, entry in typed(config.get("flags", {}), dict).items():
+            self._add(key, entry, Flag)
+        for key, entry in typed(config.get("experiments", {}), dict).items():
+            self._add(key, entry, lambda key, entry: Experiment(key, entry, draw))
+        self.running = {
+            key: each for key, each in self.entries.items() if isinstance(each, Experiment) and each.state == "running"
+        }
+        private = frozenset(map(str, typed(config.get("private_attributes", []), list)))
+        self.segments = {key: Segments(each.segments, private) for key, each in self.running.items()}
+        self._connect()
+
+    def _add(self, key: str, entry: Any, read: Callable[[str, Any], Entry]) -> None:
+        try:
+            self.entries[key] = read(key, entry)
+        except KeyError as error:
+            self.entries[key] = Unreadable(key, entry, f"{error} is missing")
+        except (ValueError, TypeError, AttributeError) as error:
+            self.entries[key] = Unreadable(key, entry, str(error))
+
+    def _connect(self) -> None:
+        for entry in self.entries.values():
+            entry.holdouts = tuple(map(self._holdout, entry.holdout_keys))
+        layers: dict[str, list[Experiment]] = {}
+        for each in self.running.values():
+            if each.layer:
+                layers.setdefault(each.layer.salt, []).append(each)
+        for members in layers.values():
+            for each in members:
+                each.neighbours = tuple(other for other in members if other is not each)
+
+    def _holdout(self, key: str) -> Entry:
+        entry = self.entries.get(key)
+        if isinstance(entry, Experiment) and not entry.holdout_keys:
+            return entry
+        return Unreadable(key, None, "this cannot be a holdout")
+
+    @property
+    def keys(self) -> list[str]:
+        """Of the experiments and the flags."""
+        return sorted(self.entries)
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """Why each unreadable entry is so."""
+        return {key: entry.problem for key, entry in self.entries.items() if isinstance(entry, Unreadable)}
+
+    def evaluate(
+        self,
+        key: str,
+        unit: object,
+        attributes: Attributes | None = None,
+        sticky: StickyStore | None = None,
+        expose: Expose | None = None,
+    ) -> Assignment:
+        if (entry := self.entries.get(key)) is None:
+            return Assignment(key, None, "unknown_key")
+        return entry.evaluate(unit, attributes or {}, sticky, expose)
+
+    def serve(self, key: str, unit: object, attributes: Attributes | None = None) -> tuple[Assignment, list[Event]]:
+        """The assignment with the exposures to record for it: its own, under the id randomised, and its holdouts'."""
+        events: list[Event] = []
+
+        def expose(assignment: Assignment, randomised: str, given: Attributes) -> None:
+            segments = self.segments[assignment.key].of(given)
+            events.append(exposure(assignment, randomised, segments, uuid4().hex, time.time()))
+
+        return self.evaluate(key, unit, attributes, expose=expose), events
+
+    def explain(self, key: str, unit: object, attributes: Attributes | None = None) -> str:
+        """Why the unit gets what it gets, as a sentence."""
+        reason = self.evaluate(key, unit, attributes).reason
+        words = REASONS[reason].words
+        detail = self.entries[key].detail(reason, unit, attributes or {}) if key in self.entries else ""
+        return f"{words[0].upper()}{words[1:]}{f' ({detail})' if detail else ''}."

@@ -1,0 +1,65 @@
+"""The SDKs' configuration from a spec alone."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from twyman.errors import InputError, suggest
+from twyman.lifecycle.configuration import configuration
+from twyman.lifecycle.public import redacted, secrets
+from twyman.lifecycle.served import Ranges
+from twyman.lifecycle.standalone import at_full_traffic
+from twyman.spec.load import Spec, load
+from twyman_sdk.rules import Rules
+
+
+def sdk_config(
+    path: Path, *, public: bool, ship: Sequence[str], stop: Sequence[str], previous: Path | None
+) -> tuple[dict[str, Any], list[str]]:
+    """The configuration, and what its user should know about it."""
+    spec = load(path)
+    served = at_full_traffic(
+        spec,
+        datetime.now(UTC),
+        winners=dict(_winner(spec, choice) for choice in ship),
+        stopped=[_known(spec, "--stop", key) for key in stop],
+        held=_held(previous) if previous else {},
+    )
+    full = configuration(spec.project, served, public=False, environment="production")
+    return redacted(full) if public else full, list(_notes(full, public))
+
+
+def _known(spec: Spec, option: str, key: str) -> str:
+    if key not in spec.project.experiments:
+        raise InputError(f"{option}: {spec.label} has no experiment '{key}'. {suggest(key, spec.project.experiments)}")
+    return key
+
+
+def _winner(spec: Spec, choice: str) -> tuple[str, str]:
+    key, _, variant = choice.partition("=")
+    variants = spec.project.experiments[_known(spec, "--ship", key)].variants
+    if variant not in variants:
+        raise InputError(f"--ship: '{choice}' names no variant. Write {key}=VARIANT. {suggest(variant, variants)}")
+    return key, variant
+
+
+def _held(path: Path) -> dict[str, Ranges]:
+    try:
+        rules = Rules(json.loads(path.read_bytes()))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"--previous: {path} cannot be read ({error}). Give an earlier output of `twyman config`, "
+            "and write the new one to another file."
+        ) from None
+    return {key: each.layer.ranges for key, each in rules.running.items() if each.layer}
+
+
+def _notes(config: dict[str, Any], public: bool) -> Iterator[str]:
+    for key, entry in config["experiments"].items():
+        if entry.get("sticky"):
+            yield f"The weights of {key} can change, so it enrols only where the caller gives a sticky store."
+    if public:
+        for key, cause in secrets(config).items():
+            yield f"Browsers get the default of {key}, since {cause}. Evaluate it on a server."
