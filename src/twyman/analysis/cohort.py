@@ -3,21 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from twyman.analysis import grids
-from twyman.checks.evidence import Census
 from twyman.engines import Engine
 from twyman.engines.base import Columns
 from twyman.errors import InputError
-from twyman.query import cells, sql, units
+from twyman.query import cells, sql
 from twyman.query.cells import Dimension
 from twyman.query.fates import Fate
 from twyman.query.relation import As, Column, Field, Holds, Relation, require
-from twyman.query.units import DAY, FIRSTS, LAST, SEEN, SEVERAL, UNKNOWN, Enrolment
+from twyman.query.units import SEEN, Enrolment
 from twyman.scorecard import Segment
 from twyman.spec.experiment import Questions
-from twyman.stats.moments import Array
 
 MOST_COVARIATES = 60
 
@@ -83,51 +78,3 @@ def slices(enrolment: Enrolment) -> list[Segment | None]:
 def by_fate(ledger: Columns, column: str = "n") -> dict[Fate, int]:
     pairs = zip(ledger["fate"].tolist(), ledger[column].tolist(), strict=True)
     return {Fate(fate): int(value) for fate, value in pairs if value == value}
-
-
-def take_census(
-    engine: Engine, enrolment: Enrolment, weights: Sequence[Sequence[float]], start: int
-) -> tuple[Census, int]:
-    """Stage the first exposures and count them. Also gives how many units were exposed before the start too."""
-    engine.stage(FIRSTS, units.firsts(enrolment))
-    found = engine.fetch(units.census(enrolment, start))
-    arm, counts = found["arm"], found["n"]
-    kept = arm >= 0
-    entrants = np.zeros((int(found["entry_day"].max(initial=0)) + 1, enrolment.phases, len(enrolment.arms)))
-    np.add.at(entrants, (found["entry_day"][kept], found["phase"][kept], arm[kept]), counts[kept])
-    unknown = int(counts[arm == UNKNOWN].sum())
-    names = engine.fetch(units.unknown_variants(enrolment))["variant"].tolist() if unknown else []
-    census = Census(
-        arms=enrolment.arms,
-        weights=np.array(weights, dtype=float),
-        entrants=entrants,
-        several=int(counts[arm == SEVERAL].sum()),
-        unknown=unknown,
-        unknown_names=tuple(names),
-        noun="cluster" if enrolment.clustered else "unit",
-        segments=tuple(filter(None, slices(enrolment))),
-        by_segment=_by_segment(engine, enrolment, ""),
-        by_last_segment=_by_segment(engine, enrolment, LAST) if enrolment.is_dated else None,
-        spans=_spans(found, enrolment, start) if enrolment.is_dated else None,
-    )
-    return census, int(found["early"][kept].sum())
-
-
-def _by_segment(engine: Engine, enrolment: Enrolment, prefix: str) -> Array | None:
-    if not any(layout.dimensions for layout in enrolment.layouts):
-        return None
-    parts = []
-    for layout in enrolment.layouts:
-        found = engine.fetch(units.by_cell(enrolment, layout, prefix))
-        counts = grids.scatter(found, "n", (1, grids.cell_count(layout, enrolment)))
-        parts.append(grids.add_up(counts, layout, enrolment))
-    by_slice: Array = np.concatenate(parts, axis=3)
-    return by_slice[0, :, :, 1:]
-
-
-def _spans(found: Columns, enrolment: Enrolment, start: int) -> Array:
-    kept = found["arm"] >= 0
-    spans = np.full((2, enrolment.phases, len(enrolment.arms)), np.nan)
-    for end, extreme, column in zip(spans, (np.fmin, np.fmax), ("first_time", "last_time"), strict=True):
-        extreme.at(end, (found["phase"][kept], found["arm"][kept]), (found[column][kept] - start) / DAY)
-    return np.moveaxis(spans, 0, -1)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from twyman.analysis import cohort
+from twyman.analysis.census import count, stage_units
+from twyman.analysis.exclusions import Exclusions
 from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import instant, spoken
 from twyman.checks.evidence import Census, Ledger
@@ -16,7 +18,7 @@ from twyman.query.expression import Reader
 from twyman.query.fates import REASONS, Fate
 from twyman.query.formula import MICROSECOND
 from twyman.query.relation import Field
-from twyman.query.units import DAY, SEEN, UNITS, Enrolment
+from twyman.query.units import DAY, SEEN, Enrolment
 from twyman.wording import counted, listed
 
 
@@ -26,6 +28,7 @@ class Cohort:
     census: Census
     ledger: Ledger
     clock: Clock
+    exclusions: Exclusions
     notes: tuple[str, ...]
 
 
@@ -39,8 +42,10 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     except InputError as error:
         raise logs.spec.error(("experiments", logs.key), str(error)) from None
     where, tested = _condition(logs)
-    fields = logs.exposure_fields() | attributes.fields() | tested
-    engine.stage(SEEN, exposures.seen(logs.exposures, fields, logs.key, start, cutoff, where), reads="once")
+    exclusions = Exclusions(logs)
+    fields = logs.exposure_fields() | attributes.fields() | tested | exclusions.fields
+    seen = exposures.seen(logs.exposures, fields, logs.key, start, cutoff, where, exclusions.gaps)
+    engine.stage(SEEN, seen, reads="once")
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
     found = engine.fetch(units.ledger(SEEN, span))
     ledger = Ledger(logs.exposures.label, cohort.by_fate(found))
@@ -57,14 +62,15 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
         covariates=attributes.regressors(engine),
         is_dated=True,
     )
-    census, early = cohort.take_census(engine, enrolment, plan.weights, start)
-    enrolment = replace(enrolment, has_switchers=plan.is_sequential and census.several > 0)
-    engine.stage(UNITS, units.units(enrolment))
+    enrolled = stage_units(engine, enrolment, plan.weights, start, has_looks=plan.is_sequential)
+    enrolment, census, early = enrolled.enrolment, enrolled.census, enrolled.early
+    if removals := exclusions.apply(enrolment):
+        census = count(engine, enrolment, replace(census, removals=removals), start)
     engine.drop(SEEN)
     if plan.is_sequential:
         cutoff = _planned_cutoff(logs, start, last, cutoff)
-    clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, plan.is_sequential, has_strays=early > 0)
-    return Cohort(enrolment, census, ledger, clock, tuple(_notes(logs, early, last, cutoff)))
+    clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, plan.is_sequential, early > 0, exclusions.gaps)
+    return Cohort(enrolment, census, ledger, clock, exclusions, tuple(_notes(logs, early, last, cutoff)))
 
 
 def _condition(logs: Logs) -> tuple[sql.Expr | None, dict[str, Field]]:
@@ -113,7 +119,7 @@ def _no_exposures(logs: Logs, ledger: Ledger, start: int | None, cutoff: int) ->
         hint = suggest(logs.key, logs.job.engine.fetch(exposures.experiments(logs.exposures, field))["experiment"])
         message = f"{ledger.name} has no row of '{logs.key}' in its column '{field.column}'. {hint}"
     else:
-        rows = listed(f"{count:,} ({REASONS[fate]})" for fate, count in ledger.fates.items()) or "none"
+        rows = listed(f"{n:,} ({REASONS[fate]})" for fate, n in ledger.fates.items()) or "none"
         span = f"from {spoken(start)} to {spoken(cutoff)}" if start is not None else f"before {spoken(cutoff)}"
         message = f"{ledger.name} has no usable exposure {span}. Its rows: {rows}. Check the file and the dates."
     return logs.spec.error(("experiments", logs.key), message)

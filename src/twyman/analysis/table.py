@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from twyman.analysis import cohort, probes
+from twyman.analysis.census import stage_units
 from twyman.analysis.columns import Columns, TableMetric
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
@@ -18,7 +19,7 @@ from twyman.query.fates import Fate
 from twyman.query.formula import Formula, Measure, Term
 from twyman.query.relation import As, Column, Field, Holds
 from twyman.query.series import Block
-from twyman.query.units import SEEN, UNITS, Enrolment
+from twyman.query.units import SEEN, Enrolment
 from twyman.scorecard import MetricInfo
 from twyman.spec.experiment import MAX_VARIANTS
 from twyman.spec.location import Location
@@ -55,8 +56,7 @@ class Table:
             covariates=columns.attributes.regressors(engine),
             clustered=clustered,
         )
-        census, _ = cohort.take_census(engine, enrolment, [list(weights.values())], start=0)
-        engine.stage(UNITS, units.units(enrolment))
+        census = stage_units(engine, enrolment, [list(weights.values())], start=0).census
         if columns.cluster:
             notes.append(f"The units counted here are clusters ({columns.cluster.name}); the means are per row.")
         elif (repeats := ledger.count(Fate.USED) - census.seen) > 0:

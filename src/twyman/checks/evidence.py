@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from scipy.special import ndtr
 
-from twyman.checks.effects import Effects
+from twyman.checks.effects import Effects, UnitMoments
 from twyman.query.fates import Fate
 from twyman.scorecard import Decision, MetricInfo, Period, Progress, Segment
 from twyman.spec.experiment import Questions
@@ -35,6 +35,16 @@ class Removal:
 
 
 @dataclass(frozen=True)
+class Entries:
+    """When units entered, in days from the start, by [phase, arm]."""
+
+    first: Array
+    last: Array
+    mean: Array
+    variance: Array
+
+
+@dataclass(frozen=True)
 class Census:
     """What was randomised."""
 
@@ -49,7 +59,7 @@ class Census:
     segments: tuple[Segment, ...] = ()
     by_segment: Array | None = None  # by [phase, arm, segment], at first exposure
     by_last_segment: Array | None = None  # the same at the last exposure; None for a table
-    spans: Array | None = None  # by [phase, arm, 2]: the first and the last entry, in days from the start
+    entries: Entries | None = None  # None for a table
     removals: tuple[Removal, ...] = ()  # in the order that they were made
 
     @property
@@ -59,7 +69,8 @@ class Census:
 
     @property
     def seen(self) -> int:
-        return int(self.entrants.sum()) + self.several + self.unknown
+        removed = sum(each.units.sum() for each in self.removals)
+        return int(self.entrants.sum() + removed) + self.several + self.unknown
 
 
 @dataclass(frozen=True)
@@ -106,6 +117,13 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Triggering:
+    """The decision metrics from first exposure. The slices are everyone, those who did not trigger, and the rest."""
+
+    moments: Mapping[str, UnitMoments]
+
+
+@dataclass(frozen=True)
 class Evidence:
     census: Census
     ledgers: tuple[Ledger, ...]  # none for a summary, which has no rows to inspect
@@ -120,6 +138,7 @@ class Evidence:
     priors: Mapping[str, Prior] = field(default_factory=dict)  # by metric, from history
     effects: Effects | None = None  # None where a block withholds the results, or there are no metrics
     maturity: float | None = None  # the data so far over what a confidence sequence is tuned to; None for one look
+    triggering: Triggering | None = None
     answer: Callable[[Request[Any]], Any] = lambda _: None
 
     @property

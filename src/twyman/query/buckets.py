@@ -18,7 +18,7 @@ TALLIES = ("events", "squares", "products", "units")
 def pooled(enrolment: Enrolment, buckets: int) -> Enrolment:
     """One arm, whose slices are the total and then each bucket."""
     dimension = Dimension(BUCKET, BUCKET, tuple(map(str, range(buckets))), has_other=False, has_missing=False)
-    return replace(enrolment, arms=("everyone",), layouts=(Layout(BUCKET, (dimension,)),))
+    return replace(enrolment, arms=("everyone",), layouts=(Layout(BUCKET, (dimension,)),), is_dated=False)
 
 
 def bucketed(enrolment: Enrolment, buckets: int, seed: int) -> exp.Query:

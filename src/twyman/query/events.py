@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from twyman.query import sql
-from twyman.query.fates import Fate, fate_of, has_fate, lacks_id
+from twyman.query.fates import Fate, excluded, fate_of, has_fate, lacks_id
 from twyman.query.formula import Filter, Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Scan
@@ -23,6 +23,7 @@ class Clock:
     cutoff: int
     has_looks: bool = False  # there are earlier cut-offs too
     has_strays: bool = False  # some units were exposed before the start as well
+    gaps: tuple[tuple[int, int], ...] = ()  # the excluded time ranges
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
         *([(col("repeated", "e"), Fate.REPEATED)] if "event_id" in keys else []),
         (sql.all_of([unmatched, time < clock.start]), Fate.TOO_EARLY),
         (unmatched, Fate.UNMATCHED),
+        *excluded(time, clock.gaps),
         (time >= first, Fate.USED),
         (time < history_end, Fate.HISTORY),
     ]

@@ -1,17 +1,23 @@
 """An exposure log as the stage `seen`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
 from twyman.query import sql
-from twyman.query.fates import Fate, fate_of, is_blank, lacks_id
+from twyman.query.fates import Fate, excluded, fate_of, is_blank, lacks_id
 from twyman.query.relation import As, Field, Relation
 from twyman.query.sql import col
 
 
 def seen(
-    log: Relation, fields: Mapping[str, Field], key: str, start: int | None, cutoff: int, where: sql.Expr | None = None
+    log: Relation,
+    fields: Mapping[str, Field],
+    key: str,
+    start: int | None,
+    cutoff: int,
+    where: sql.Expr | None = None,
+    gaps: Sequence[tuple[int, int]] = (),
 ) -> exp.Query:
     """`fields` holds id, t and variant, perhaps experiment, the columns that `where` tests, and any to carry along."""
     tests = [
@@ -27,6 +33,7 @@ def seen(
         tests.insert(0, (other, Fate.OTHER_EXPERIMENT))
     if start is not None:
         tests.append((col("t") < start, Fate.TOO_EARLY))
+    tests += excluded(col("t"), gaps)
     carried = sql.cols(name for name in fields if name != "experiment")
     return sql.select({"fate": fate_of(*tests)} | carried, sql.subquery(log.read(fields), "log"))
 

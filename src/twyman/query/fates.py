@@ -1,5 +1,6 @@
 """What became of a row. Every row gets one fate, so that the report can account for all of them."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 from sqlglot import exp
@@ -59,6 +60,11 @@ def is_blank(text: sql.Expr) -> sql.Expr:
 def fate_of(*tests: tuple[sql.Expr, Fate], otherwise: Fate = Fate.USED) -> sql.Expr:
     """The fate of the first test that holds."""
     return sql.narrowed(sql.case(*((test, int(fate)) for test, fate in tests), otherwise=int(otherwise)), max(Fate))
+
+
+def excluded(time: sql.Expr, gaps: Sequence[tuple[int, int]]) -> list[tuple[sql.Expr, Fate]]:
+    """Tests for `fate_of`. Each gap runs from its start to just before its end."""
+    return [(sql.all_of([time >= start, time < end]), Fate.EXCLUDED) for start, end in gaps]
 
 
 def has_fate(*fates: Fate) -> sql.Expr:

@@ -7,12 +7,12 @@ from sqlglot import exp
 from twyman.query import sql
 from twyman.query.fates import Fate, has_fate
 from twyman.query.sql import col
-from twyman.query.units import DAY, UNITS, WHOLE, Enrolment
+from twyman.query.units import DAY, PROFILE, UNITS, Enrolment
 
 ACTIVITY = "activity"
 # The time that a unit has had is a cut-off less its entry, so the entry serves at every look.
-ENTRY = "entry"
-COLUMNS = (ENTRY, "active", "is_new", "active_by_entry")
+COLUMNS = PROFILE
+ENTRY = PROFILE[0]
 
 
 def activity(events: Sequence[str], first_look: int) -> exp.Query:
@@ -28,12 +28,11 @@ def activity(events: Sequence[str], first_look: int) -> exp.Query:
 
 def profiled(enrolment: Enrolment, start: int, most_active: float) -> exp.Query:
     """`units` with the profile."""
-    kept = ["id", "unit", "t", WHOLE.column, *enrolment.placement, *enrolment.covariates]
     entry = sql.cast(col("t") - start, "double") / sql.lit(float(DAY))
     active = sql.least(sql.cast(sql.coalesce(col("m0"), 0), "double"), sql.cast(sql.lit(most_active), "double"))
     profile = entry, active, sql.cast(sql.flag(sql.is_null(col("m0"))), "double"), entry * active
     return sql.select(
-        sql.cols(kept + ["until_time"] * enrolment.has_switchers, UNITS) | dict(zip(COLUMNS, profile, strict=True)),
+        sql.cols(enrolment.columns, UNITS) | dict(zip(COLUMNS, profile, strict=True)),
         UNITS,
         sql.join(sql.table(ACTIVITY), sql.same("unit", UNITS, ACTIVITY), left=True),
     )

@@ -17,7 +17,8 @@ from twyman.query.sql import col
 SEEN, FIRSTS, UNITS = "seen", "firsts", "units"
 WHOLE = Layout("whole", ())  # phases and arms alone
 DAY = 86_400_000_000
-LAST = "last_"  # the prefix of a layout's column in `firsts`, for the segments at the last exposure
+LAST = "last_"  # the prefix of a layout's column, for the segments at the last exposure
+PROFILE = ("entry", "active", "is_new", "active_by_entry")  # see `twyman.query.profiles`
 UNKNOWN, SEVERAL = -1, -2  # in place of an arm
 
 
@@ -30,7 +31,8 @@ class Enrolment:
     covariates: Mapping[str, sql.Expr] = field(default_factory=dict)  # over `seen`, never NULL
     clustered: bool = False
     is_dated: bool = False  # `t` is a time, and not a row's number
-    # `units` also holds those who later saw another variant, with `until_time`, because earlier looks counted them.
+    # `units` also holds those who later saw another variant or became bots, with
+    # `until_time`, because earlier looks counted them.
     has_switchers: bool = False
     has_profiles: bool = False  # `units` holds the covariates of `twyman.query.profiles`
 
@@ -42,6 +44,21 @@ class Enrolment:
     def placement(self) -> list[str]:
         """The columns of `units` that say where a unit's values are summed."""
         return [layout.column for layout in self.layouts] + ["cluster"] * self.clustered
+
+    @property
+    def last_cells(self) -> list[str]:
+        """The columns of `units` with the cells that its segments at the last exposure would give."""
+        return [LAST + each.column for each in self.layouts if each.dimensions and self.is_dated]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of `units`."""
+        own = ["id", "unit", "t", "earliest", WHOLE.column, *self.placement, *self.last_cells, *self.covariates]
+        return own + ["until_time"] * self.has_switchers + list(PROFILE) * self.has_profiles
+
+    def stayed(self) -> list[sql.Expr]:
+        """Tests on `units`: the unit still counts at the last cut-off."""
+        return [sql.is_null(col("until_time", UNITS))] if self.has_switchers else []
 
     def eligible(self, cutoff: int | None, horizon: int) -> list[sql.Expr]:
         """Tests on `units`: the unit counts at this cut-off, and its window has closed."""
@@ -62,9 +79,10 @@ def firsts(enrolment: Enrolment) -> exp.Query:
     since = sql.case((used, col("t") - enrolment.origin))
     arm = sql.case((used, code_of(col("variant"), enrolment.arms, UNKNOWN)))
     # Packing the combination under the time makes one plain minimum pick it, and settles ties.
-    packed = {each.column: exp.Min(this=since * each.combinations + each.combination()) for each in enrolment.layouts}
-    if enrolment.is_dated:
-        packed |= {LAST + name: exp.Max(this=first.this.copy()) for name, first in packed.items()}
+    packed: dict[str, sql.Expr] = {
+        each.column: exp.Min(this=since * each.combinations + each.combination()) for each in enrolment.layouts
+    }
+    packed |= {name: exp.Max(this=packed[name.removeprefix(LAST)].this.copy()) for name in enrolment.last_cells}
     keys = ["id"] + ["cluster"] * enrolment.clustered
     grouped = sql.select(
         {"earliest": exp.Min(this=col("t")), "low": exp.Min(this=arm), "high": exp.Max(this=arm.copy())}
@@ -83,23 +101,25 @@ def firsts(enrolment: Enrolment) -> exp.Query:
     return sql.select(sql.cols([*keys, "t", "earliest", *packed]) | columns, grouped, where=[sql.not_null(col("t"))])
 
 
-def census(enrolment: Enrolment, start: int) -> exp.Query:
-    """What was randomised, counted by arm, phase and day of entry."""
-    day = sql.cast(exp.Floor(this=(col("t") - start) / sql.lit(float(DAY))), "int")
+def strays(enrolment: Enrolment) -> exp.Query:
+    """By arm, `UNKNOWN` and `SEVERAL` too: what was randomised, and how much of it was exposed before the start."""
     counts = {"n": _randomised(enrolment), "early": sql.count_if(col("earliest") < col("t"))}
-    counts |= {"first_time": exp.Min(this=col("t")), "last_time": exp.Max(this=col("t"))}
-    return sql.select(counts, FIRSTS, by=sql.cols(["arm", "phase"]) | {"entry_day": day})
+    return sql.select(counts, FIRSTS, by=sql.cols(["arm"]))
 
 
-def by_cell(enrolment: Enrolment, layout: Layout, prefix: str = "") -> exp.Query:
-    """What was randomised, counted by the layout's cells."""
-    group = col("phase") * len(enrolment.arms) + col("arm")
-    keys = {
-        "series": sql.lit(0),
-        "cell": group * layout.combinations + col(prefix + layout.column) % layout.combinations,
-    }
-    rows = sql.select(keys | sql.cols(["cluster"] * enrolment.clustered), FIRSTS, where=[col("arm") >= 0])
-    return sql.select({"n": _randomised(enrolment)}, rows, by=sql.cols(keys))
+def entrants(enrolment: Enrolment, start: int) -> exp.Query:
+    """What is analysed, by phase and arm and by day of entry, with the moments of the time of entry in days."""
+    days = sql.cast(col("t") - start, "double") / sql.lit(float(DAY))
+    columns = {"n": _randomised(enrolment), "first_day": exp.Min(this=days), "last_day": exp.Max(this=days.copy())}
+    columns |= {"total": exp.Sum(this=days.copy()), "squares": exp.Sum(this=days * days)}
+    keys = {"cell": col(WHOLE.column), "entry_day": sql.cast(exp.Floor(this=days.copy()), "int")}
+    return sql.select(columns, UNITS, where=enrolment.stayed(), by=keys)
+
+
+def by_cell(enrolment: Enrolment, column: str) -> exp.Query:
+    """What is analysed, counted by one column of cells."""
+    keys = {"series": sql.lit(0), "cell": col(column)}
+    return sql.select({"n": _randomised(enrolment)}, UNITS, where=enrolment.stayed(), by=keys)
 
 
 def _randomised(enrolment: Enrolment) -> sql.Expr:
@@ -129,8 +149,8 @@ def units(enrolment: Enrolment) -> exp.Query:
     group = col("phase", FIRSTS) * len(enrolment.arms) + arm
     columns[WHOLE.column] = sql.cast(group, "int")
     for layout in enrolment.layouts:
-        cell = group * layout.combinations + col(layout.column, FIRSTS) % layout.combinations
-        columns[layout.column] = sql.cast(cell, "int")
+        for name in [layout.column, *{LAST + layout.column} & set(enrolment.last_cells)]:
+            columns[name] = sql.cast(group * layout.combinations + col(name, FIRSTS) % layout.combinations, "int")
     if enrolment.covariates:
         columns |= sql.cols(enrolment.covariates, "known")
         joins.append(sql.join(sql.subquery(_covariates(enrolment), "known"), sql.same("id", FIRSTS, "known")))

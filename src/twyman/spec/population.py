@@ -21,7 +21,7 @@ class Exclusion(Model):
     """A time range, some segment values or some units."""
 
     reason: Name = Field(description="Why, for the report.")
-    start: Moment | None = Field(None, description="Leave out the events from this time, and units that entered then.")
+    start: Moment | None = Field(None, description="Leave out the exposures and events from this time.")
     end: Moment | None = Field(None, description="The first moment after the range.")
     segment: dict[Name, _Values] = Field({}, description="Exposure columns, each with the values to leave out.")
     units: _Values = Field((), description="The ids to leave out.")

@@ -40,7 +40,7 @@ class Visitors(Logs):
     def __init__(self, job: Job, spec: Spec, key: str | None, frames: Mapping[str, object]) -> None:
         self._sources: dict[str, Relation] = {}
         super().__init__(job, spec, key, frames)
-        self.plan = self.plan.model_copy(update={"covariates": ()})  # they are columns of the exposures
+        self.plan = self.plan.model_copy(update={"covariates": (), "exclude": ()})  # they read the exposures
 
     def exposure_fields(self) -> dict[str, Field]:
         return {"id": Field("id", self.ids), "t": Field("t", As.INSTANT), "variant": Field("variant", As.TEXT)}

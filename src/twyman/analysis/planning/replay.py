@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from twyman.analysis import cohort
+from twyman.analysis.census import stage_units
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.measured import gather
 from twyman.analysis.planning.past_logs import PastLogs
 from twyman.analysis.planning.sizing import Noise, skew_factor
-from twyman.query import cells, pretend, units
+from twyman.query import cells, pretend
 from twyman.query.events import Clock
-from twyman.query.units import SEEN, UNITS, Enrolment
+from twyman.query.units import SEEN, Enrolment
 from twyman.stats.inference import Comparison, Obstacle
 
 # What stands in the way of measuring the noise. The guards are judged later, for the split that is planned.
@@ -36,8 +36,7 @@ def replay(logs: PastLogs, clock: Clock) -> Replay:
     engine, arms = logs.job.engine, pretend.ARMS
     engine.stage(SEEN, pretend.seen(logs.visits(logs.enrolling), clock.start, clock.cutoff))
     enrolment = Enrolment(arms, cells.arrange([], len(arms), crossed=True), origin=clock.start)
-    census, _ = cohort.take_census(engine, enrolment, [[1.0] * len(arms)], clock.start)
-    engine.stage(UNITS, units.units(enrolment))
+    census = stage_units(engine, enrolment, [[1.0] * len(arms)], clock.start).census
     engine.drop(SEEN)
     metrics = LogMetrics(logs, enrolment, clock)
     found = gather(metrics.at_cutoff(), metrics.decisive).comparison
