@@ -4,14 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from twyman.analysis import quantiles
+from twyman.analysis.cohort import by_fate
 from twyman.analysis.job import silent
 from twyman.analysis.logs import Logs
 from twyman.analysis.measured import Measured
 from twyman.analysis.sources import scan_source
 from twyman.analysis.summaries import Summariser
-from twyman.query import caps, profiles
-from twyman.query.events import Clock
-from twyman.query.formula import Formula, QuantileOf
+from twyman.query import caps, profiles, sequences, units
+from twyman.query.events import Clock, Labelled
+from twyman.query.fates import Fate
+from twyman.query.formula import Derivation, Formula, QuantileOf
 from twyman.query.series import NO_CAP, NOW, Block, Quantity
 from twyman.query.totals import Totals
 from twyman.query.units import DAY, FIRSTS, UNITS, WHOLE, Enrolment
@@ -33,6 +35,8 @@ class LogMetrics:
             self.scanned[name] = scan_source(logs, name, f"events{place}", clock)
         logs.job.engine.drop(FIRSTS)
         self.sources = {name: each.labelled for name, each in self.scanned.items()}
+        for place, (name, derivation) in enumerate(logs.derivations.items()):
+            self.sources[name] = self._derive(f"sequence{place}", derivation)
         self.enrolment = self._add_profiles(enrolment)
         self._staged_looks: Sequence[int] = ()
 
@@ -65,6 +69,14 @@ class LogMetrics:
         yield from summariser.measure(self.totals(names, enrolment).blocks(cutoff, look))
         levels = {name: each for name in names if isinstance(each := self._logs.compiled[name], QuantileOf)}
         yield from quantiles.measure(job, summariser, levels, self.sources, cutoff)
+
+    def _derive(self, stage: str, derivation: Derivation) -> Labelled:
+        self._job.progress("Putting events in order")
+        engine, clock, source = self._job.engine, self._clock, self.sources[derivation.reads[0].source]
+        history = range(clock.history_start, clock.start) if source.has_history else range(0)
+        engine.stage(stage, sequences.labelled(derivation.events(source.stage, history), clock.cutoff))
+        fates = by_fate(engine.fetch(units.ledger(stage, {})))
+        return replace(source, stage=stage, rows=sum(fates.values()), has_history=Fate.HISTORY in fates)
 
     def _add_profiles(self, enrolment: Enrolment) -> Enrolment:
         engine = self._job.engine

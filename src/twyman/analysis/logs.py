@@ -1,19 +1,22 @@
 """The logs that a spec names, attached to an engine, with an experiment's metrics compiled over them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from twyman.analysis.job import Job
 from twyman.errors import InputError, suggest
 from twyman.query.catalogue import Catalogue
-from twyman.query.formula import Formula, Measure, QuantileOf, Selection
+from twyman.query.formula import Derivation, Formula, Measure, QuantileOf, Selection
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup, require
 from twyman.query.scan import Scan
 from twyman.query.units import UNITS
-from twyman.scorecard import MetricInfo
+from twyman.scorecard import MetricInfo, Role
 from twyman.spec.load import Spec
 from twyman.spec.location import Location
 from twyman.spec.logs import Stored
 from twyman.spec.metrics import Ratio
+from twyman.spec.population import Events
+from twyman.spec.problem import KeyPath
 
 
 class Logs:
@@ -31,6 +34,9 @@ class Logs:
         self._catalogue = Catalogue(spec, lambda name: self.attach(("sources", name), spec.project.sources[name]))
         self.metrics = self._scorecard_metrics()
         self.compiled = {metric.name: self._catalogue.compile(metric.name) for metric in self.metrics}
+        trigger, rate = self.plan.trigger, spec.project.bots.rate
+        self.trigger = self.select(trigger, ("experiments", self.key, "trigger")) if trigger else None
+        self.bot_events = self.select(rate, ("bots", "rate")) if rate else None
         self._source_units = {
             name: self.column(scan.reader.relation, ("sources", name), "unit", spec.project.sources[name].unit)
             for name, scan in self._catalogue.scans.items()
@@ -44,12 +50,25 @@ class Logs:
     def scans(self) -> Mapping[str, Scan]:
         return self._catalogue.scans
 
+    @property
+    def derivations(self) -> Mapping[str, Derivation]:
+        return self._catalogue.derivations
+
+    def select(self, events: Events, path: KeyPath) -> Selection:
+        """Has their source scanned for these events, whether or not a metric uses it."""
+        return self._catalogue.select(events, path)
+
     def uses(self, source: str, metrics: Iterable[str]) -> list[tuple[Selection, str | None]]:
-        """What these metrics take from a source: each selection, with its value."""
+        """What these metrics take from a scanned source, directly or to derive events: each selection with its value."""
         parts: list[Measure | QuantileOf] = []
         for each in map(self.compiled.__getitem__, metrics):
             parts += each.measures if isinstance(each, Formula) else [each]
-        return [(part.selection, part.value) for part in parts if part.selection and part.selection.source == source]
+        taken: list[tuple[Selection, str | None]] = []
+        for part in parts:
+            assert part.selection is not None
+            derivation = self.derivations.get(part.selection.source)
+            taken += [(each, None) for each in derivation.reads] if derivation else [(part.selection, part.value)]
+        return [(selection, value) for selection, value in taken if selection.source == source]
 
     def source_keys(self, name: str) -> dict[str, Field]:
         relation, source, path = self.scans[name].reader.relation, self.spec.project.sources[name], ("sources", name)
@@ -70,7 +89,7 @@ class Logs:
         return [self._unit]
 
     def _scorecard_metrics(self) -> list[MetricInfo]:
-        """The metrics that the plan names, or else all, and the parts of each ratio."""
+        """The metrics that the plan names, or else all, and those that they bring with them."""
         defined = self.spec.project.metrics
         roles = self.plan.roles or dict.fromkeys(defined, "diagnostic")
         parts = {name: defined[name].parts if isinstance(defined[name], Ratio) else () for name in defined}
@@ -78,14 +97,25 @@ class Logs:
             roles.setdefault(part, "diagnostic")
         for other in [other for name in roles for other in (defined[name].parent, defined[name].twin) if other]:
             roles.setdefault(other, "diagnostic")
-        infos = []
-        for name, role in roles.items():
-            metric, compiled = defined[name], self._catalogue.compile(name)
-            is_rate, tolerance = isinstance(compiled, Formula) and compiled.is_rate, self.plan.guardrails.get(name)
-            infos.append(
-                MetricInfo(name, metric.kind, role, metric.goal, is_rate, tolerance, parts[name], metric.description)
+        infos = [self._info(name, role, parts[name]) for name, role in roles.items()]
+        return [*infos, *(each for info in infos for each in self._companions(info))]
+
+    def _info(self, name: str, role: Role, parts: tuple[str, ...]) -> MetricInfo:
+        metric, compiled = self.spec.project.metrics[name], self._catalogue.compile(name)
+        is_rate, tolerance = isinstance(compiled, Formula) and compiled.is_rate, self.plan.guardrails.get(name)
+        info = MetricInfo(name, metric.kind, role, metric.goal, is_rate, tolerance, parts, metric.description)
+        if family := self._catalogue.families.get(name):
+            description = " ".join(filter(None, [metric.description, family.description]))
+            return replace(info, parts=family.parts, steps=family.steps, description=description)
+        return info
+
+    def _companions(self, info: MetricInfo) -> Iterator[MetricInfo]:
+        family = self._catalogue.families.get(info.name)
+        for each in family.companions if family else ():
+            goal = "increase" if each.name in info.parts[1:] else info.goal  # a denominator has no goal of its own
+            yield MetricInfo(
+                each.name, each.kind, "diagnostic", goal, each.formula.is_rate, description=each.description
             )
-        return infos
 
     def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
         frame = self._frames.get(path[-1])

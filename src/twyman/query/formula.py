@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal, Protocol
 
+from sqlglot import exp
+
 from twyman.query.sql import Expr
+from twyman.scorecard import Step
 from twyman.spec.metrics import EventMetric
 
 CapRule = Literal["auto", "none"] | float
@@ -19,6 +22,12 @@ class Filter:
     codes: tuple[tuple[str, frozenset[int]], ...] = ()  # each lookup column, with the codes that pass
     flags: tuple[str, ...] = ()  # columns that must be true
     reads_numbers: bool = False
+
+    def __and__(self, other: "Filter") -> "Filter":
+        codes = dict(self.codes)
+        codes |= {name: passing & codes.get(name, passing) for name, passing in other.codes}
+        flags = tuple(sorted({*self.flags, *other.flags}))
+        return Filter(tuple(sorted(codes.items())), flags, self.reads_numbers or other.reads_numbers)
 
 
 @dataclass(frozen=True)
@@ -83,15 +92,58 @@ class QuantileOf:
     level: float
 
 
+@dataclass(frozen=True)
+class Companion:
+    """A metric that another brings into the scorecard."""
+
+    name: str
+    kind: str
+    formula: Formula
+    description: str
+
+
+@dataclass(frozen=True)
+class Family:
+    """A formula with what the scorecard needs to explain it."""
+
+    formula: Formula
+    description: str
+    companions: tuple[Companion, ...] = ()
+    parts: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+
+class Derivation(Protocol):
+    """Events that are worked out from the order of a source's own. See `twyman.query.sequences`."""
+
+    @property
+    def reads(self) -> tuple[Selection, ...]:
+        """The events that it is made from. They share a source, a delay and a window."""
+
+    def events(self, stage: str, history: range) -> exp.Query:
+        """Rows of unit, fate, event_time and any columns of its own. `history` is empty if the source has none."""
+
+
 class Compiler(Protocol):
     """What a metric kind may ask for."""
 
+    def name(self, metric: EventMetric) -> str: ...
+
     def selection(self, metric: EventMetric) -> Selection: ...
+
+    def narrowed(self, metric: EventMetric, condition: str, *key: str) -> Selection:
+        """The metric's events that also meet the condition under this key."""
+
+    def alongside(self, metric: EventMetric, key: str) -> Selection:
+        """The events that meet the condition under this key, in place of `where`."""
+
+    def derived(self, derivation: Derivation) -> Selection:
+        """All of its events."""
 
     def number(self, metric: EventMetric, value: str) -> str:
         """The column of the labelled events that holds this expression, as a finite number or NULL."""
 
-    def anything(self, metric: EventMetric, value: str) -> str:
+    def anything(self, metric: EventMetric, value: str, key: str = "value") -> str:
         """The same, for a value of any type."""
 
     def terms(self, name: str) -> tuple[Term, ...]:

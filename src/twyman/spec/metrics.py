@@ -1,13 +1,15 @@
 """The metric kinds, as declared. `twyman.query.kinds` says how each is computed."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from twyman.scorecard import Goal
 from twyman.spec.records import Record
 from twyman.spec.values import Duration, Model, Name, Share, lowered
+
+MAX_STEPS = 20
 
 
 def _cap(value: object) -> object:
@@ -20,6 +22,8 @@ Switch = Annotated[
     Literal["auto", "none"], BeforeValidator(_cap, json_schema_input_type=Literal["auto", "none", False] | None)
 ]
 _CAP = "The most that one unit may add: `auto` (the pooled 99th percentile of non-zero units), `none` or a number."
+_SWITCH = "`auto` limits each unit's influence; `none` does not."
+_PART = "A count, distinct, sum, conversion, funnel, visits or composite metric."
 _VALUE = "A column, or a SQL expression over the source's columns."
 
 
@@ -91,16 +95,62 @@ class Quantile(EventMetric):
     q: float = Field(gt=0, lt=1, description="The level, such as 0.95.")
 
 
+class Funnel(EventMetric):
+    """Whether a unit takes every step, each at or after the one before."""
+
+    kind: Literal["funnel"]
+    steps: dict[Name, Name] = Field(
+        min_length=2, max_length=MAX_STEPS, description="Each step's name with its SQL condition, in order."
+    )
+
+
+class Visits(EventMetric):
+    """How many visits a unit makes."""
+
+    kind: Literal["visits"]
+    gap: Duration = Field(timedelta(minutes=30), gt=timedelta(0), description="A longer silence ends a visit.")
+    cap: Cap = Field("auto", description=_CAP)
+
+
+class TimeTo(EventMetric):
+    """The time from first exposure to a unit's first event."""
+
+    kind: Literal["time_to"]
+    goal: Annotated[Goal, BeforeValidator(lowered)] = Field("decrease", description="Which direction is better.")
+    window: Duration = Field(
+        gt=timedelta(0), description="How long to wait, such as 3d. A unit with no event by then counts as that long."
+    )
+    time_unit: Annotated[Literal["seconds", "minutes", "hours", "days"], BeforeValidator(lowered)] = Field(
+        "hours", description="What the time is stated in."
+    )
+
+
+class KeyShare(EventMetric):
+    """The share of some other key's values, such as queries, that an event follows or does not."""
+
+    kind: Literal["share"]
+    per: Name = Field(description="The column of the key, such as query_id. `where` picks the events that open one.")
+    followed_by: Name | None = Field(None, description="A SQL condition: count the keys that have such an event.")
+    not_followed_by: Name | None = Field(None, description="A SQL condition: count the keys that have no such event.")
+    cap: Switch = Field("auto", description=_SWITCH)
+
+    @model_validator(mode="after")
+    def _has_one_condition(self) -> Self:
+        if (self.followed_by is None) == (self.not_followed_by is None):
+            raise ValueError("give exactly one of `followed_by` and `not_followed_by`, to say which keys count")
+        return self
+
+
 class Ratio(BaseMetric):
     """One metric divided by another."""
 
     kind: Literal["ratio"]
-    numerator: Name = Field(description="A count, distinct, sum, conversion or composite metric.")
-    denominator: Name = Field(description="A count, distinct, sum, conversion or composite metric.")
+    numerator: Name = Field(description=_PART)
+    denominator: Name = Field(description=_PART)
     average: Annotated[Literal["sums", "units"], BeforeValidator(lowered)] = Field(
         "sums", description="`sums` divides the totals; `units` averages each unit's own ratio."
     )
-    cap: Switch = Field("auto", description="`auto` limits each unit's influence; `none` does not.")
+    cap: Switch = Field("auto", description=_SWITCH)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -119,8 +169,9 @@ class Composite(BaseMetric):
 
 
 Metric = Annotated[
-    Count | Distinct | Sum | Mean | Conversion | Quantile | Ratio | Composite, Field(discriminator="kind")
+    Count | Distinct | Sum | Mean | Conversion | Quantile | Funnel | Visits | TimeTo | KeyShare | Ratio | Composite,
+    Field(discriminator="kind"),
 ]
 
 # The kinds that give every unit a number, and so can be divided or weighted.
-ADDITIVE = (Count, Distinct, Sum, Conversion, Composite)
+ADDITIVE = (Count, Distinct, Sum, Conversion, Funnel, Visits, Composite)

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from twyman.errors import suggest
 from twyman.spec.experiment import MAX_SEGMENTS, Experiment
-from twyman.spec.metrics import ADDITIVE, Composite, EventMetric, Metric
+from twyman.spec.metrics import ADDITIVE, Composite, EventMetric, Funnel, Metric, Quantile
+from twyman.spec.population import Events
 from twyman.spec.problem import KeyPath, Problem
 from twyman.spec.project import Project
 from twyman.spec.values import fold, in_zone
@@ -22,12 +23,13 @@ _SUGGESTIONS = 20  # each one compares a name with every metric
 def cross_check(project: Project) -> list[Problem]:
     metric_names = _Names("metric", project.metrics, "Define it under `metrics`.")
     problems = [*_sources(project), *_parts(project.metrics, metric_names), *_nesting(project.metrics)]
-    problems += _lineage(project.experiments)
+    problems += [*_relatives(project.metrics, metric_names), *_steps(project.metrics), *_lineage(project.experiments)]
     for key, experiment in project.experiments.items():
         found = [
             *_variants(experiment),
             *_phase_weights(experiment),
             *_times(experiment, project.timezone),
+            *_exclusions(experiment, project.timezone),
             *_roles(experiment, metric_names),
             *_lists(experiment),
             *_plan(experiment),
@@ -53,29 +55,71 @@ class _Names:
 def _sources(project: Project) -> Iterator[Problem]:
     cure = "Declare the event log under `sources`."
     names = _Names("source", project.sources, cure)
-    for name, metric in project.metrics.items():
-        if not isinstance(metric, EventMetric):
-            continue
-        if metric.source is not None:
-            yield from names.check(metric.source, ("metrics", name, "source"))
+    for path, noun, title, events in _readers(project):
+        if events.source is not None:
+            yield from names.check(events.source, (*path, "source"))
         elif not project.sources:
-            yield Problem(("sources",), f"the metric '{name}' needs events, and there is no source. {cure}")
+            yield Problem(("sources",), f"the {noun} {title} needs events, and there is no source. {cure}")
             return
         elif len(project.sources) > 1:
-            message = f"there are several sources, so this metric needs a `source`. {suggest('', project.sources)}"
-            yield Problem(("metrics", name), message)
+            message = f"there are several sources, so this {noun} needs a `source`. {suggest('', project.sources)}"
+            yield Problem(path, message)
+
+
+def _readers(project: Project) -> Iterator[tuple[KeyPath, str, str, EventMetric | Events]]:
+    """Whatever takes events from a source, with its place, what it is and which one."""
+    for name, metric in project.metrics.items():
+        if isinstance(metric, EventMetric):
+            yield ("metrics", name), "metric", f"'{name}'", metric
+    for key, experiment in project.experiments.items():
+        if experiment.trigger:
+            yield ("experiments", key, "trigger"), "trigger", f"of '{key}'", experiment.trigger
+    if project.bots.rate:
+        yield ("bots", "rate"), "rule", "for bots", project.bots.rate
+
+
+def _relatives(metrics: Mapping[str, Metric], names: _Names) -> Iterator[Problem]:
+    """Twins count the same events, so both must add up. A part of a whole may be a rate too, but not a quantile."""
+    for name, metric in metrics.items():
+        for key, other in (("parent", metric.parent), ("twin", metric.twin)):
+            if other is None:
+                continue
+            path = ("metrics", name, key)
+            yield from names.check(other, path)
+            if other == name:
+                yield Problem(path, f"a metric cannot be its own {key}. Name another, or remove this key.")
+            elif other in metrics and key == "twin":
+                yield from _additive(name, metric, path) or _additive(other, metrics[other], path)
+            elif any(isinstance(each, Quantile) for each in (metric, metrics.get(other))):
+                yield Problem(path, "a quantile is neither a part nor a whole. Compare counts, sums or rates.")
+
+
+def _additive(name: str, metric: Metric, path: KeyPath) -> list[Problem]:
+    message = (
+        f"'{name}' is a {metric.kind} metric, which does not give every unit a number to add up. "
+        "Use a count, distinct, sum, conversion, funnel, visits or composite metric."
+    )
+    return [] if isinstance(metric, ADDITIVE) else [Problem(path, message)]
+
+
+def _steps(metrics: Mapping[str, Metric]) -> Iterator[Problem]:
+    for name, metric in metrics.items():
+        steps = metric.steps.items() if isinstance(metric, Funnel) else ()
+        for (before, earlier), (step, condition) in pairwise(steps):
+            if condition.split() == earlier.split():
+                yield Problem(
+                    ("metrics", name, "steps", step),
+                    f"this is the same as the step '{before}', and one event would meet both. "
+                    "Remove it, or add what tells them apart.",
+                )
 
 
 def _parts(metrics: Mapping[str, Metric], names: _Names) -> Iterator[Problem]:
     for name, metric in metrics.items():
         for path, part in _part_keys(name, metric):
             yield from names.check(part, path)
-            if part in metrics and not isinstance(metrics[part], ADDITIVE):
-                yield Problem(
-                    path,
-                    f"'{part}' is a {metrics[part].kind} metric, which does not give every unit a number to add up. "
-                    "Use a count, distinct, sum, conversion or composite metric.",
-                )
+            if part in metrics:
+                yield from _additive(part, metrics[part], path)
         if isinstance(metric, Composite) and not any(metric.weights.values()):
             yield Problem(("metrics", name, "weights"), "every weight is 0. Give a part some other weight.")
 
@@ -167,6 +211,16 @@ def _times(experiment: Experiment, timezone: str) -> Iterator[Problem]:
                 path,
                 f"{name} ({moment}) is not after {earlier_name} ({earlier}). "
                 "Correct the dates: the order is start, phases, end, and a date means its first moment.",
+            )
+
+
+def _exclusions(experiment: Experiment, timezone: str) -> Iterator[Problem]:
+    for index, each in enumerate(experiment.exclude):
+        if each.start and each.end and in_zone(each.end, timezone) <= in_zone(each.start, timezone):
+            yield Problem(
+                ("exclude", index, "end"),
+                f"the end ({each.end}) is not after the start ({each.start}). "
+                "A date means its first moment, so to leave out one day, end on the next.",
             )
 
 

@@ -3,10 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
-from twyman.query.formula import Compiler, Formula, QuantileOf
-from twyman.query.kinds import composite, conversion, count, distinct, mean, quantile, ratio, total
+from twyman.query.formula import Compiler, Family, Formula, QuantileOf
+from twyman.query.kinds import (
+    composite,
+    conversion,
+    count,
+    distinct,
+    funnel,
+    mean,
+    quantile,
+    ratio,
+    share,
+    time_to,
+    total,
+    visits,
+)
 
-KINDS: dict[str, Callable[[Any, Compiler], Formula | QuantileOf]] = {
+KINDS: dict[str, Callable[[Any, Compiler], Formula | QuantileOf | Family]] = {
     "count": count.formula,
     "distinct": distinct.formula,
     "sum": total.formula,
@@ -15,4 +28,8 @@ KINDS: dict[str, Callable[[Any, Compiler], Formula | QuantileOf]] = {
     "ratio": ratio.formula,
     "composite": composite.formula,
     "quantile": quantile.formula,
+    "funnel": funnel.formula,
+    "visits": visits.formula,
+    "time_to": time_to.formula,
+    "share": share.formula,
 }
