@@ -1,0 +1,8 @@
+"""The event log: a durable queue in SQLite, compacted to Parquet."""
+
+from twyman.store.events.disk import Unavailable
+from twyman.store.events.log import EventLog
+from twyman.store.events.snapshots import Snapshot
+from twyman.store.events.writer import Overloaded
+
+__all__ = ["EventLog", "Overloaded", "Snapshot", "Unavailable"]

@@ -1,0 +1,98 @@
+"""Decides when the archive works, and trims the queue behind it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from twyman.store.events.archive import Archive, storage_errors
+from twyman.store.events.compaction import Round, day_of
+from twyman.store.events.disk import Unavailable
+from twyman.store.events.inbox import Inbox
+from twyman.store.events.worker import Worker
+
+PAUSE = 0.5  # seconds between rounds, unless there is a backlog
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+logger = logging.getLogger("twyman.events")
+
+
+class Compactor:
+    """Until it is started, steps run in the caller's process."""
+
+    def __init__(self, folder: Path, clock: Callable[[], float], report: Callable[[Round], None]) -> None:
+        self.wants_tables = False
+        self.queued_bytes = 0
+        self.failures = 0
+        self._folder, self._clock, self._report = folder, clock, report
+        self._worker: Worker | None = None
+        self._turn = threading.Lock()  # of the worker
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def start(self, inbox: Inbox) -> None:
+        self._worker = Worker(self._folder)
+        self._stopping.clear()
+        self._thread = threading.Thread(target=self._run, args=[inbox], name="event compactor", daemon=True)
+        self._thread.start()
+
+    def stop(self, inbox: Inbox) -> None:
+        self._stopping.set()
+        if self._thread and self._worker:
+            self._thread.join()
+            try:
+                self.drain(inbox)
+            except Unavailable as error:
+                logger.warning("Events stay in the queue until the next start. %s", error)
+            finally:
+                with self._turn:
+                    self._worker.close()
+                    self._worker = None
+
+    def call(self, step: Callable[Concatenate[Archive, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        with self._turn, storage_errors():
+            if self._worker:
+                return self._worker.call(step, *arguments, **named)
+            with closing(Archive(self._folder)) as archive:
+                return step(archive, *arguments, **named)
+
+    def drain(self, inbox: Inbox) -> None:
+        """Returns once all that is in the queue now is in Parquet."""
+        with storage_errors():
+            last = inbox.last()
+            while last and self._round(inbox).compacted < last:
+                pass
+
+    def _round(self, inbox: Inbox) -> Round:
+        with storage_errors():
+            try:
+                done = self.call(Archive.compact, self.wants_tables)
+                self._report(done)
+                inbox.trim(done.compacted)
+            finally:
+                self.queued_bytes = inbox.queued_bytes()
+        if done.shelves:
+            self.call(Archive.merge, done.shelves, self._clock())
+        return done
+
+    def _run(self, inbox: Inbox) -> None:
+        pause, tidied, failing = 0.0, "", False
+        while not self._stopping.wait(pause):
+            pause = PAUSE
+            try:
+                if inbox.last() and self._round(inbox).full:
+                    pause = 0.001  # lets a waiting caller have the worker
+                if tidied != (today := day_of(self._clock())):
+                    self.call(Archive.tidy, self._clock())
+                    tidied = today
+                failing = False
+            except Exception as error:
+                self.failures += 1
+                if not failing:
+                    unexpected = not isinstance(error, Unavailable)
+                    logger.error("Compaction failed, and will be tried again. %s", error, exc_info=unexpected)
+                failing = True

@@ -1,0 +1,204 @@
+"""The server's log of events, for every environment."""
+
+import asyncio
+import math
+import shutil
+import threading
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from twyman.errors import InputError
+from twyman.store.events import rows, snapshots
+from twyman.store.events.archive import Archive, storage_errors
+from twyman.store.events.compaction import Round
+from twyman.store.events.compactor import Compactor, logger
+from twyman.store.events.disk import Unavailable, sync
+from twyman.store.events.inbox import Inbox, Reject, Request
+from twyman.store.events.snapshots import Selection, Snapshot, Uses
+from twyman.store.events.wire import Batch, Event, Sorted, as_json, sort_events
+from twyman.store.events.writer import Overloaded, Writer
+
+MOST_QUEUED_BYTES = 2**30
+KEPT_RECENT = 100
+OUTCOMES = ("accepted", "rejected", "stored", "duplicates", "overloaded", "failed")
+
+Subscriber = Callable[[str, Mapping[str, pa.Table]], None]
+Moment = datetime | float  # or seconds since 1970
+
+
+class EventLog:
+    """Only `append`, `record` and `subscribe` need `start`. The rest works with or without a server on the folder."""
+
+    def __init__(self, folder: Path | str, clock: Callable[[], float] = time.time) -> None:
+        self.folder = Path(folder).absolute()
+        self.clock = clock
+        self.compactor = Compactor(self.folder, clock, self._publish)
+        self._running: tuple[Inbox, Writer] | None = None
+        self._subscribers: list[Subscriber] = []
+        self._lock = threading.Lock()  # of the two below
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._recent: dict[str, deque[tuple[float, Event]]] = defaultdict(lambda: deque(maxlen=KEPT_RECENT))
+
+    def start(self) -> None:
+        inbox = Inbox(self.folder)
+        snapshots.sweep(self.folder)
+        self.compactor.start(inbox)
+        self._running = inbox, Writer(inbox)
+
+    def close(self) -> None:
+        if self._running:
+            (inbox, writer), self._running = self._running, None
+            with closing(inbox):
+                writer.close()
+                self.compactor.stop(inbox)
+
+    async def append(
+        self,
+        environment: str,
+        events: Sorted,
+        *,
+        sent_at: float | None = None,
+        public: bool = False,
+        user_agent: str | None = None,
+    ) -> None:
+        """Returns once the events are on disk, or raises Overloaded or Unavailable."""
+        batch = Batch(events.events, self.clock(), sent_at, public, user_agent)
+        await asyncio.wrap_future(self._submit(environment, batch, events.rejects))
+
+    def record(self, environment: str, events: Iterable[Mapping[str, Any]]) -> None:
+        """For the server's own events. It neither waits nor raises: a loss shows in `counts`."""
+        found = sort_events(map(as_json, events))
+        with suppress(Overloaded, Unavailable):
+            self._submit(environment, Batch(found.events, self.clock()), found.rejects)
+
+    def _submit(self, environment: str, batch: Batch, rejects: list[tuple[str, str]]) -> Future[None]:
+        def account(error: BaseException | None) -> None:
+            with self._lock:
+                counts = self._counts[environment]
+                if error:
+                    counts["overloaded" if isinstance(error, Overloaded) else "failed"] += len(batch.events)
+                    return
+                counts["accepted"] += len(batch.events)
+                counts["rejected"] += len(rejects)
+                self._recent[environment].extend([(batch.received_at, each) for each in batch.events[-KEPT_RECENT:]])
+
+        try:
+            if not (running := self._running):
+                raise Unavailable("The event log is not open.")
+            if self.compactor.queued_bytes > MOST_QUEUED_BYTES:
+                raise Overloaded("Events arrive faster than they are compacted.")
+            future = running[1].submit(Request(environment, batch.received_at, msgspec.json.encode(batch), rejects))
+        except (Overloaded, Unavailable) as error:
+            account(error)
+            raise
+        future.add_done_callback(lambda done: account(done.exception()))
+        return future
+
+    @contextmanager
+    def snapshot(
+        self, environment: str, uses: Uses | None = None, since: Moment = -math.inf, until: Moment = math.inf
+    ) -> Iterator[Snapshot]:
+        """Every event acknowledged so far, once. Files wholly outside `since` and `until` are left out."""
+        selection = Selection(environment, uses or {}, _seconds(since), _seconds(until))
+        with self._drained():
+            for file in self.compactor.call(Archive.outdated, selection):
+                self.compactor.call(Archive.update, file)
+        with snapshots.scratch(self.folder) as target:
+            yield self.compactor.call(Archive.snapshot, selection, target)
+
+    def subscribe(self, callback: Subscriber) -> None:
+        """It gets an environment and its new rows by kind, on another thread. Compaction waits for it."""
+        self._subscribers.append(callback)
+        self.compactor.wants_tables = True
+
+    def _publish(self, done: Round) -> None:
+        with self._lock:
+            for environment, counts in done.counts.items():
+                self._counts[environment].update(counts)
+        for environment, tables in done.tables:
+            for callback in self._subscribers:
+                try:
+                    callback(environment, tables)
+                except Exception:
+                    logger.exception("A subscriber to the event log failed.")
+
+    def recent(self, environment: str) -> list[dict[str, Any]]:
+        """The latest events since the start, newest first, in the wire format and with `received_at`."""
+        with self._lock:
+            latest = list(self._recent.get(environment, ()))
+        return [msgspec.to_builtins(event) | {"received_at": received} for received, event in reversed(latest)]
+
+    def rejected(self, environment: str) -> list[Reject]:
+        """Newest first."""
+        with self._inbox() as inbox:
+            return inbox.rejected(environment)
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """Events since the start, by environment and outcome."""
+        with self._lock:
+            return {name: {each: counts[each] for each in OUTCOMES} for name, counts in self._counts.items()}
+
+    def erase(self, environment: str, unit: str) -> dict[str, int]:
+        """Removes a unit and its anonymous ids from the disk. Returns the number of rows of each kind."""
+        if not unit:
+            raise InputError("Name the unit to erase.")
+        with self._drained() as inbox:
+            ids = self.compactor.call(Archive.ids_of, environment, unit)
+            erased = dict.fromkeys(rows.KINDS.values(), 0) | {"rejected": inbox.erase_rejects(environment, ids)}
+            shelves = [shelf for shelf in self.compactor.call(Archive.shelves) if shelf.environment == environment]
+            # Links go last, so that a second try after a failure still finds the anonymous ids.
+            for shelf in sorted(shelves, key=lambda shelf: shelf.kind == "identities"):
+                erased[shelf.kind] += self.compactor.call(Archive.erase, shelf, ids)
+            with self._lock:
+                self._recent.pop(environment, None)
+            snapshots.sweep(self.folder)
+            inbox.scrub()
+        return erased
+
+    def expire(self, before: Moment) -> dict[str, int]:
+        """Removes the events of every environment whose time is earlier. Returns the number of rows of each kind."""
+        with self._drained() as inbox:
+            expired = dict.fromkeys(rows.KINDS.values(), 0) | {"rejected": inbox.expire_rejects(_seconds(before))}
+            for shelf in self.compactor.call(Archive.shelves):
+                expired[shelf.kind] += self.compactor.call(Archive.expire, shelf, _seconds(before))
+        return expired
+
+    def backup(self, to_folder: Path | str) -> None:
+        """Copies the log as it is at one moment. The copy is itself a log's folder."""
+        target = Path(to_folder)
+        if target.exists() and any(target.iterdir()):
+            raise InputError(f"{target} is not empty. Name a new folder for the backup.")
+        with storage_errors(), snapshots.scratch(self.folder) as frozen:
+            self.compactor.call(Archive.freeze, frozen)
+            shutil.copytree(frozen, target, dirs_exist_ok=True)
+            for path in [*target.rglob("*"), target]:
+                sync(path)
+
+    @contextmanager
+    def _inbox(self) -> Iterator[Inbox]:
+        with storage_errors():
+            if running := self._running:
+                running[1].flush()
+                yield running[0]
+            else:
+                with closing(Inbox(self.folder)) as inbox:
+                    yield inbox
+
+    @contextmanager
+    def _drained(self) -> Iterator[Inbox]:
+        with self._inbox() as inbox:
+            self.compactor.drain(inbox)
+            yield inbox
+
+
+def _seconds(moment: Moment) -> float:
+    return moment.timestamp() if isinstance(moment, datetime) else moment

@@ -1,0 +1,89 @@
+"""An unchanging view of the log, made of hard links to its files."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from twyman.store.events import parquet, rows
+from twyman.store.events.catalog import Catalog, File
+from twyman.store.events.columns import Use
+from twyman.store.events.disk import locked, make_folder
+
+Uses = Mapping[str, Mapping[str, Use]]  # for `events` and `exposures`, the properties that an analysis reads
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    paths: dict[str, str]  # a folder for each of exposures, events, identities and drops that has rows
+    unseen: dict[str, list[str]] = field(default_factory=dict)  # of the properties in `uses`, those with no value
+
+
+@dataclass(frozen=True)
+class Selection:
+    environment: str
+    uses: Uses
+    since: float = -math.inf
+    until: float = math.inf
+
+    def files(self, catalog: Catalog, kind: str) -> list[File]:
+        files = catalog.files(environment=self.environment, kind=kind)
+        # A link holds for events on either side of it.
+        return [f for f in files if kind == "identities" or (f.last >= self.since and f.first < self.until)]
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """A folder for links. It is locked while in use, so that `sweep` can tell what a crash left."""
+    make_folder(folder / "snapshots")
+    with tempfile.TemporaryDirectory(dir=folder / "snapshots") as path, locked(Path(path)):
+        yield Path(path)
+
+
+def sweep(folder: Path) -> None:
+    for path in folder.glob("snapshots/*"):
+        with suppress(BlockingIOError, FileNotFoundError), locked(path, wait=False):
+            shutil.rmtree(path)
+
+
+def outdated(catalog: Catalog, selection: Selection) -> list[File]:
+    """The files that lack today's columns. An analysis needs the columns that it reads in every file."""
+    found = []
+    for kind in rows.BAGS:
+        columns = catalog.columns(selection.environment, kind)
+        before = repr(columns)
+        columns.require(selection.uses.get(kind, {}))
+        if repr(columns) != before:
+            catalog.commit(columns={(selection.environment, kind): columns})
+        schema = columns.schema
+        found += [f for f in selection.files(catalog, kind) if pq.read_schema(catalog.folder / f.path) != schema]
+    return found
+
+
+def take(catalog: Catalog, selection: Selection, target: Path) -> Snapshot:
+    for file in outdated(catalog, selection):
+        parquet.rewrite(catalog, [file])
+    snapshot = Snapshot({})
+    for kind in rows.KINDS.values():
+        if files := selection.files(catalog, kind):
+            link(catalog, {target / kind / file.name: file for file in files})
+            snapshot.paths[kind] = str(target / kind)
+            read = catalog.columns(selection.environment, kind).require(selection.uses.get(kind, {}))
+            if unseen := [name for name in read if not _has_values(catalog, files, name)]:
+                snapshot.unseen[kind] = unseen
+    return snapshot
+
+
+def link(catalog: Catalog, files: Mapping[Path, File]) -> None:
+    for path, file in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.hardlink_to(catalog.folder / file.path)
+
+
+def _has_values(catalog: Catalog, files: Iterable[File], name: str) -> bool:
+    return any(table[name].null_count < len(table) for file in files for table in parquet.read(catalog, file, [name]))

@@ -1,0 +1,87 @@
+"""Runs the archive in a process of its own, where it cannot slow the event loop."""
+
+import gc
+import os
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar, cast
+
+from twyman.store.events.archive import Archive, storage_errors
+from twyman.store.events.disk import Unavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Worker:
+    """For one thread at a time. A process that has died is replaced at the next call."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._spawn()
+
+    def _spawn(self) -> None:
+        self._pipe, theirs = Pipe()
+        # Not multiprocessing's own start, which would import the main module again.
+        program = f"from {__name__} import serve; serve()"
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", program, self._folder, str(theirs.fileno()), str(os.getpid())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,  # Ctrl-C is for the server, which still needs the worker to finish
+            )
+
+    def call(self, step: Callable[Concatenate[Archive, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        if self.process.poll() is not None:
+            self.close()
+            self._spawn()
+        try:
+            self._pipe.send((step, arguments, named))
+            result = self._pipe.recv()
+        except (EOFError, OSError) as error:
+            self.close()
+            raise Unavailable("The process that compacts events has stopped, and will be restarted.") from error
+        except BaseException:
+            self.close()  # or its late answer would be taken for the next call's
+            raise
+        if isinstance(result, Exception):
+            raise result
+        return cast(T, result)
+
+    def close(self) -> None:
+        self.process.kill()  # safe at any moment
+        self.process.wait()
+        self._pipe.close()
+
+
+def serve() -> None:
+    folder, descriptor, parent = sys.argv[1:]
+    threading.Thread(target=_die_with, args=[int(parent)], daemon=True).start()
+    gc.freeze()
+    pipe, archive = Connection(int(descriptor)), None
+    with suppress(EOFError, ConnectionError):
+        while True:
+            step, arguments, named = pipe.recv()
+            try:
+                with storage_errors():
+                    archive = archive or Archive(Path(folder))
+                    result = step(archive, *arguments, **named)
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                result = error
+            pipe.send(result)
+
+
+def _die_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(0)
