@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from datetime import timedelta
+
+_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def number(value: float, *, signed: bool = False) -> str:
@@ -51,6 +54,13 @@ def p_clause(p: float) -> str:
 def days(count: float) -> str:
     """The figure alone: whole where it can be, and never rounded up to a day that is not complete."""
     return f"{math.floor(count * 100 + 1e-6) / 100:g}"
+
+
+def duration(length: timedelta) -> str:
+    """In the largest unit that measures it exactly."""
+    seconds = round(length.total_seconds())
+    noun, size = next((noun, size) for noun, size in _SECONDS.items() if seconds % size == 0)
+    return counted(seconds // size, noun)
 
 
 def counted(count: int, noun: str) -> str:

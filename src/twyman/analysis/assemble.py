@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from twyman.analysis.dilution import diluted
 from twyman.analysis.job import Reporter, silent
 from twyman.analysis.judgement import Judgement, judge_once
 from twyman.analysis.measured import gather
+from twyman.analysis.scope import scope
 from twyman.analysis.sequential import Sequential
 from twyman.analysis.study import Study
 from twyman.analysis.verdict import decide
@@ -14,7 +16,7 @@ from twyman.checks import concealed, is_gated, run_checks
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence, Ledger
 from twyman.query.fates import REASONS, Fate
-from twyman.scorecard import Finding, Input, Result, Scorecard
+from twyman.scorecard import Finding, Input, Result, Scorecard, Verdict
 
 _OPEN = ("continue", "undecided")
 
@@ -55,7 +57,7 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         experiment=study.name,
         control=census.arms[0],
         units=dict(zip(census.arms, map(int, census.counts.sum(0)), strict=True)),
-        verdicts={arm: decide(replace(case, findings=findings)) for arm, case in judgement.cases.items()},
+        verdicts=_verdicts(study, judgement, findings),
         findings=findings,
         metrics=tuple(study.metrics),
         results=tuple(_marked((row for row in judgement.rows if row.variant not in blinded), findings)),
@@ -68,7 +70,22 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         trails=tuple(trail for trail in judgement.trails if trail.variant not in blinded),
         blinded=blinded,
         lineage=study.lineage,
+        scope=tuple(scope(study)),
+        exclusions=tuple(study.exclusions),
+        diluted=tuple(each for each in diluted(evidence) if each.variant not in blinded and judgement is not withheld),
     )
+
+
+def _verdicts(study: Study, judgement: Judgement, findings: Sequence[Finding]) -> dict[str, Verdict]:
+    cases = {
+        arm: replace(case, findings=[each for each in findings if each.status == "block" or each.concerns(arm)])
+        for arm, case in judgement.cases.items()
+    }
+    verdicts = {arm: decide(case) for arm, case in cases.items()}
+    if study.unexcluded and any(each.verdict == "ship" for each in verdicts.values()):
+        whole = study.unexcluded()
+        return {arm: decide(replace(cases[arm], needs_exclusions=whole[arm].verdict != "ship")) for arm in cases}
+    return verdicts
 
 
 def _blocks(findings: tuple[Finding, ...]) -> bool:

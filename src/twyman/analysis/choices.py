@@ -9,6 +9,8 @@ from twyman.scorecard import Goal
 from twyman.spec.values import fold
 from twyman.wording import listed
 
+FLAGS = {"oec": "--oec", "guardrail": "--guardrails", "diagnostic": "--metrics", "quality": "--quality"}
+
 
 def control(named: str | None, variants: Sequence[str], where: str) -> tuple[str, list[str]]:
     found = [name for name in variants if fold(name) == fold(named)] if named else guess.controls(variants)

@@ -10,8 +10,6 @@ from twyman.scorecard import Goal, Role
 from twyman.spec.table import TableOptions
 from twyman.wording import listed
 
-_FLAGS = {"oec": "--oec", "guardrail": "--guardrails", "diagnostic": "--metrics", "quality": "--quality"}
-
 
 @dataclass(frozen=True)
 class TableMetric:
@@ -85,7 +83,9 @@ class Columns:
         parts = tuple(part.strip() for part in name.split("/"))
         if len(parts) != 2 or lookup(self._table, name):
             parts = ()
-        return TableMetric(name, role, tuple(require(self._table, n, _FLAGS[role]) for n in parts or [name]), parts)
+        return TableMetric(
+            name, role, tuple(require(self._table, n, choices.FLAGS[role]) for n in parts or [name]), parts
+        )
 
     def _infer_metrics(self) -> list[TableMetric]:
         free = [column for column in self._free(self.variant, self.unit) if not guess.is_identifier(column.name)]

@@ -4,11 +4,10 @@ import math
 from datetime import UTC, datetime
 from functools import partial
 
-from twyman.analysis import cohort, probes
+from twyman.analysis import cohort, population, probes
 from twyman.analysis.log_cohort import Cohort, enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
-from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.analysis.schedule import Look, Schedule, look_days
 from twyman.analysis.study import Study
 from twyman.analysis.timeline import instant, moment, spoken
@@ -22,12 +21,8 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
     plan, zone = logs.plan, logs.spec.project.timezone
     now = min(instant(each, zone) for each in (as_of, datetime.now(UTC)) if each)
     end = instant(plan.end, zone) if plan.end else None
-    enrolled = enrol(logs, now if end is None else min(now, end))
-    for prepare in probes.PREPARATIONS:
-        prepare(logs)
-    metrics = LogMetrics(logs, enrolled.enrolment, enrolled.clock)
-    staged = Scanned(logs, enrolled.clock, metrics.sources)
-    lab = Lab(logs.job, metrics.enrolment, logs.compiled, metrics.blocks, staged)
+    found = population.scan(logs, enrol(logs, now if end is None else min(now, end)))
+    enrolled, metrics = found.cohort, found.metrics
     scanned = metrics.scanned.values()
     schedule, notes = None, (*enrolled.notes, *(note for each in scanned for note in each.notes))
     if plan.is_sequential:
@@ -50,7 +45,8 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
             (enrolled.ledger, *(each.ledger for each in scanned)),
             tuple(each.matching for each in scanned) if enrolled.census.counts.any() else (),
             declared=logs.spec.project.metrics,
-            answer=partial(probes.answer, lab),
+            triggering=found.triggering,
+            answer=partial(probes.answer, found.lab),
         ),
         measure=metrics.at_cutoff,
         oec_hint="`oec` in the spec",
@@ -58,6 +54,8 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         notes=notes,
         schedule=schedule,
         lineage=plan.lineage,
+        exclusions=enrolled.exclusions.report(each.labelled for each in scanned),
+        targeted=list(plan.targeting),
     )
 
 

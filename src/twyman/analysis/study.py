@@ -8,7 +8,7 @@ from twyman.analysis.measured import Measured
 from twyman.analysis.schedule import Schedule
 from twyman.analysis.verdict import Case
 from twyman.checks.evidence import Evidence
-from twyman.scorecard import DECISION_ROLES, Lineage, MetricInfo, Period, Result, Segment
+from twyman.scorecard import DECISION_ROLES, Excluded, Lineage, MetricInfo, Period, Result, Segment, Verdict
 from twyman.spec.experiment import Questions
 from twyman.stats.shrinkage import Prior
 
@@ -28,6 +28,10 @@ class Study:
     schedule: Schedule | None = None  # None for one fixed look
     priors: Mapping[str, Prior] = field(default_factory=dict)  # by metric, from history
     lineage: Lineage = field(default_factory=Lineage)
+    exclusions: Sequence[Excluded] = ()
+    unexcluded: Callable[[], Mapping[str, Verdict]] | None = None  # the verdicts without the exclusions
+    targeted: Sequence[str] = ()  # the attributes that the plan targets by
+    is_randomised: bool = False  # known to be, since Twyman assigned the units
 
     @property
     def frame(self) -> Frame:

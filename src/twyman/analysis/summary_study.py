@@ -26,7 +26,6 @@ NO_SKEWNESS = (
     "A summary has no skewness, so the guards against skew were skipped, and nothing is capped or adjusted. "
     "With unequal arms, a rare or long-tailed metric can look significant by chance."
 )
-_FLAGS = {"oec": "--oec", "guardrail": "--guardrails", "diagnostic": "--metrics"}
 
 
 def choose(summaries: Sequence[Summary], key: str | None, label: str) -> Summary:
@@ -104,9 +103,11 @@ class Summarised:
         for name, role in roles.items():
             if (place := places.get(plain_name(name))) is None:
                 hint = suggest(name, summary.metrics)
-                raise InputError(f"{_FLAGS[role]}: {summary.label} has no metric '{name}'. {hint}")
+                raise InputError(f"{choices.FLAGS[role]}: {summary.label} has no metric '{name}'. {hint}")
             if place in metrics:
-                raise InputError(f"{_FLAGS[role]}: '{name}' is the same as '{metrics[place].name}'. Spell them alike.")
+                raise InputError(
+                    f"{choices.FLAGS[role]}: '{name}' is the same as '{metrics[place].name}'. Spell them alike."
+                )
             is_rate = self._is_rate(place)
             kind = "conversion" if is_rate else "mean"
             metrics[place] = MetricInfo(name, kind, role, goals[name], is_rate, options.guardrails.get(name))

@@ -14,7 +14,7 @@ class Case:
     """All that bears on one treatment."""
 
     questions: Questions
-    findings: Sequence[Finding]
+    findings: Sequence[Finding]  # those that concern it
     metrics: Mapping[str, MetricInfo]
     totals: Mapping[str, Result]  # by metric
     oec_hint: str  # how the user names an OEC
@@ -22,6 +22,7 @@ class Case:
     barred: str | None = None  # why there can be no win, whatever the data show
     reversed_metrics: tuple[str, ...] = ()  # those on which the data since a frozen verdict disagree with it
     ordinary_p: Mapping[str, float] | None = None  # by OEC, where an estimate's own p-value is a sequential one
+    needs_exclusions: bool = False  # it would not ship on all the data
 
     def readings(self, *roles: str) -> list[Reading]:
         chosen = [row for row in self.totals.values() if row.role in roles]
@@ -35,6 +36,18 @@ class Case:
     def wins(self) -> list[Reading]:
         won = [each for each in self.readings("oec") if each.wins and not self.barred]
         return sorted(won, key=self.p_value)
+
+    def spoilers(self, reading: Reading) -> list[str]:
+        return list(dict.fromkeys(each.check for each in self.findings if reading.metric.name in each.spoils))
+
+    @property
+    def sound_wins(self) -> list[Reading]:
+        return [each for each in self.wins if not self.spoilers(each)]
+
+    def is_believable(self, win: Reading) -> bool:
+        return not any(
+            (each.check, each.status, each.metric) == ("twyman", "warn", win.metric.name) for each in self.findings
+        )
 
     def p_value(self, win: Reading) -> float:
         return win.estimate.adjusted_p_value if self.ordinary_p is None else self.ordinary_p[win.metric.name]
@@ -80,7 +93,8 @@ def _abort(case: Case) -> Verdict | None:
     if not (harmed := [each for each in case.readings(*DECISION_ROLES) if each.is_harmed]):
         return None
     changes = listed(each.change() for each in harmed)
-    return Verdict("abort", f"Do not ship. The treatment showed harm{harmed[0].when()}: {changes}.")
+    opening = f"Do not ship. The treatment showed harm{harmed[0].when()}: {changes}."
+    return Verdict("abort", _sentences(opening, *_cautions(case, harmed)))
 
 
 def _undecided(case: Case) -> Verdict | None:
@@ -90,32 +104,40 @@ def _undecided(case: Case) -> Verdict | None:
 
 
 def _ship(case: Case) -> Verdict | None:
-    if not (case.wins and case.is_safe and case.is_clear(case.wins[0])):
+    won = [each for each in case.sound_wins if case.is_believable(each)]
+    if not (won and case.is_safe and case.is_clear(won[0])) or case.needs_exclusions:
         return None
-    opening = f"A clear win{case.wins[0].when()}: {listed(each.change() for each in case.wins)}."
-    return Verdict("ship", _sentences(opening, *case.wins[0].expectation(), *_safety(case)))
+    opening = f"A clear win{won[0].when()}: {listed(each.change() for each in won)}."
+    return Verdict("ship", _sentences(opening, *won[0].expectation(), *_hurt(case), *_safety(case)))
 
 
 def _replicate(case: Case) -> Verdict | None:
-    if not (case.wins and case.is_safe) or case.waiting:
+    if not (case.sound_wins and case.is_safe):
         return None
-    best = case.wins[0]
-    return Verdict(
-        "replicate",
-        _sentences(
+    best = case.sound_wins[0]
+    if case.waiting and not case.is_clear(best):
+        return None
+    if not case.is_believable(best):
+        doubt = f"A win too large to believe: {best.change()}. Rule out a fault in the logging, then"
+    elif case.is_clear(best):
+        doubt = f"A win that needs its exclusions: {best.change()}. They were chosen after seeing the data, so"
+    else:
+        doubt = (
             f"A borderline win: {best.change()}, with {p_clause(case.p_value(best))} where shipping needs "
-            f"{case.questions.ship_p:g}. Such wins often vanish, so run the experiment again on fresh units.",
-            *_safety(case),
-        ),
-    )
+            f"{case.questions.ship_p:g}. Such wins often vanish, so"
+        )
+    again = f"{doubt} run the experiment again on fresh units."
+    return Verdict("replicate", _sentences(again, *_hurt(case), *_safety(case)))
 
 
 def _continue(case: Case) -> Verdict | None:
     if not case.waiting:
         return None
     opening = "Nothing is settled yet."
-    if case.wins and not case.questions.blind:
-        lead = case.wins[0]
+    if case.wins and not case.sound_wins:
+        opening = _spoiled(case, case.wins[0])
+    elif case.wins and not case.questions.blind:
+        lead = case.sound_wins[0]
         doubt = "the guardrails have not all passed" if case.is_clear(lead) else "not by enough to stop early"
         opening = f"{lead.metric.name} is ahead, but {doubt}."
     return Verdict("continue", _sentences(opening, case.waiting, *filter(None, [case.barred])))
@@ -126,12 +148,15 @@ def _flat(case: Case) -> Verdict | None:
     if mde is None or case.unmeasured("oec") or not all(each.excludes_gain(mde) for each in oecs):
         return None
     ruled_out = (f"{each.ruled_out()}." for each in oecs)
-    return Verdict("flat", _sentences(f"Any gain is smaller than the {setting(mde)} that is worth having.", *ruled_out))
+    opening = f"Any gain is smaller than the {setting(mde)} that is worth having."
+    return Verdict("flat", _sentences(opening, *ruled_out, *_cautions(case, oecs)))
 
 
 def _inconclusive(case: Case) -> Verdict:
-    if case.wins:
-        opening = [f"There is a win: {case.wins[0].change()}. But the guardrails have not all passed."]
+    if case.wins and not case.sound_wins:
+        opening, doubts = [_spoiled(case, case.wins[0])], ["Deal with that finding, then analyse or run it again."]
+    elif case.wins:
+        opening = [f"There is a win: {case.sound_wins[0].change()}. But the guardrails have not all passed."]
         doubts = [
             f"{each.possible_harm()}." + _more_units(case, each, each.metric.tolerance) for each in case.uncleared
         ]
@@ -141,6 +166,7 @@ def _inconclusive(case: Case) -> Verdict:
     elif oecs := case.readings("oec"):
         opening = ["The data show neither a win nor harm, which leaves the effect open."]
         doubts = [_left_open(each) + _more_units(case, each, case.questions.mde) for each in oecs]
+        doubts += _cautions(case, oecs)
     else:
         opening, doubts = ["The effect could not be tested."], []
     return Verdict("inconclusive", _sentences(*opening, *doubts, *case.unmeasured(*DECISION_ROLES)))
@@ -169,7 +195,27 @@ def _safety(case: Case) -> list[str]:
         else each.possible_harm()
         for each in case.guardrails
     ]
-    return [f"Of the guardrails, {listed(cleared)}."] if cleared else []
+    return [f"Of the guardrails, {listed(cleared)}.", *_cautions(case, case.guardrails)] if cleared else []
+
+
+def _spoiled(case: Case, win: Reading) -> str:
+    return f"It looks like a win: {win.change()}. But {_checks(case.spoilers(win))} shows that it cannot be trusted."
+
+
+def _cautions(case: Case, readings: Sequence[Reading]) -> list[str]:
+    spoiled = [each for each in readings if case.spoilers(each)]
+    checks = list(dict.fromkeys(name for each in spoiled for name in case.spoilers(each)))
+    names = listed(each.metric.name for each in spoiled)
+    return [f"But {_checks(checks)} casts doubt on {names}: read that first."] if spoiled else []
+
+
+def _checks(names: Sequence[str]) -> str:
+    return f"the {names[0]} check" + (f", with {listed(names[1:])}," if names[1:] else "")
+
+
+def _hurt(case: Case) -> list[str]:
+    segments = dict.fromkeys(f"{each.name} = {each.value}" for finding in case.findings for each in finding.harmed)
+    return [f"But it hurts {listed(segments)}: fix that, or leave those units out of the launch."] if segments else []
 
 
 def _sentences(*sentences: str) -> str:

@@ -23,7 +23,7 @@ from twyman.api.inputs import locate, locate_each
 from twyman.api.report import Report
 from twyman.engines import open_engine
 from twyman.errors import InputError, suggest
-from twyman.scorecard import Correction, Goal, Scorecard
+from twyman.scorecard import Correction, Goal, Scorecard, Verdict
 from twyman.spec.load import Spec, from_mapping, load
 from twyman.spec.location import DateOrder, DecimalMark, Location
 from twyman.spec.table import SummaryOptions, summary_options, table_options
@@ -34,7 +34,7 @@ SPEC_NAME = "twyman.yaml"
 Names = str | Sequence[str]
 Share = str | float
 
-_SWITCHES = ("open_ended", "blind")
+_SWITCHES = ("open_ended", "blind", "segment_pairs")
 
 
 class TableArguments(TypedDict, total=False):
@@ -47,11 +47,15 @@ class TableArguments(TypedDict, total=False):
     oec: Names | None
     guardrails: Names | Mapping[str, Share | None] | None
     metrics: Names | None
+    quality: Names | None
+    latency: Names | None
     segments: Names | None
+    segment_pairs: bool | None
     covariates: Names | None
     weights: str | Mapping[str, float] | None
     goals: str | Mapping[str, Goal] | None
     mde: Share | None
+    plausible: Share | None
     alpha: Share | None
     sides: Literal[1, 2] | None
     correction: Correction | None
@@ -76,6 +80,7 @@ def analyze(
     frames: Mapping[str, object] | None = None,
     history: object = None,
     reveal: bool = False,
+    randomised: bool = False,
     engine: str = "duckdb",
     sql: bool = False,
     progress: Reporter | None = None,
@@ -87,14 +92,15 @@ def analyze(
     file, or a dict of the same shape) or, with `summary=True`, a table of summary statistics. `options` describe a
     table or a summary. `experiment`, `as_of` and `frames` go with a spec: `frames` maps `exposures` or a source's
     name to a frame that stands in for its path. `history` is what `twyman.history` reads, or a list of such, and
-    shapes the expected lifts. `reveal` keeps the results when a trust check blocks them, and `sql` keeps the
-    queries in `Report.sql`.
+    shapes the expected lifts. `reveal` keeps the results when a trust check blocks them. `randomised` says that the
+    assignment is known to be random, so the report need not say that it assumes so. `sql` keeps the queries in
+    `Report.sql`.
 
     Raises `InputError`, with the place and the cure, for input that cannot be used.
     """
     given = given_options("analyze", options)
     spec_path = find_spec(data)
-    run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql)
+    run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised)
     if spec_path or isinstance(data, Mapping):
         if summary:
             raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
@@ -152,6 +158,7 @@ class _Run:
     history: Sequence[Location]
     reveal: bool
     keeps_sql: bool
+    randomised: bool
     files: set[Path] = field(default_factory=set)
     statements: list[str] = field(default_factory=list)
 
@@ -180,10 +187,21 @@ class _Run:
         elif plan.replicates:
             original = _reported(spec, key, plan.replicates, archive)
         with self._job() as job:
-            card = self._judge(log_study.study(Logs(job, spec, key, frames), as_of), archive)
+            study = log_study.study(Logs(job, spec, key, frames), as_of)
+            if plan.exclude:
+                study = replace(study, unexcluded=lambda: self._unexcluded(spec, key, as_of, frames))
+            card = self._judge(study, archive)
         return beside(card, original) if original else card
 
+    def _unexcluded(
+        self, spec: Spec, key: str, as_of: datetime | None, frames: Mapping[str, object]
+    ) -> Mapping[str, Verdict]:
+        plans = spec.project.experiments | {key: spec.project.experiments[key].model_copy(update={"exclude": ()})}
+        whole = replace(spec, project=spec.project.model_copy(update={"experiments": plans}))
+        return self.logs(whole, key, as_of, frames).verdicts
+
     def _judge(self, study: Study, archive: Archive | None) -> Scorecard:
+        study = replace(study, is_randomised=self.randomised)
         return assemble(with_priors(study, archive) if archive else study, reveal=self.reveal, report=self.progress)
 
     def _spec_archive(self, spec: Spec, control: str) -> Archive | None:

@@ -68,6 +68,11 @@ class Census:
         return counts
 
     @property
+    def before_removals(self) -> list[Array]:
+        """The counts that each removal met."""
+        return [self.counts + sum(each.units for each in self.removals[n:]) for n in range(len(self.removals))]
+
+    @property
     def seen(self) -> int:
         removed = sum(each.units.sum() for each in self.removals)
         return int(self.entrants.sum() + removed) + self.several + self.unknown
@@ -118,9 +123,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Triggering:
-    """The decision metrics from first exposure. The slices are everyone, those who did not trigger, and the rest."""
+    """The decision metrics from first exposure. The slices are everyone, those who did not trigger, those who did."""
 
     moments: Mapping[str, UnitMoments]
+    additive: frozenset[str]  # those that give every unit a number, or divide two such totals
 
 
 @dataclass(frozen=True)

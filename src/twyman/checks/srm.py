@@ -1,19 +1,31 @@
 """Sample ratio mismatch: the arms hold other shares of the units than were planned."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from twyman.checks.budgets import BLOCKS
 from twyman.checks.evidence import Census, Evidence
+from twyman.checks.srm_causes import Cause, diagnose
 from twyman.scorecard import Finding
 from twyman.stats import srm
 from twyman.stats.moments import divide
-from twyman.wording import listed, p_clause, percent
+from twyman.wording import days, listed, p_clause, percent
 
 ONE_LOOK_LEVEL = 0.001
 SEQUENTIAL_LEVEL = 0.002
+
+_APART = 2  # standard deviations between the mean times of entry. One arm straight after another gives 3.5
+_FEWEST_TO_COMPARE_TIMES = 20
+_SAME_MOMENT = 1 / 1440  # of a day
 
 
 def check(evidence: Evidence) -> Finding:
     census = evidence.census
     if not census.counts.any():
         return Finding("srm", "skipped", f"There is no split to test. It needs {census.noun}s in the planned variants.")
+    if apart := _apart(census):
+        return apart
     by_day = srm.sequential_p(census.entrants.cumsum(0), census.weights)
     sequential = float(by_day.min())
     # A test for one look would raise false alarms if it ran each day of a running experiment.
@@ -25,22 +37,69 @@ def check(evidence: Evidence) -> Finding:
     else:
         p = sequential if once is None else once
         message = f"The split is consistent with the plan ({p_clause(p)}; a mismatch needs about {ONE_LOOK_LEVEL})."
-        return Finding("srm", "pass", message, p_value=p)
+        return _before_trigger(evidence) or Finding("srm", "pass", message, p_value=p)
 
     healed = by_day[-1] > SEQUENTIAL_LEVEL and (once is None or once > ONE_LOOK_LEVEL)
     day = int(by_day.argmin()) if healed else len(by_day) - 1
     when = f"By day {day + 1}, the" if healed else "The"
-    changes = ", with any ramp or rollout declared (`phases`, `end`)" if len(by_day) > 1 else ""
-    return Finding(
-        "srm",
-        "block",
-        f"{when} split did not match the plan ({p_clause(p)}): {_split(census, day)}. {census.noun.capitalize()}s were "
-        "probably lost or added in one arm, so the arms are no longer alike and any difference may come from that.",
+    seen = f"{when} split did not match the plan ({p_clause(p)}): {_split(census, day)}."
+    return _mismatch(census, seen, p, diagnose(replace(evidence, census=_up_to(census, day)) if healed else evidence))
+
+
+def _mismatch(census: Census, seen: str, p: float, cause: Cause) -> Finding:
+    changes = ", with any ramp or rollout declared (`phases`, `end`)" if len(census.entrants) > 1 else ""
+    why = (
+        f"{census.noun.capitalize()}s were probably lost or added in one arm, so the arms are no longer alike and any "
+        "difference may come from that."
+    )
+    usual = (
         f"Check that {census.plan_hint} state the split that really ran{changes}. If so, look for a step that treats "
         "the arms differently: a redirect, a crash before the exposure is logged, a bot filter, or a filter on the "
-        "export.",
-        p_value=p,
+        "export."
     )
+    message, remedy = (" ".join(filter(None, each)) for each in [(seen, cause.story, why), (usual, cause.cure)])
+    return Finding("srm", "block", message, remedy, p_value=p, chart=cause.chart)
+
+
+def _up_to(census: Census, day: int) -> Census:
+    return replace(census, entrants=census.entrants[: day + 1], by_segment=None, removals=())
+
+
+def _apart(census: Census) -> Finding | None:
+    """Arms whose times of entry hardly overlap, as in a comparison of before and after."""
+    if (entries := census.entries) is None:
+        return None
+    gap, spread = np.abs(entries.mean - entries.mean[:, :1]), np.sqrt((entries.variance + entries.variance[:, :1]) / 2)
+    enough = np.minimum(census.counts, census.counts[:, :1]) >= _FEWEST_TO_COMPARE_TIMES
+    for phase, arm in np.argwhere(enough & (gap > _APART * spread) & (gap > _SAME_MOMENT)).tolist():
+        spans = " and ".join(
+            f"{census.arms[each]} from day {days(entries.first[phase, each])} to {days(entries.last[phase, each])}"
+            for each in (0, arm)
+        )
+        return Finding(
+            "srm",
+            "block",
+            f"The arms did not run at the same time: units entered {spans}, counted from the start. Whatever else "
+            "changed in between (the weekday, the season, a campaign) is mixed up with the treatment.",
+            "Run the variants side by side, and assign each unit at random. If they did overlap for a while, set "
+            "`start` and `end` to that time.",
+        )
+    return None
+
+
+def _before_trigger(evidence: Evidence) -> Finding | None:
+    """Those who trigger can be evenly split by chance while those who were exposed are not."""
+    census = evidence.census
+    if evidence.triggering is None:
+        return None
+    exposed = census.before_removals[-1]
+    once = None if evidence.is_running else srm.chi_square_p(exposed, census.weights)
+    p = float(srm.sequential_p(exposed, census.weights)) if once is None else once
+    if p > BLOCKS["trigger"]:
+        return None
+    split = _split(replace(census, entrants=exposed[None]), 0)
+    seen = f"Before the trigger, the split did not match the plan ({p_clause(p)}): {split}."
+    return _mismatch(census, seen, p, Cause("", ""))
 
 
 def _split(census: Census, day: int) -> str:

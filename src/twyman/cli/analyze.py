@@ -39,15 +39,19 @@ def analyze(
     oec: Annotated[Many, _either("A,B", "the metrics that decide whether to ship.")] = None,
     guardrails: Annotated[Many, _either("A=2%,B", "metrics not to harm, with the harm tolerated.")] = None,
     metrics: Annotated[Many, _either("A,B/C", "other metrics. In a table, B/C is a ratio of two columns.")] = None,
+    quality: Annotated[Many, _either("A,B", "data-quality metrics, which the treatment should not move.")] = None,
+    latency: Annotated[Many, _either("A,B", "metrics of speed, where a rise is a slowdown.")] = None,
     variant: Annotated[Text, _table("COL", "the column of the variant.")] = None,
     control: Annotated[Text, _either("NAME", "the variant that the others are compared with.")] = None,
     unit: Annotated[Text, _table("COL", "the unit's id. A unit's rows are added up.")] = None,
     cluster: Annotated[Text, _table("COL", "what was randomised, when the rows are finer.")] = None,
     segments: Annotated[Many, _table("A,B", "columns to break the results down by.")] = None,
+    segment_pairs: Annotated[bool, typer.Option("--segment-pairs", help="Table: search pairs of segments.")] = False,
     covariates: Annotated[Many, _table("A,B", "columns known before exposure, to reduce the noise.")] = None,
     weights: Annotated[Many, _either("A=90,B=10", "the planned split. Default: equal.")] = None,
     goals: Annotated[Many, _either("A=decrease", "which direction is better.")] = None,
     mde: Annotated[Text, _either("2%", "the smallest lift that is worth finding.")] = None,
+    plausible: Annotated[Text, _either("20%", "a larger move of a decision metric is not believed.")] = None,
     alpha: Annotated[Text, _either("0.05", "the false-positive rate.")] = None,
     sides: Annotated[int | None, _either("1|2", "one-sided or two-sided tests. Default: 2.")] = None,
     correction: Annotated[Text, _either("NAME", "holm (the default) or bonferroni, for decision metrics.")] = None,
@@ -87,14 +91,14 @@ def analyze(
         check_results_path(results)
     lists = {
         "oec": oec, "guardrails": guardrails, "metrics": metrics, "segments": segments, "covariates": covariates,
-        "weights": weights, "goals": goals,
+        "weights": weights, "goals": goals, "quality": quality, "latency": latency,
     }  # fmt: skip
     options: dict[str, Any] = {
         "variant": variant, "control": control, "unit": unit, "cluster": cluster, "mde": mde, "alpha": alpha,
         "sides": sides, "correction": correction, "ship_p": ship_p, "empty": empty, "encoding": encoding,
         "sheet": sheet, "decimal": decimal, "dates": dates, "experiment": experiment, "as_of": as_of,
         "duration": duration, "open_ended": open_ended, "min_units": min_units, "blind": blind, "history": history,
-        "summary": summary is not None,
+        "summary": summary is not None, "plausible": plausible, "segment_pairs": segment_pairs,
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in lists.items() if given}
     with console.progress() as step:

@@ -16,7 +16,7 @@ from twyman.spec.values import Name, Weight, fold, lowered
 _OPTIONS = {"diagnostics": "metrics"}  # keys of a spec that a table's options call something else
 _PAIRED = ("weights", "goals", "guardrails")
 _OVER_TIME = ("duration", "open_ended", "min_units", "blind")
-_OVER_UNITS = ("variant", "unit", "cluster", "segments", "covariates", "empty")
+_OVER_UNITS = ("variant", "unit", "cluster", "segments", "segment_pairs", "covariates", "empty")
 
 
 def _pairs(value: object) -> object:

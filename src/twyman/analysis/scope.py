@@ -1,0 +1,40 @@
+"""Who was tested and when, and so what a result does not cover."""
+
+from collections.abc import Iterator
+
+from twyman.analysis.study import Study
+from twyman.wording import counted, days, listed
+
+_DAY = 86_400
+_SHARE_TO_NAME = 0.9
+
+
+def scope(study: Study) -> Iterator[str]:
+    census, period = study.evidence.census, study.period
+    who = counted(study.units, census.noun) + (" that met the trigger" if study.evidence.triggering else "")
+    if period is None:
+        yield f"Tested: {who}. The input does not say when, so the result holds for that time and those units only."
+    else:
+        length = days((period.cutoff - period.start).total_seconds() / _DAY)
+        span = f"from {period.start:%Y-%m-%d %H:%M} to {period.cutoff:%Y-%m-%d %H:%M} UTC"
+        yield f"Tested: {who}, {span} ({length} days)."
+        yield (
+            f"Not covered: effects that take longer than {length} days to appear or to fade, other seasons, and people "
+            "who did not come in that time. Frequent visitors count for more here than they would in a longer test."
+        )
+    if study.targeted:
+        yield f"Only units targeted by {listed(study.targeted)} took part. Others may respond differently."
+    if dominant := list(_dominant(study)):
+        yield f"Nearly all units have {listed(dominant)}, so the result says little about the rest."
+    if study.exclusions:
+        yield f"Also not covered, since they were excluded: {listed(each.what for each in study.exclusions)}."
+    if not study.is_randomised:
+        yield "This assumes that units were assigned at random, which no file can prove."
+
+
+def _dominant(study: Study) -> Iterator[str]:
+    census = study.evidence.census
+    if census.by_segment is not None:
+        for segment, count in zip(census.segments, census.by_segment.sum((0, 1)), strict=True):
+            if count >= _SHARE_TO_NAME * max(study.units, 1):
+                yield f"{segment.name} = {segment.value}"
