@@ -1,6 +1,6 @@
 """The answer for one unit and one experiment or flag."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -59,7 +59,3 @@ class Assignment:
     @property
     def params(self) -> dict[str, Any]:
         return deepcopy(self._params)
-
-
-# Told of each enrolment, with the id that was randomised. One evaluation may enrol a unit in a holdout as well.
-Expose = Callable[[Assignment, str, Attributes], object]

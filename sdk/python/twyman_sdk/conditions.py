@@ -34,10 +34,14 @@ def as_text(value: object) -> str | None:
 
 
 def as_number(value: object) -> float | None:
-    if isinstance(value, str):
-        number = float(value) if _NUMBER.fullmatch(value) else math.nan
-    else:
-        number = float(value) if isinstance(value, Real | Decimal) and not isinstance(value, bool) else math.nan
+    if isinstance(value, bool) or not isinstance(value, str | int | float | Real | Decimal):
+        return None
+    if isinstance(value, str) and not _NUMBER.fullmatch(value):
+        return None
+    try:
+        number = float(value)
+    except (OverflowError, ValueError):
+        return None
     return number if math.isfinite(number) else None
 
 

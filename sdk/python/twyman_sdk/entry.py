@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from twyman_sdk.assignment import Assignment, Attributes, Expose
+from twyman_sdk.assignment import Assignment, Attributes
 from twyman_sdk.conditions import USER
+from twyman_sdk.events import Expose
 from twyman_sdk.hashing import BUCKETS, HASH_VERSION, unit_text
 from twyman_sdk.sticky import StickyStore
 

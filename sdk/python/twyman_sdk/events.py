@@ -1,15 +1,20 @@
-"""Exposures as the collector takes them."""
+"""Events as the collector takes them."""
 
-import math
-from collections.abc import Collection
+import json
+from collections.abc import Callable, Collection
+from datetime import date
+from enum import Enum
+from numbers import Integral
 from typing import Any
+from uuid import UUID
 
 from twyman_sdk.assignment import Assignment, Attributes
-from twyman_sdk.conditions import as_number, as_text
+from twyman_sdk.conditions import as_number
 from twyman_sdk.privacy import holds_address, is_personal
 
 Event = dict[str, Any]
 
+MOST_EVENT_BYTES = 32 * 1024
 MOST_ATTRIBUTES = 50
 LONGEST_ATTRIBUTE = 256  # characters, of a name or a value
 _REMEMBERED_NAMES = 10_000
@@ -47,10 +52,20 @@ class Segments:
         return wanted
 
 
+# Told of each enrolment, with the id that was randomised. One evaluation may enrol a unit in a holdout as well.
+Expose = Callable[[Assignment, str, Attributes, Segments], object]
+
+
 def _plain(value: object) -> object:
-    if type(value) in (bool, int) or (type(value) is float and math.isfinite(value)):
+    """Text, a flag or a finite number, of exactly that type; else None."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if isinstance(value, str | UUID):
+        return str(value)
+    if isinstance(value, bool):
         return value
-    return as_text(value) if isinstance(value, str) or (number := as_number(value)) is None else number
+    number = as_number(value)
+    return int(value) if isinstance(value, Integral) and number is not None else number
 
 
 def exposure(assignment: Assignment, unit: str, attributes: dict[str, Any], event_id: str, time: float) -> Event:
@@ -67,3 +82,22 @@ def exposure(assignment: Assignment, unit: str, attributes: dict[str, Any], even
     if assignment.warm_up:
         event["warm_up"] = True
     return event
+
+
+def _simplified(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if (plain := _plain(value)) is None:
+        raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
+    return plain
+
+
+encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_simplified).encode
+
+
+def sealed(event: Event) -> tuple[Event, int]:
+    """A copy that shares nothing with the caller, and its size. Raises if the collector could not take it."""
+    text = encode(event)
+    if len(text) > MOST_EVENT_BYTES:
+        raise ValueError(f"it takes {len(text):,} bytes, and the limit is {MOST_EVENT_BYTES:,}")
+    return json.loads(text), len(text)

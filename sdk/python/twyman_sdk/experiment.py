@@ -1,12 +1,13 @@
 """The order in which an experiment decides."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from twyman_sdk.assignment import REASONS, Assignment, Attributes, Expose
+from twyman_sdk.assignment import REASONS, Assignment, Attributes
 from twyman_sdk.conditions import USER, Targeting
 from twyman_sdk.entry import Entry, bucket_count, typed
+from twyman_sdk.events import Expose, Segments
 from twyman_sdk.hashing import BUCKETS, bucketer
 from twyman_sdk.sticky import StickyStore
 
@@ -31,7 +32,7 @@ class Gate:
 class Experiment(Entry):
     control: str
 
-    def __init__(self, key: str, entry: Mapping[str, Any], draw: Callable[[], float]) -> None:
+    def __init__(self, key: str, entry: Mapping[str, Any], private: Collection[str], draw: Callable[[], float]) -> None:
         self._read_common(entry)
         self._key, self._draw = key, draw
         self.state, self.control, self._version = entry["state"], entry["control"], typed(entry["version"], int)
@@ -40,7 +41,7 @@ class Experiment(Entry):
         forced = {name: self._answer(name, "override") for name in self._params}
         self._overrides = {unit: forced[name] for unit, name in entry.get("overrides", {}).items()}
         self._targeting = Targeting(entry.get("targeting", []))
-        self.segments = frozenset(entry.get("segments", []))
+        self._segments = Segments(frozenset(entry.get("segments", [])), private)
         self._winner = self._answer(entry["winner"], "shipped") if self.state == "shipped" else None
         self._idle = self._fallbacks[self.state] if self.state in _IDLE else None
         self.layer: Gate | None = None
@@ -103,7 +104,7 @@ class Experiment(Entry):
             if self._requests < BUCKETS and self._draw() * BUCKETS >= self._requests:
                 return self._fallbacks["requests"]
             if expose:
-                expose(answer, unit, attributes)
+                expose(answer, unit, attributes, self._segments)
         return answer
 
     def _enrol(self, unit: str, sticky: StickyStore | None) -> Assignment:
@@ -119,6 +120,12 @@ class Experiment(Entry):
     def _is_free(self, unit: str, sticky: StickyStore | None) -> bool:
         """After sign-in, a visitor's new id may fall in this part of the layer while the store keeps it in another."""
         return sticky is None or not any(sticky.get(unit, other.run) for other in self.neighbours)
+
+    def carry(self, anonymous: str, account: str, sticky: StickyStore) -> None:
+        """Gives an account the variant that it had before sign-in, unless it has a place already."""
+        variant = sticky.get(anonymous, self.run) if self.unit_attribute == USER else None
+        if variant and not sticky.get(account, self.run) and self._is_free(account, sticky):
+            sticky.set(account, self.run, variant)
 
     def detail(self, reason: str, user: object, attributes: Attributes) -> str:
         if reason == "not_targeted" and (condition := self._targeting.unmet(user, attributes)):

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from twyman_sdk.assignment import REASONS, Assignment, Attributes, Expose
+from twyman_sdk.assignment import REASONS, Assignment, Attributes
 from twyman_sdk.conditions import Targeting
 from twyman_sdk.entry import Entry, bucket_count, typed
+from twyman_sdk.events import Expose
 from twyman_sdk.hashing import BUCKETS, bucketer
 from twyman_sdk.sticky import StickyStore
 

@@ -11,6 +11,7 @@ from uuid import UUID
 
 HASH_VERSION = 1
 BUCKETS = 10_000
+LONGEST_UNIT = 256  # characters
 
 _first_word: Callable[[bytes], tuple[int]] = Struct(">I").unpack_from
 
@@ -60,6 +61,8 @@ def unit_text(unit: object) -> str:
     if isinstance(unit, str):
         if not unit or "\0" in unit:
             raise ValueError(f"The unit {unit!r} is empty or holds NUL. Pass an id such as 'user-1'.")
+        if len(unit) > LONGEST_UNIT:
+            raise ValueError(f"The unit {unit[:20]!r}... has over {LONGEST_UNIT} characters. Pass a shorter id.")
         if not unit.isascii():
             _encoded(unit)
         return unit

@@ -7,9 +7,9 @@ from random import SystemRandom
 from typing import Any
 from uuid import uuid4
 
-from twyman_sdk.assignment import REASONS, Assignment, Attributes, Expose
+from twyman_sdk.assignment import REASONS, Assignment, Attributes
 from twyman_sdk.entry import Entry, Unreadable, typed
-from twyman_sdk.events import Event, Segments, exposure
+from twyman_sdk.events import Event, Expose, Segments, exposure
 from twyman_sdk.experiment import Experiment
 from twyman_sdk.flag import Flag
 from twyman_sdk.sticky import StickyStore
@@ -24,17 +24,16 @@ class Rules:
         """Raises ValueError if this is no configuration at all. One bad entry spoils only itself."""
         if not isinstance(config, Mapping) or config.get("format") != FORMAT:
             raise ValueError(f"this is not a configuration of format {FORMAT}, as `twyman config` prints")
-        config = deepcopy(dict(config))
+        self.config = config = deepcopy(dict(config))
+        private = frozenset(map(str, typed(config.get("private_attributes", []), list)))
         self.entries: dict[str, Entry] = {}
         for key, entry in typed(config.get("flags", {}), dict).items():
             self._add(key, entry, Flag)
         for key, entry in typed(config.get("experiments", {}), dict).items():
-            self._add(key, entry, lambda key, entry: Experiment(key, entry, draw))
+            self._add(key, entry, lambda key, entry: Experiment(key, entry, private, draw))
         self.running = {
             key: each for key, each in self.entries.items() if isinstance(each, Experiment) and each.state == "running"
         }
-        private = frozenset(map(str, typed(config.get("private_attributes", []), list)))
-        self.segments = {key: Segments(each.segments, private) for key, each in self.running.items()}
         self._connect()
 
     def _add(self, key: str, entry: Any, read: Callable[[str, Any], Entry]) -> None:
@@ -42,7 +41,7 @@ class Rules:
             self.entries[key] = read(key, entry)
         except KeyError as error:
             self.entries[key] = Unreadable(key, entry, f"{error} is missing")
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, IndexError) as error:
             self.entries[key] = Unreadable(key, entry, str(error))
 
     def _connect(self) -> None:
@@ -88,9 +87,8 @@ class Rules:
         """The assignment with the exposures to record for it: its own, under the id randomised, and its holdouts'."""
         events: list[Event] = []
 
-        def expose(assignment: Assignment, randomised: str, given: Attributes) -> None:
-            segments = self.segments[assignment.key].of(given)
-            events.append(exposure(assignment, randomised, segments, uuid4().hex, time.time()))
+        def expose(assignment: Assignment, randomised: str, given: Attributes, segments: Segments) -> None:
+            events.append(exposure(assignment, randomised, segments.of(given), uuid4().hex, time.time()))
 
         return self.evaluate(key, unit, attributes, expose=expose), events
 

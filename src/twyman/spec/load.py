@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from twyman.errors import InputError, suggest
+from twyman.spec import serving_rules
 from twyman.spec.document import MAX_BYTES, line_of, parse
 from twyman.spec.experiment import Experiment
 from twyman.spec.explain import explain
@@ -72,7 +73,7 @@ def _validated(document: object, folder: Path, label: str) -> Spec:
         project = Project.model_validate(_tidied(document))
     except ValidationError as error:
         raise _located(label, document, explain(error)) from None
-    if problems := cross_check(project):
+    if problems := [*cross_check(project), *serving_rules.problems(project)]:
         raise _located(label, document, problems)
     return Spec(project, folder, label, document)
 
