@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, parity, sequential
+from calibration import aa, faults, healthy, parity, sequential
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
@@ -15,6 +15,8 @@ PARTS: dict[str, tuple[Callable[[Generator, int], Iterator[Table]], int]] = {
     "parity": (parity.run, 2),
     "aa": (aa.run, 10_000),
     "sequential": (sequential.run, 4_800),
+    "faults": (faults.run, 20),
+    "healthy": (healthy.run, 504),
 }
 
 
@@ -22,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     misses = 0
     for place, (name, (run, runs)) in enumerate(PARTS.items()):
-        if options.part in (None, name):
+        if options.part is None or name in options.part:
             print(f"Running {name}...", file=sys.stderr)
             # A part has a stream of its own, so it gives the same figures when run alone.
             for table in run(np.random.default_rng([options.seed, place]), options.runs or runs):
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m calibration", description="Measure error rates against their targets.")
     defaults = ", ".join(f"{runs:,} for {name}" for name, (_, runs) in PARTS.items())
-    parser.add_argument("--part", choices=list(PARTS), help="run only this part")
+    parser.add_argument("--part", nargs="+", choices=list(PARTS), help="run only these parts")
     parser.add_argument("--runs", type=_whole_number(1), help=f"experiments in a scenario (default: {defaults})")
     parser.add_argument("--seed", type=_whole_number(0), default=0, help="the same seed gives the same figures")
     return parser

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration import aa, command, parity, population, sequential, shortcut, trial
+from calibration import aa, command, faults, healthy, parity, population, scenarios, sequential, shortcut, trial
 from calibration.metrics import METRICS
 from calibration.tables import Figure, Row, Table, Target
+from twyman.scorecard import Finding
+from twyman.simulate import FAULTS, Scenario
 from twyman.stats.inference import Comparison
 
 ERRORS = 3.5  # wide enough that dozens of figures pass together whatever the seed
@@ -71,3 +73,45 @@ def test_a_bad_number_of_runs_is_refused(capsys):
     with pytest.raises(SystemExit, match="2"):
         command.main(["--runs", "0"])
     assert "whole number from 1" in capsys.readouterr().err
+
+
+def raised(check, status="warn", p_value=0.001):
+    return Finding(check, status, "", p_value=p_value)
+
+
+def test_a_real_run_names_its_fault():
+    reports = scenarios.findings_of_each([Scenario.of(name, units=2_000) for name in ("bad_rows", "unknown_variant")])
+    assert [faults.alarms(each, "")[0] for each in reports] == ["bad_rows", "unknown_variant"]
+
+
+def test_the_matrix_marks_a_fault_that_is_missed_or_listed_second(monkeypatch):
+    def findings(scenario):
+        if scenario.fault == "novelty" or scenario.size < 1:
+            return [raised("novelty", "pass")]
+        first = "srm" if scenario.fault == "funnel" else "borderline"
+        return [raised(first), raised(scenario.fault)]
+
+    monkeypatch.setattr(faults, "findings_of_each", lambda each: list(map(findings, each)))
+    summary, matrix = faults.run(np.random.default_rng(0), 2)
+    assert [row.label for row in summary.rows if row.misses] == ["`novelty`", "`funnel`"]
+    assert {row.details[1] for row in summary.rows} == {"0%"}
+    assert [row.label.split()[1] for row in matrix.rows if row.misses] == ["`novelty`"]
+    funnel = dict(zip(FAULTS, matrix.rows[list(FAULTS).index("funnel")].details, strict=True))
+    assert {check: cell for check, cell in funnel.items() if cell} == {"srm": "100", "funnel": "100"}
+
+
+@pytest.mark.parametrize(
+    ("finding", "every", "missed"),
+    [
+        (raised("srm", "block"), 100, ["Blocked"]),
+        (raised("srm", "block"), 200, []),
+        (raised("weekday"), 10, ["A false warning"]),
+        (raised("weekday"), 20, []),
+        (raised("weekday", p_value=None), 1, []),
+        (raised("underpowered"), 1, []),
+    ],
+)
+def test_healthy_runs_count_false_alarms_and_not_facts_about_the_plan(monkeypatch, finding, every, missed):
+    monkeypatch.setattr(healthy, "findings_of_each", lambda each: [[finding] * (n % every == 0) for n in range(200)])
+    overall, _ = healthy.run(np.random.default_rng(0), 200)
+    assert [row.label for row in overall.rows if row.misses] == missed and len(overall.header) == 6

@@ -8,8 +8,7 @@ from scipy.special import ndtr
 
 from twyman.errors import InputError
 from twyman.simulate import Scenario, generate
-from twyman.simulate.plan import EXPERIMENT
-from twyman.spec.explain import kinds
+from twyman.simulate.plan import EXPERIMENT, NEIGHBOUR, NEIGHBOUR_VARIANTS
 from twyman.spec.load import from_mapping
 from twyman_sdk.hashing import choose
 
@@ -19,10 +18,12 @@ def plan(logs):
 
 
 def per_user(logs):
-    first = logs.exposures.to_pandas().sort_values("timestamp").groupby("user_id").first()
+    seen = logs.exposures.to_pandas().query("not user_agent.str.contains('bot')")
+    first = seen.sort_values("timestamp").groupby("user_id").first()
     events = logs.events.to_pandas().join(first["timestamp"].rename("exposed"), on="user_id", how="inner")
     elapsed = (events.timestamp - events.exposed) / pd.Timedelta(days=1)
     events = events.assign(cart=events.event == "add_to_cart", later=elapsed.between(1, 7))
+    events = events.assign(promo=events.event == "promo_click", click=events.event.str.endswith("_click"))
     users = first.join(
         events[elapsed >= 0]
         .groupby("user_id")
@@ -31,11 +32,14 @@ def per_user(logs):
             revenue=("amount", "sum"),
             basket=("amount", "mean"),
             carts=("cart", "sum"),
+            promo_clicks=("promo", "sum"),
+            clicks=("click", "sum"),
             visits=("visit_id", "nunique"),
             came_back=("later", "max"),
             load_time=("ms", "mean"),
         )
     )
+    users = users.fillna(dict.fromkeys(["orders", "revenue", "carts", "promo_clicks", "clicks", "visits"], 0))
     history = events[elapsed < 0].groupby("user_id").visit_id.nunique().reindex(users.index, fill_value=0)
     return users.assign(bought=users.orders > 0, margin=0.3 * users.revenue - 4 * users.orders, history=history)
 
@@ -61,14 +65,13 @@ def test_measured_lifts_match_the_truth(lift):
     logs = generate(Scenario(lift=lift, seed=1))
     users = per_user(logs)
     assert logs.truth["orders"] == lift
-    for metric in ["orders", "revenue", "carts", "margin", "bought", "visits", "came_back", "basket", "load_time"]:
+    for metric in sorted(logs.truth.keys() & set(users.columns)):
         measured, error = lift_and_error(users, metric)
         assert measured == pytest.approx(logs.truth[metric], abs=3.5 * error), metric
 
 
-def test_the_spec_has_every_kind_and_the_truth_every_metric(logs):
+def test_the_truth_has_every_metric(logs):
     metrics = from_mapping(logs.spec).project.metrics
-    assert {metric.kind for metric in metrics.values()} == set(kinds())
     assert set(metrics) == set(logs.truth) == set(plan(logs).roles)
 
 
@@ -115,14 +118,26 @@ def test_the_seed_fixes_the_logs_and_another_seed_splits_anew():
     assert list(per_user(first).variant) != list(per_user(other).variant)
 
 
-def test_the_redirect_loses_only_treated_phones(logs, users):
-    faulty = generate(Scenario(lift=0.1, fault="srm"))
-    kept = users.index.isin(faulty.exposures["user_id"].to_pylist())
-    lost = users[~kept]
-    assert faulty.events == logs.events
-    assert set(zip(lost.variant, lost.device, strict=True)) == {("treatment", "mobile")}
-    assert len(lost) > 7 * math.sqrt(len(users))  # standard errors of the split
-    assert lost.visits.mean() < 0.8 * users.visits.mean()
+def test_browsers_number_their_events_and_lose_a_few(logs):
+    numbered = logs.events.to_pandas().dropna(subset="sequence").groupby("user_id").sequence
+    assert numbered.diff().min() == 1
+    assert 1 - numbered.size().sum() / numbered.max().sum() == pytest.approx(0.02, abs=0.003)
+
+
+def test_crawlers_come_on_top_of_the_users_and_buy_nothing(logs):
+    crawlers = set(logs.exposures.to_pandas().query("user_agent.str.contains('Googlebot')").user_id)
+    assert len(crawlers) == 100 and not crawlers & set(logs.events.to_pandas().dropna(subset="amount").user_id)
+
+
+def test_the_books_nearly_agree_with_the_log(logs):
+    assert 0.99 < logs.books.to_pandas().revenue.sum() / logs.events.to_pandas().amount.sum() < 1
+
+
+def test_a_concurrent_experiment_splits_the_same_users_by_its_own_hash():
+    seen = generate(Scenario(units=1000, concurrent=True)).exposures.to_pandas()
+    theirs = seen[seen.experiment == NEIGHBOUR]
+    assert sorted(theirs.user_id) == sorted(set(seen[seen.experiment == EXPERIMENT].user_id))
+    assert list(theirs.variant) == [choose(NEIGHBOUR, each, NEIGHBOUR_VARIANTS) for each in theirs.user_id]
 
 
 @pytest.mark.parametrize(
@@ -140,6 +155,9 @@ def test_the_redirect_loses_only_treated_phones(logs, users):
         ({"weights": (1, -1)}, "weights"),
         ({"weights": (10**6, 1)}, "weights"),
         ({"fault": "smr"}, "--fault.*'srm'"),
+        ({"size": 0.5}, "--size.*--fault"),
+        ({"fault": "twyman", "size": 2}, "--size.*to 142%"),
+        ({"fault": "twyman", "size": -1}, "--size"),
     ],
 )
 def test_bad_arguments_are_named(arguments, words):

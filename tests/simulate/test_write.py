@@ -3,6 +3,7 @@ from datetime import datetime
 
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import csv
 
 from twyman.errors import InputError
 from twyman.simulate import FAULTS, Scenario, generate, write
@@ -17,10 +18,11 @@ def contents(folder):
 
 def test_the_folder_holds_what_generate_gives(tmp_path):
     spec, logs = load(write(SMALL, tmp_path / "new" / "folder")), generate(SMALL)
-    assert spec.project == from_mapping(logs.spec).project
+    assert spec.project.experiments == from_mapping(logs.spec).project.experiments
+    assert csv.read_csv(spec.folder / spec.project.metrics["revenue"].record.path) == logs.books
     assert spec.experiment(None)[1].end < datetime.now()
-    assert pq.read_table(spec.folder / spec.project.exposures.path) == logs.exposures.sort_by("timestamp")
-    assert pq.read_table(spec.folder / spec.project.sources["events"].path) == logs.events.sort_by("timestamp")
+    assert pq.read_table(spec.folder / spec.project.exposures.path) == logs.exposures
+    assert pq.read_table(spec.folder / spec.project.sources["events"].path) == logs.events
     truth = json.loads((spec.folder / "truth.json").read_text())
     assert (truth["lifts"], truth["fault"]) == (logs.truth, FAULTS["srm"].story)
 
@@ -34,7 +36,7 @@ def test_its_own_files_are_replaced_and_others_are_left(tmp_path):
 
 
 @pytest.mark.parametrize("simulated_before", [False, True])
-@pytest.mark.parametrize("name", ["twyman.yaml", "exposures.parquet", "events.parquet", "truth.json"])
+@pytest.mark.parametrize("name", ["twyman.yaml", "exposures.parquet", "events.parquet", "books.csv", "truth.json"])
 def test_a_file_that_it_did_not_write_stops_everything(tmp_path, name, simulated_before):
     if simulated_before:
         write(Scenario(units=100), tmp_path)

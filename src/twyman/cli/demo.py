@@ -1,33 +1,75 @@
 """`twyman demo`."""
 
+import shlex
+import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twyman.cli import console
+from twyman.wording import p_clause, percent
+
+if TYPE_CHECKING:
+    from twyman.scorecard import Scorecard
+
+_MARGIN = 16
 
 
 def demo(
     folder: Annotated[Path, typer.Option("--dir", metavar="DIR", help="Where to write.")] = Path("twyman-demo"),
 ) -> None:
-    """Simulate a healthy experiment and a broken one, and show both scorecards."""
+    """Take a short tour: a real win, and three results that look good and are not."""
     from twyman import api
-    from twyman.simulate import FAULTS, Scenario, write
+    from twyman.simulate import write
+    from twyman.simulate.tour import TOUR
 
-    tour = {
-        "healthy": ("A new cart really raises orders by 10%.", Scenario(lift=0.1, seed=2)),
-        "mismatch": (f"The new cart changes nothing. {FAULTS['srm'].story}", Scenario(seed=1, fault="srm")),
-    }
-    pages = []
-    for number, (name, (story, scenario)) in enumerate(tour.items(), 1):
+    print(f"{len(TOUR)} experiments in a simulated shop. Each looks like a win, and only one is.")
+    for number, stop in enumerate(TOUR, 1):
         with console.progress() as step:
             step("Simulating a shop")
-            report = api.analyze(write(scenario, folder / name), progress=step)
-        pages.append(folder / f"{name}.html")
-        report.write_html(pages[-1])
-        console.heading(f"{number} of {len(tour)}. {story}")
-        console.show(report)
-    console.heading("Open the reports in a browser:")
-    print(*(f"  {page}" for page in pages), sep="\n")
-    print("\nThen try your own file: twyman analyze results.csv")
+            spec = write(stop.scenario, folder / stop.name)
+            report = api.analyze(spec, progress=step)
+            revealed = api.analyze(spec, reveal=True, progress=step) if report.blocked else report
+        page = folder / f"{stop.name}.html"
+        report.write_html(page)
+        console.heading(f"{number} of {len(TOUR)}. {stop.title}")
+        _line("At a glance", _naive_reading(revealed))
+        _judgement(report)
+        _line("The truth", stop.truth)
+        print(f"{'  Report':<{_MARGIN}}{page}")
+
+    console.heading("Open a report in a browser, or try:")
+    for purpose, command in {
+        "A scorecard": f"analyze {shlex.quote(str(folder / TOUR[0].name))}",
+        "More faults": "simulate --faults",
+        "Plant one": "simulate shop --fault bots && twyman analyze shop",
+        "Your data": "analyze results.csv",
+    }.items():
+        print(f"  {purpose:<{_MARGIN - 2}}twyman {command}")
+
+
+def _naive_reading(card: "Scorecard") -> str:
+    """What a plain t-test of the OEC says."""
+    result = next(each for each in card.results if each.role == "oec" and each.segment is None)
+    raw = result.raw
+    assert raw.control and raw.difference is not None and raw.p_value is not None
+    return f"{result.metric} {percent(raw.difference / raw.control, signed=True)}, {p_clause(raw.p_value)}. Ship it!"
+
+
+def _judgement(card: "Scorecard") -> None:
+    from twyman.render import display, labels
+
+    [verdict] = card.verdicts.values()
+    word = labels.VERDICTS[verdict.verdict].upper()
+    if problems := display.problems(card):
+        _line("Twyman", f"{word}. {problems[0].message}")
+        _line("What to do", problems[0].remedy or "")
+    else:
+        _line("Twyman", f"{word}. {verdict.reason} Checks: {display.tally(card.findings)}.")
+
+
+def _line(label: str, text: str) -> None:
+    from twyman.render.terminal import WIDTH
+
+    print(textwrap.fill(text, WIDTH, initial_indent=f"  {label}".ljust(_MARGIN), subsequent_indent=" " * _MARGIN))

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict
 from hashlib import sha256
 from io import BytesIO
@@ -9,15 +10,15 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 from twyman.errors import InputError
 from twyman.simulate.faults import FAULTS
 from twyman.simulate.logs import generate
-from twyman.simulate.plan import spec_text
 from twyman.simulate.scenario import Scenario
 
 _SPEC = "twyman.yaml"
-_FILES = ("exposures.parquet", "events.parquet", _SPEC, "truth.json")
+_FILES = ("exposures.parquet", "events.parquet", "accounts.csv", "books.csv", _SPEC, "truth.json")
 _RECEIPT = ".twyman-simulated"  # the digests of what was written, so that only those files are ever replaced
 
 
@@ -52,14 +53,29 @@ def _refuse_other_files(folder: Path) -> None:
 
 def _contents(scenario: Scenario) -> list[bytes]:
     logs = generate(scenario)
-    story = FAULTS[scenario.fault].story if scenario.fault else None
-    truth = json.dumps({"scenario": asdict(scenario), "fault": story, "lifts": logs.truth}, indent=2, default=float)
-    return [_parquet(logs.exposures), _parquet(logs.events), spec_text(scenario).encode(), f"{truth}\n".encode()]
+    fault = FAULTS[scenario.fault] if scenario.fault else None
+    truth = {
+        "scenario": asdict(scenario),
+        "fault": fault and fault.story,
+        "size": fault and fault.size_words(scenario.size),
+        "lifts": logs.truth,
+    }
+    return [
+        *(_bytes(_write_parquet, table) for table in (logs.exposures, logs.events)),
+        *(_bytes(csv.write_csv, table) for table in (logs.accounts, logs.books)),
+        logs.spec_text.encode(),
+        f"{json.dumps(truth, indent=2, default=float)}\n".encode(),
+    ]
 
 
-def _parquet(table: pa.Table) -> bytes:
+def _write_parquet(table: pa.Table, sink: BytesIO) -> None:
+    # A dictionary of times, which never repeat, would only slow the writing.
+    pq.write_table(table, sink, use_dictionary=[name for name in table.column_names if name != "timestamp"])
+
+
+def _bytes(write_table: Callable[[pa.Table, BytesIO], None], table: pa.Table) -> bytes:
     sink = BytesIO()
-    pq.write_table(table.sort_by("timestamp"), sink)
+    write_table(table, sink)
     return sink.getvalue()
 
 

@@ -1,0 +1,55 @@
+"""Simulated shops through the whole product, on every core: files on disk, then `twyman.analyze`."""
+
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+import twyman
+from calibration.tables import Figure
+from twyman.scorecard import Finding
+from twyman.simulate import Scenario, write
+
+_PLAN_FACTS = ("borderline", "early_stop", "underpowered")
+
+
+@dataclass(frozen=True)
+class Rate(Figure):
+    """Judged as it stands, so it is shown without its error."""
+
+    def __str__(self) -> str:
+        return f"{self.value:{self.style}}"
+
+
+def rate(flags: ArrayLike, style: str = ".0%") -> Rate:
+    return Rate(float(np.mean(flags)), 0, style)
+
+
+def is_plan_fact(finding: Finding) -> bool:
+    """True of the plan, and so never a false alarm. `weekday` has no p-value when it reports a short run."""
+    return finding.check in _PLAN_FACTS or (finding.check == "weekday" and finding.p_value is None)
+
+
+def seeds(rng: Generator, count: int) -> list[int]:
+    return [int(each) for each in rng.integers(10**9, size=count)]
+
+
+def findings_of_each(scenarios: Sequence[Scenario]) -> list[tuple[Finding, ...]]:
+    # A forked process would inherit the engine's locks without its threads.
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        return list(pool.map(findings, scenarios))
+
+
+def findings(scenario: Scenario) -> tuple[Finding, ...]:
+    with TemporaryDirectory(prefix="twyman-calibration-") as folder:
+        try:
+            return twyman.analyze(write(scenario, Path(folder))).findings
+        except Exception as error:
+            error.add_note(f"In {scenario}")
+            raise
