@@ -9,18 +9,16 @@ from twyman_sdk.assignment import Assignment, Attributes
 from twyman_sdk.complaints import Complaints
 from twyman_sdk.conditions import as_number
 from twyman_sdk.connection import Connection
-from twyman_sdk.events import Event, Segments, exposure, sealed
+from twyman_sdk.events import Event, sealed
 from twyman_sdk.hashing import unit_text
 from twyman_sdk.outbox import Deliver, Outbox, Refused
 from twyman_sdk.poller import Poller
 from twyman_sdk.process import residents
+from twyman_sdk.recorder import Recorder
 from twyman_sdk.rules import Rules
-from twyman_sdk.seen import Seen
 from twyman_sdk.sticky import StickyStore
 
 Sink = Callable[[list[Event]], object]
-
-_EXPOSURE_BYTES, _ATTRIBUTE_BYTES = 200, 30  # typical
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,8 @@ class Client:
         self._sticky, self._queue_size, self._close_timeout = sticky, queue_size, close_timeout
         self._poll_interval, self._flush_interval = max(poll_interval, 0.01), max(flush_interval, 0.01)
         self._complain = Complaints()
-        self._seen = Seen(filter_size)
+        self._recorder = Recorder(filter_size)
+        self._expose = self._recorder.expose
         self._poller = Poller(self._complain)
         self._connection = None
         try:
@@ -79,13 +78,15 @@ class Client:
         def deliver(events: list[Event]) -> int:
             if sink is None:
                 raise Refused("there is no server and no `sink`", len(events))
-            sink(list(events))
+            sink(events.copy())
             return len(events)
 
         return deliver
 
     def _start(self) -> None:
-        self._outbox = Outbox(self._deliver, self._forget, self._queue_size, self._flush_interval, self._complain)
+        self._outbox = self._recorder.outbox = Outbox(
+            self._deliver, self._recorder.forget, self._queue_size, self._flush_interval, self._complain
+        )
         if self._connection:
             self._poller.start(self._connection, self._poll_interval)
 
@@ -120,27 +121,6 @@ class Client:
         except Exception as error:
             self._complain("%r could not be assigned, so it gives its default (%r)", key, error)
             return entry.fallback("error") if entry else Assignment(key, default, "error", _value=default)
-
-    def _expose(self, assignment: Assignment, unit: str, attributes: Attributes, segments: Segments) -> None:
-        mark = hash((assignment.key, assignment.version, assignment.variant, assignment.warm_up, unit))
-        outbox = self._outbox
-        with outbox.lock:
-            if not self._seen.add(mark):
-                return
-            queued = False
-            try:
-                kept = segments.of(attributes)
-                event = exposure(assignment, unit, kept, outbox.new_id(), time())
-                queued = outbox.put(event, _EXPOSURE_BYTES + _ATTRIBUTE_BYTES * len(kept))
-            finally:
-                if not queued:
-                    self._seen.forget(mark)
-
-    def _forget(self, event: Event) -> None:
-        """An exposure that was lost is logged at the unit's next visit."""
-        if event["type"] == "exposure":
-            parts = (event["experiment"], event["version"], event["variant"], "warm_up" in event, event["unit"])
-            self._seen.forget(hash(parts))
 
     def track(
         self, event: str, unit: object, value: SupportsFloat | None = None, properties: Attributes | None = None
@@ -177,8 +157,7 @@ class Client:
             outbox.drop(name)
             self._complain("a %s event was dropped: %s", kind, error)
         else:
-            with outbox.lock:
-                outbox.put(event, size)
+            outbox.put_sized(event, size)
 
     def wait_until_ready(self, timeout: float = 5.0) -> bool:
         """Whether a configuration arrived in time."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 USER = "user_id"  # the attribute that stands for the id that the caller passed
@@ -106,12 +106,6 @@ VERSION_OPERATORS = {f"version_{name}": _order(as_version, compare) for name, co
 OPERATORS = TEXT_OPERATORS | NUMBER_OPERATORS | VERSION_OPERATORS
 
 
-class Condition(NamedTuple):
-    attribute: str
-    operator: str
-    test: Test
-
-
 class Targeting:
     """Conditions that must all hold. An attribute that is missing, or of the wrong kind, meets none."""
 
@@ -121,13 +115,13 @@ class Targeting:
         if unknown := [each["operator"] for each in conditions if each["operator"] not in OPERATORS]:
             raise ValueError(f"the operator {unknown[0]!r} is unknown")
         self._conditions = [
-            Condition(str(each["attribute"]), each["operator"], OPERATORS[each["operator"]](each["value"]))
+            (str(each["attribute"]), each["operator"], OPERATORS[each["operator"]](each["value"]))
             for each in conditions
         ]
 
-    def unmet(self, user: object, attributes: Mapping[str, Any]) -> Condition | None:
-        for condition in self._conditions:
-            name, _, test = condition
+    def unmet(self, user: object, attributes: Mapping[str, Any]) -> tuple[str, str] | None:
+        """The attribute and the operator of the first condition that fails."""
+        for name, how, test in self._conditions:
             if not test(user if name == USER else attributes.get(name)):
-                return condition
+                return name, how
         return None

@@ -6,14 +6,13 @@ import json
 import re
 import ssl
 import time
-from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 from urllib import request
 from urllib.parse import urlsplit
 
 from twyman_sdk.events import Event, encode
-from twyman_sdk.outbox import Busy, Refused
+from twyman_sdk.outbox import BATCH_EVENTS, Busy, Refused
 
 MOST_BODY_BYTES = 900_000  # the collector takes 1 MiB
 _MOST_REPLY_BYTES = 64 * 2**20
@@ -29,6 +28,7 @@ class Connection:
             raise ValueError("`url` must look like https://twyman.example.org")
         if not isinstance(key, str) or not re.fullmatch(r"[!-~]+", key.strip()):
             raise ValueError("`key` is missing or malformed: make one with `twyman keys create --scope sdk`")
+        self._fit = BATCH_EVENTS  # about how many of the latest events fit in a body
         self._url = url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {key.strip()}", "User-Agent": "twyman-python"}
         # No handler for redirects, which would carry the key elsewhere.
@@ -50,7 +50,7 @@ class Connection:
 
     def upload(self, events: list[Event]) -> int:
         """Sends as many of the first events as fit in one body, and says how many."""
-        count, text = next(part for part in _beginnings(events) if part[0] == 1 or len(part[1]) <= MOST_BODY_BYTES)
+        count, text = self._fitting(events)
         body = gzip.compress(f'{{"sent_at":{time.time()},"events":{text}}}'.encode(), 1)
         headers = self._headers | {"Content-Type": "application/json", "Content-Encoding": "gzip"}
         with self._opener.open(
@@ -64,13 +64,14 @@ class Connection:
                 raise Busy(_failure(reply.status), min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 0)
         return count
 
-
-def _beginnings(events: list[Event]) -> Iterator[tuple[int, str]]:
-    """Ever fewer of the first events, as JSON. Encoding them at once is several times cheaper than one by one."""
-    count = len(events)
-    while True:
-        yield count, (text := encode(events[:count]))
-        count = max(1, int(count * 0.9 * MOST_BODY_BYTES / len(text)))
+    def _fitting(self, events: list[Event]) -> tuple[int, str]:
+        """Encoding many at once, and fewer if that was too much, is several times cheaper than one by one."""
+        while True:
+            count = min(self._fit, len(events))
+            text = encode(events[:count])
+            self._fit = max(1, int(0.9 * count * MOST_BODY_BYTES / len(text)))
+            if len(text) <= MOST_BODY_BYTES or count == 1:
+                return count, text
 
 
 def _failure(status: int) -> str:

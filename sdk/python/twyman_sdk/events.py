@@ -1,6 +1,7 @@
 """Events as the collector takes them."""
 
 import json
+import re
 from collections.abc import Callable, Collection
 from datetime import date
 from enum import Enum
@@ -16,8 +17,11 @@ Event = dict[str, Any]
 
 MOST_EVENT_BYTES = 32 * 1024
 MOST_ATTRIBUTES = 50
-LONGEST_ATTRIBUTE = 256  # characters, of a name or a value
-_REMEMBERED_NAMES = 10_000
+LONGEST_ATTRIBUTE = 256  # characters
+MOST_DEPTH = 32  # the collector refuses a whole body that is nested too deeply
+_LONGEST_NAME = 100
+_REMEMBERED_NAMES = 1_000
+_SURROGATE = re.compile("[\\ud800-\\udfff]")
 
 
 class Segments:
@@ -25,30 +29,32 @@ class Segments:
 
     def __init__(self, named: Collection[str], private: Collection[str]) -> None:
         self._named, self._private = named, private
-        self._wanted: dict[object, bool] = {}
+        self._wanted: set[str] = set()
+        self._unwanted: set[str] = set()
 
     def of(self, attributes: Attributes) -> dict[str, Any]:
-        kept = {}
+        kept: dict[str, Any] = {}
         for name, value in attributes.items():
-            if not (self._wanted.get(name) or self._wants(name)):
-                continue
-            if type(value) is not str and (value := _plain(value)) is None:
-                continue
-            if type(value) is not str or (len(value) <= LONGEST_ATTRIBUTE and self._is_safe(name, value)):
-                kept[name] = value
+            if name in self._wanted or self._wants(name):
+                if type(value) is str and len(value) <= LONGEST_ATTRIBUTE and value.isascii() and "@" not in value:
+                    kept[name] = value
+                elif (plain := _plain(value)) is not None and (type(plain) is not str or self._is_safe(name, plain)):
+                    kept[name] = plain
         if len(kept) > MOST_ATTRIBUTES:
             return dict(sorted(kept.items(), key=lambda pair: pair[0] not in self._named)[:MOST_ATTRIBUTES])
         return kept
 
     def _is_safe(self, name: str, text: str) -> bool:
-        return (name in self._named or not holds_address(text)) and text.isprintable()
+        is_sound = len(text) <= LONGEST_ATTRIBUTE and not _SURROGATE.search(text)
+        return is_sound and (name in self._named or not holds_address(text))
 
     def _wants(self, name: object) -> bool:
-        if (wanted := self._wanted.get(name)) is None:
-            plain = isinstance(name, str) and 0 < len(name) <= LONGEST_ATTRIBUTE and name.isprintable()
-            wanted = plain and (name in self._named or not (name in self._private or is_personal(str(name))))
-            if len(self._wanted) < _REMEMBERED_NAMES:
-                self._wanted[name] = wanted
+        if name in self._unwanted or not isinstance(name, str):
+            return False
+        is_sound = 0 < len(name) <= _LONGEST_NAME and not _SURROGATE.search(name)
+        wanted = is_sound and (name in self._named or not (name in self._private or is_personal(name)))
+        if is_sound and len(known := self._wanted if wanted else self._unwanted) < _REMEMBERED_NAMES:
+            known.add(name)
         return wanted
 
 
@@ -58,12 +64,12 @@ Expose = Callable[[Assignment, str, Attributes, Segments], object]
 
 def _plain(value: object) -> object:
     """Text, a flag or a finite number, of exactly that type; else None."""
+    if type(value) in (bool, str):
+        return value
     if isinstance(value, Enum):
         return _plain(value.value)
     if isinstance(value, str | UUID):
         return str(value)
-    if isinstance(value, bool):
-        return value
     number = as_number(value)
     return int(value) if isinstance(value, Integral) and number is not None else number
 
@@ -100,4 +106,15 @@ def sealed(event: Event) -> tuple[Event, int]:
     text = encode(event)
     if len(text) > MOST_EVENT_BYTES:
         raise ValueError(f"it takes {len(text):,} bytes, and the limit is {MOST_EVENT_BYTES:,}")
-    return json.loads(text), len(text)
+    copy = json.loads(text)
+    if text.count("{") + text.count("[") > MOST_DEPTH and _depth(copy) > MOST_DEPTH:
+        raise ValueError(f"it is nested more than {MOST_DEPTH} levels deep")
+    if "\\ud" in text and _SURROGATE.search(json.dumps(copy, ensure_ascii=False)):
+        raise ValueError("it holds a lone surrogate")
+    return copy, len(text)
+
+
+def _depth(value: object) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)

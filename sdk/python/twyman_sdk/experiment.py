@@ -129,9 +129,9 @@ class Experiment(Entry):
 
     def detail(self, reason: str, user: object, attributes: Attributes) -> str:
         if reason == "not_targeted" and (condition := self._targeting.unmet(user, attributes)):
-            value = user if condition.attribute == USER else attributes.get(condition.attribute)
-            found = "is missing" if value is None else f"is {value!r}, which fails `{condition.operator}`"
-            return f"{condition.attribute} {found}"
+            name, operator = condition
+            value = user if name == USER else attributes.get(name)
+            return f"{name} is missing" if value is None else f"{name} is {value!r}, which fails `{operator}`"
         if reason in ("assigned", "aborted", "layer", "traffic") and (unit := self.unit_of(user, attributes)):
             gate = {"layer": self.layer, "traffic": self._traffic}.get(reason)
             return f"bucket {(gate.bucket if gate else self._bucket)(unit):,} of {BUCKETS:,}"

@@ -11,7 +11,7 @@ from uuid import UUID
 
 HASH_VERSION = 1
 BUCKETS = 10_000
-LONGEST_UNIT = 256  # characters
+LONGEST_UNIT = 1_000  # characters
 
 _first_word: Callable[[bytes], tuple[int]] = Struct(">I").unpack_from
 

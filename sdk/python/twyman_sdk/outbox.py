@@ -1,7 +1,7 @@
 """The bounded queue of events, and the thread that delivers it. Every event ends up either sent or dropped."""
 
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
 from itertools import count
 from random import SystemRandom
@@ -14,7 +14,6 @@ from twyman_sdk.events import Event
 Deliver = Callable[[list[Event]], int]  # says how many of the first events it took
 
 BATCH_EVENTS = 2_000
-BATCH_BYTES = 800_000
 MOST_QUEUED_BYTES = 64 * 2**20
 _REPORTED_UNITS = 400  # in one batch; further drops are reported without their unit
 _FIRST_RETRY, _LONGEST_RETRY = 0.2, 30.0
@@ -44,32 +43,41 @@ class Outbox:
         self._room, self._interval, self._enough = room, interval, max(1, min(BATCH_EVENTS, room // 2))
         self.lock = RLock()  # re-entrant, since a signal handler may track an event
         self._changed = Condition(self.lock)
-        self.new_id: Callable[[], str] = map(f"{uuid4().hex[:20]}-".__add__, map(str, count())).__next__
-        self._queue: deque[Event] = deque()
-        self._sizes: deque[int] = deque()
-        self._batch: list[Event] = []  # being delivered. It keeps its ids over retries
+        self.new_id: Callable[[], str] = map(f"{uuid4().hex[:20]}-".__add__, map(hex, count())).__next__
+        self._queue: list[Event] = []  # its head is being delivered, and keeps its ids over retries
+        self._sizes: dict[int, int] = {}  # by identity, of the events that may be large
         self._unreported: Counter[str | None] = Counter()
-        self._bytes = self._accepted = self._refused = self._reported = self._flushing = 0
+        self._reporting: list[int] = []  # the counts in the reports that are being delivered
+        self._bytes = self._refused = self._reported = self._flushing = 0
         self._closed = False
-        self.queued = self.sent = self.dropped = 0
+        self.sent = self.dropped = 0
         Thread(target=self._run, name="twyman-upload", daemon=True).start()
 
-    def put(self, event: Event, size: int) -> bool:
-        """The caller holds `lock`. `size` is in bytes, and may be rough."""
-        if self.queued >= self._room or self._bytes > MOST_QUEUED_BYTES or self._closed:
-            self.drop(event["unit"])
-            self._complain(
-                "an event was dropped, since the %s", "client is closed" if self._closed else "queue is full"
-            )
+    @property
+    def queued(self) -> int:
+        return len(self._queue)
+
+    def put(self, event: Event) -> bool:
+        """The caller holds `lock`."""
+        if (queued := len(self._queue)) >= self._room:
+            self._turn_away(event)
             return False
         self._queue.append(event)
-        self._sizes.append(size)
-        self._bytes += size
-        self._accepted += 1
-        self.queued += 1
-        if self.queued == self._enough:
+        if queued + 1 == self._enough:
             self._changed.notify_all()
         return True
+
+    def put_sized(self, event: Event, size: int) -> None:
+        with self.lock:
+            if self._bytes + size > MOST_QUEUED_BYTES:
+                self._turn_away(event)
+            elif self.put(event):
+                self._sizes[id(event)] = size
+                self._bytes += size
+
+    def _turn_away(self, event: Event) -> None:
+        self.drop(event["unit"])
+        self._complain("an event was dropped, since the %s", "client is closed" if self._closed else "queue is full")
 
     def drop(self, unit: str | None) -> None:
         with self.lock:
@@ -80,7 +88,8 @@ class Outbox:
     def flush(self, timeout: float) -> bool:
         """Waits until what is here now has left, reports of drops included. False if some of it did not arrive."""
         with self.lock:
-            accepted, dropped, refused = self._accepted, self.dropped, self._refused
+            dropped, refused = self.dropped, self._refused
+            accepted = self.sent + refused + self.queued
 
             def is_done() -> bool:
                 return self.sent + self._refused >= accepted and self._reported >= dropped
@@ -96,8 +105,7 @@ class Outbox:
     def close(self, timeout: float) -> None:
         self.flush(timeout)
         with self.lock:
-            self._closed = True
-            lost, self.queued = self.queued, 0
+            self._closed, self._room, lost = True, 0, self.queued
             self.dropped += lost
             self._queue.clear()
             self._changed.notify_all()
@@ -105,53 +113,52 @@ class Outbox:
             self._complain("the client closed with events undelivered: %d dropped", lost)
 
     def _run(self) -> None:
-        backoff = _FIRST_RETRY
-        while self._take():
-            try:
-                self._settle(self._deliver(self._batch), lost=False)
-                backoff = _FIRST_RETRY
-            except Refused as error:
-                self._complain("%d events were refused, and are dropped (%s)", error.count, error)
-                self._settle(error.count, lost=True)
-            except Exception as error:
-                self._complain("events could not be delivered, and will be tried again (%s)", error)
-                self._pause(error.pause if isinstance(error, Busy) else 0, backoff * SystemRandom().uniform(0.5, 1))
-                backoff = min(2 * backoff, _LONGEST_RETRY)
+        while batch := self._take():
+            backoff = _FIRST_RETRY
+            while batch and not self._closed:
+                try:
+                    taken, lost = self._deliver(batch), False
+                except Refused as error:
+                    self._complain("%d events were refused, and are dropped (%s)", error.count, error)
+                    taken, lost = error.count, True
+                except Exception as error:
+                    self._complain("events could not be delivered, and will be tried again (%s)", error)
+                    self._pause(error.pause if isinstance(error, Busy) else 0, backoff * SystemRandom().random())
+                    backoff = min(2 * backoff, _LONGEST_RETRY)
+                    continue
+                self._settle(batch[:taken], lost=lost)
+                del batch[:taken]
 
-    def _take(self) -> bool:
-        """Waits until there is a batch. False once closed."""
+    def _take(self) -> list[Event]:
+        """Waits until there is a batch: the reports of drops, then the head of the queue. Empty once closed."""
         with self.lock:
-            while not (self._batch or self._closed):
+            while not self._closed:
                 self._changed.wait_for(self._is_urgent, self._interval)
-                self._fill()
-            return not self._closed
+                reports = [
+                    {"type": "dropped", "id": self.new_id(), "time": time.time(), "unit": unit, "count": lost}
+                    for unit, lost in self._unreported.items()
+                ]
+                self._reporting = list(self._unreported.values())
+                self._unreported.clear()
+                if batch := reports + self._queue[:BATCH_EVENTS]:
+                    return batch
+            return []
 
     def _is_urgent(self) -> bool:
         awaited = self._flushing > 0 and bool(self._queue or self._unreported)
         return awaited or self._closed or self.queued >= self._enough
 
-    def _fill(self) -> None:
-        self._batch = [
-            {"type": "dropped", "id": self.new_id(), "time": time.time(), "unit": unit, "count": lost}
-            for unit, lost in self._unreported.items()
-        ]
-        self._unreported.clear()
-        floor = self._bytes - BATCH_BYTES
-        for _ in range(min(BATCH_EVENTS, len(self._queue))):
-            self._batch.append(self._queue.popleft())
-            self._bytes -= self._sizes.popleft()
-            if self._bytes < floor:
-                break
-
-    def _settle(self, count: int, *, lost: bool) -> None:
+    def _settle(self, taken: list[Event], *, lost: bool) -> None:
+        """It reads nothing of what was delivered, since a sink may have changed that."""
+        reports, self._reporting = self._reporting[: len(taken)], self._reporting[len(taken) :]
+        events = taken[len(reports) :]
         with self.lock:
             if self._closed:
                 return
-            settled, self._batch = self._batch[:count], self._batch[count:]
-            reports = [event["count"] for event in settled if event["type"] == "dropped"]
             self._reported += sum(reports)  # a report that is refused is not made again
-            events = settled[len(reports) :]
-            self.queued -= len(events)
+            del self._queue[: len(events)]
+            if self._sizes:
+                self._bytes -= sum(self._sizes.pop(id(event), 0) for event in events)
             if lost:
                 self._refused += len(events)
                 for event in events:
