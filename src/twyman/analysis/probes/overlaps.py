@@ -1,0 +1,65 @@
+"""This experiment's units by their variant in each of the others."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from twyman.analysis.probes.lab import Lab
+from twyman.analysis.probes.regrouping import numbered, sliced, summarise
+from twyman.checks.effects import UnitMoments
+from twyman.checks.interaction import Overlap, Overlaps
+from twyman.engines.base import Columns
+from twyman.query import cells, overlaps, sql
+from twyman.query.cells import Layout
+from twyman.query.overlaps import ELSEWHERE
+from twyman.query.units import UNITS, WHOLE
+from twyman.stats.moments import Array
+
+MOST_VARIANTS = 20  # of each other experiment: the commonest
+
+
+def probe(lab: Lab, request: Overlaps) -> list[Overlap] | None:
+    if lab.scanned is None:
+        return None
+    engine, logs, clock = lab.job.engine, lab.scanned.logs, lab.scanned.clock
+    rows = logs.exposures.read(logs.exposure_fields())
+    engine.stage(ELSEWHERE, overlaps.elsewhere(rows, logs.key, lab.enrolment, clock.cutoff))
+    shape = lab.enrolment.phases, len(lab.enrolment.arms)
+    counts = _counts(engine.fetch(overlaps.shared(clock.start, MOST_VARIANTS)), math.prod(shape))
+    moments = _moments(lab, request.metrics, {name: list(own) for name, own in counts.items()}) if counts else {}
+    engine.drop(ELSEWHERE)
+    return [
+        Overlap(
+            name,
+            tuple(own),
+            np.stack(list(own.values()), -1).reshape(*shape, -1),
+            {metric: sliced(each[place], range(1, len(own) + 1)) for metric, each in moments.items()},
+        )
+        for place, (name, own) in enumerate(counts.items())
+    ]
+
+
+def _counts(found: Columns, size: int) -> dict[str, dict[str, Array]]:
+    """By experiment and then variant, in the order of their names. One variant alone gives nothing to compare."""
+    counts: dict[str, dict[str, Array]] = {}
+    columns = (found[name].tolist() for name in ("other", "their_variant", WHOLE.column, "n"))
+    for name, variant, cell, units in sorted(zip(*columns, strict=True)):
+        counts.setdefault(name, {}).setdefault(variant, np.zeros(size))[cell] = units
+    return {name: own for name, own in counts.items() if len(own) > 1}
+
+
+def _moments(lab: Lab, metrics: Sequence[str], variants: Mapping[str, Sequence[str]]) -> dict[str, list[UnitMoments]]:
+    """Several experiments are crossed in each layout, as segments are. The value 0 is for units outside one."""
+    dimensions = [numbered(name, len(own) + 1) for name, own in variants.items()]
+    arranged = cells.arrange(dimensions, lab.enrolment.phases * len(lab.enrolment.arms), crossed=True)
+    layouts = [Layout(f"other{n}", each.dimensions) for n, each in enumerate(arranged)]
+    parts = {
+        (dimension.name, variant): (n, code * math.prod(layout.sizes[place + 1 :]))
+        for n, layout in enumerate(layouts)
+        for place, dimension in enumerate(layout.dimensions)
+        for code, variant in enumerate(variants[dimension.name], 1)
+    }
+    theirs = sql.subquery(overlaps.combinations(parts, [each.column for each in layouts]), "theirs")
+    numbers = {each: sql.coalesce(sql.col(each.column, "theirs"), 0) for each in layouts}
+    return summarise(lab, metrics, numbers, sql.join(theirs, sql.same("unit", UNITS, "theirs"), left=True))
