@@ -79,30 +79,40 @@ class _Collector:
     async def settings(self, request: Request) -> object:
         """Points Segment's browser client here, for its events and for its own metrics."""
         key, host = request.path_params["key"], request.base_url.netloc + request.base_url.path + "v1"
-        self._grant(key)
+        if not self._authorise(key):
+            raise _unauthorised()
         return {
             "integrations": {"Segment.io": {"apiKey": key, "apiHost": host, "protocol": request.url.scheme}},
             "metrics": {"sampleRate": 0, "host": host},
         }
 
     async def _opened(self, request: Request, key_field: str) -> tuple[Grant, Body]:
-        """A key in the headers is checked before the body is read."""
         key = _header_key(request)
-        grant = self._grant(key) if key else None
-        body = Body(await read_body(request, MOST_BODY_BYTES))
-        return grant or self._grant(body.get(key_field, str)), body
-
-    def _grant(self, key: str | None) -> Grant:
-        if not key:
-            raise HTTPException(401, "A key is needed. Send it as `Authorization: Bearer KEY`.")
-        if not (grant := self._authorise(key)):
-            raise HTTPException(401, "The key is not known, or was revoked. Make one with `twyman keys create`.")
-        return grant
+        grant = self._authorise(key) if key else None
+        try:
+            body = Body(await read_body(request, MOST_BODY_BYTES))
+        except HTTPException as error:
+            if grant or error.status_code != 400:
+                raise
+            raise _unauthorised() from None
+        if not grant and (key := body.get(key_field, str)):
+            grant = self._authorise(key)
+        if not grant:
+            raise _unauthorised()
+        return grant, body
 
     async def _store(self, request: Request, grant: Grant, events: Sorted, sent_at: float | None) -> None:
         public = grant.scope == "browser"
         agent = request.headers.get("user-agent", "")[:_LONGEST_USER_AGENT] if public else None
         await self._log.append(grant.environment, events, sent_at=plausible(sent_at), public=public, user_agent=agent)
+
+
+def _unauthorised() -> HTTPException:
+    return HTTPException(
+        401,
+        "The key is missing, unknown or revoked. Make one with `twyman keys create`, and send it as "
+        "`Authorization: Bearer KEY` or in a body of valid JSON.",
+    )
 
 
 def _header_key(request: Request) -> str | None:

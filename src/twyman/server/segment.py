@@ -1,6 +1,7 @@
 """Segment's messages as our events."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from twyman.store.events.wire import Event, Json, Sorted, completed, reason_for,
 Call = Literal["track", "identify", "alias", "page", "screen", "group"]
 
 EXPOSURE = "experiment viewed"
+_WRITE_KEY = re.compile(rb'"writeKey"\s*:\s*"[^"]*"')  # a secret, which must not be kept with a rejected message
 _VALUES = ("revenue", "value", "total")
 _ANONYMOUS_UNITS = ("anonymous", "anonymous_id", "anonymousid", "device")
 _OF_AN_EXPOSURE = ("experiment_id", "experiment_name", "variation_id", "variation_name", "version", "warm_up")
@@ -29,7 +31,7 @@ class Message(Struct, rename="camel", gc=False):
     original_timestamp: str | None = None
     event: str | None = None
     name: str | None = None
-    properties: dict[str, Any] | None = None
+    properties: dict[str, Any] | tuple[()] | None = None  # PHP writes an empty map as []
 
 
 _decode = msgspec.json.Decoder(Message).decode
@@ -44,7 +46,7 @@ def sort_messages(texts: Iterable[Json], call: Call | None, now: float) -> Sorte
             events = _translated(_decode(text), call, now)
             result.events += [completed(event) for event in msgspec.convert(events, list[Event])]
         except (ValueError, msgspec.DecodeError) as error:
-            result.reject(text, reason_for(error))
+            result.reject(_WRITE_KEY.sub(b'"writeKey":"..."', text), reason_for(error))
     return result
 
 

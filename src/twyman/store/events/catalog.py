@@ -61,10 +61,10 @@ class Catalog:
     def close(self) -> None:
         self._connection.close()
 
-    @property
-    def compacted(self) -> int:
-        """The number of the last request whose events are in the files."""
-        return int(self._connection.execute("SELECT coalesce(max(compacted), 0) FROM progress").fetchone()[0])
+    def compacted(self, queue: str) -> int:
+        """The number of the queue's last request whose events are in the files."""
+        row = self._connection.execute("SELECT compacted FROM progress WHERE queue = ?", [queue]).fetchone()
+        return int(row[0]) if row else 0
 
     def files(self, **equal: str) -> list[File]:
         """Oldest first, and only those with the given name, environment, kind or day."""
@@ -90,7 +90,7 @@ class Catalog:
         added: Iterable[File] = (),
         retired: Iterable[File] = (),
         columns: Mapping[tuple[str, str], Columns] | None = None,
-        compacted: int | None = None,
+        progress: tuple[str, int] | None = None,
     ) -> None:
         for path in [*self._staging.iterdir(), self._staging]:
             sync(path)
@@ -103,8 +103,8 @@ class Catalog:
                 execute("INSERT INTO retired VALUES (?)", [str(file.path)])
             for key, state in (columns or {}).items():
                 execute("REPLACE INTO columns VALUES (?, ?, ?)", [*key, msgspec.json.encode(state)])
-            if compacted is not None:
-                execute("REPLACE INTO progress VALUES ('local', ?)", [compacted])
+            if progress:
+                execute("REPLACE INTO progress VALUES (?, ?)", progress)
         self.settle()
 
     def settle(self) -> None:

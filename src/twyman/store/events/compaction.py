@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from twyman.store.events import parquet, rows, seen
 from twyman.store.events.catalog import IDS, Catalog, File, Shelf
@@ -34,9 +35,9 @@ def day_of(seconds: float) -> str:
 
 
 def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
-    requests = list(inbox.after(catalog.compacted, ROUND_BYTES))
-    if not requests:
-        return Round(catalog.compacted)
+    compacted = catalog.compacted(inbox.name)
+    if not (requests := list(inbox.after(compacted, ROUND_BYTES))):
+        return Round(compacted)
     by_environment: dict[str, list[Batch]] = defaultdict(list)
     for _, environment, text in requests:
         by_environment[environment].append(_decode(text))
@@ -54,14 +55,14 @@ def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
             table = known.widen(rows.table(kind, [events[p] for p in places], batches, origins[places]), sponsor)
             added += parquet.write(catalog, Shelf(environment, kind, day), table.schema, [table])
             done.tables += [(environment, {kind: table})] if with_tables else []
-    catalog.commit(added, columns=columns, compacted=done.compacted)
+    catalog.commit(added, columns=columns, progress=(inbox.name, done.compacted))
     done.shelves = {file.shelf for file in added}
     return done
 
 
 def _new_events(
     catalog: Catalog, environment: str, batches: Sequence[Batch], added: list[File]
-) -> tuple[list[Event], np.typing.NDArray[np.intp]]:
+) -> tuple[list[Event], NDArray[np.intp]]:
     """The events that were not stored before, and the batch of each. Their ids join `added`."""
     events = [event for batch in batches for event in batch.events]
     origins = np.repeat(np.arange(len(batches)), [len(batch.events) for batch in batches])
@@ -75,7 +76,7 @@ def _new_events(
 
 
 def _sorted_out(
-    events: Sequence[Event], batches: Sequence[Batch], origins: np.typing.NDArray[np.intp]
+    events: Sequence[Event], batches: Sequence[Batch], origins: NDArray[np.intp]
 ) -> dict[tuple[str, str, Sponsor], list[int]]:
     """The places of the events, by kind, day of receipt and kind of key."""
     groups: dict[tuple[str, Sponsor], dict[type[Event], list[int]]] = defaultdict(lambda: defaultdict(list))

@@ -1,6 +1,7 @@
 """The SQLite queue that holds each request from its acknowledgement until it is in Parquet."""
 
 import json
+import re
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
@@ -17,6 +18,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS requests (number INTEGER PRIMARY KEY AUTOINCREMENT, environment TEXT, batch BLOB);
 CREATE TABLE IF NOT EXISTS rejects (
   number INTEGER PRIMARY KEY, environment TEXT, received_at REAL, reason TEXT, event TEXT);
+CREATE TABLE IF NOT EXISTS identity (one INTEGER PRIMARY KEY, name TEXT);
 CREATE INDEX IF NOT EXISTS rejects_by_environment ON rejects (environment);
 """
 
@@ -39,6 +41,10 @@ class Inbox:
         self.path = folder / "queue.sqlite"
         self._connection = connect(self.path, _SCHEMA)
         self._lock = threading.Lock()
+        # Progress is kept under this name, or the requests of a replaced queue would pass for compacted.
+        if not self._connection.execute("SELECT name FROM identity").fetchall():
+            self._connection.execute("INSERT OR IGNORE INTO identity VALUES (1, hex(randomblob(16)))")
+        [(self.name,)] = self._connection.execute("SELECT name FROM identity")
 
     def close(self) -> None:
         with self._lock:
@@ -99,9 +105,12 @@ class Inbox:
     def erase_rejects(self, environment: str, units: Collection[str]) -> int:
         """A reject may not parse, so any that mentions an id goes."""
         spellings = {json.dumps(unit, ensure_ascii=plain)[1:-1] for unit in units for plain in (True, False)}
-        delete = "DELETE FROM rejects WHERE environment = ? AND instr(event || reason, ?)"
-        with self._lock:
-            return self._connection.executemany(delete, [(environment, each) for each in spellings]).rowcount
+        mention = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, spellings))})(?!\w)")
+        with self._lock, transaction(self._connection):
+            kept = self._connection.execute("SELECT number, event FROM rejects WHERE environment = ?", [environment])
+            numbers = [[number] for number, event in kept if mention.search(event)]
+            self._connection.executemany("DELETE FROM rejects WHERE number = ?", numbers)
+        return len(numbers)
 
     def expire_rejects(self, before: float) -> int:
         with self._lock:

@@ -3,36 +3,40 @@
 import asyncio
 import math
 import shutil
-import threading
 import time
-from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import pyarrow as pa
 
 from twyman.errors import InputError
 from twyman.store.events import rows, snapshots
+from twyman.store.events.activity import Activity
 from twyman.store.events.archive import Archive, storage_errors
 from twyman.store.events.compaction import Round
 from twyman.store.events.compactor import Compactor, logger
 from twyman.store.events.disk import Unavailable, sync
 from twyman.store.events.inbox import Inbox, Reject, Request
+from twyman.store.events.recorder import Recorder
 from twyman.store.events.snapshots import Selection, Snapshot, Uses
-from twyman.store.events.wire import Batch, Event, Sorted, as_json, sort_events
+from twyman.store.events.wire import Batch, Sorted
 from twyman.store.events.writer import Overloaded, Writer
 
-MOST_QUEUED_BYTES = 2**30
-KEPT_RECENT = 100
-OUTCOMES = ("accepted", "rejected", "stored", "duplicates", "overloaded", "failed")
+MOST_QUEUED_BYTES = 256 * 2**20  # a report waits until these are compacted
 
 Subscriber = Callable[[str, Mapping[str, pa.Table]], None]
 Moment = datetime | float  # or seconds since 1970
+
+
+class _Running(NamedTuple):
+    inbox: Inbox
+    writer: Writer
+    recorder: Recorder
 
 
 class EventLog:
@@ -42,24 +46,23 @@ class EventLog:
         self.folder = Path(folder).absolute()
         self.clock = clock
         self.compactor = Compactor(self.folder, clock, self._publish)
-        self._running: tuple[Inbox, Writer] | None = None
+        self._running: _Running | None = None
         self._subscribers: list[Subscriber] = []
-        self._lock = threading.Lock()  # of the two below
-        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
-        self._recent: dict[str, deque[tuple[float, Event]]] = defaultdict(lambda: deque(maxlen=KEPT_RECENT))
+        self._activity = Activity()
 
     def start(self) -> None:
         inbox = Inbox(self.folder)
         snapshots.sweep(self.folder)
         self.compactor.start(inbox)
-        self._running = inbox, Writer(inbox)
+        self._running = _Running(inbox, Writer(inbox), Recorder(self._store_recorded))
 
     def close(self) -> None:
-        if self._running:
-            (inbox, writer), self._running = self._running, None
-            with closing(inbox):
-                writer.close()
-                self.compactor.stop(inbox)
+        if running := self._running:
+            running.recorder.close()
+            self._running = None
+            with closing(running.inbox):
+                running.writer.close()
+                self.compactor.stop(running.inbox)
 
     async def append(
         self,
@@ -76,27 +79,33 @@ class EventLog:
 
     def record(self, environment: str, events: Iterable[Mapping[str, Any]]) -> None:
         """For the server's own events. It neither waits nor raises: a loss shows in `counts`."""
-        found = sort_events(map(as_json, events))
+        running, now = self._running, self.clock()
+        for event in events:
+            if not (running and running.recorder.add(environment, {"time": now, **event})):
+                self._activity.count(environment, overloaded=1)
+
+    def _store_recorded(self, environment: str, found: Sorted) -> None:
         with suppress(Overloaded, Unavailable):
             self._submit(environment, Batch(found.events, self.clock()), found.rejects)
 
     def _submit(self, environment: str, batch: Batch, rejects: list[tuple[str, str]]) -> Future[None]:
         def account(error: BaseException | None) -> None:
-            with self._lock:
-                counts = self._counts[environment]
-                if error:
-                    counts["overloaded" if isinstance(error, Overloaded) else "failed"] += len(batch.events)
-                    return
-                counts["accepted"] += len(batch.events)
-                counts["rejected"] += len(rejects)
-                self._recent[environment].extend([(batch.received_at, each) for each in batch.events[-KEPT_RECENT:]])
+            if isinstance(error, Overloaded):
+                self._activity.count(environment, overloaded=len(batch.events))
+            elif error:
+                self._activity.count(environment, failed=len(batch.events))
+            else:
+                self._activity.count(environment, accepted=len(batch.events), rejected=len(rejects))
+                self._activity.remember(environment, batch)
+                self.compactor.queued_bytes += len(text)  # until the next round measures it
 
+        text = msgspec.json.encode(batch)
         try:
             if not (running := self._running):
                 raise Unavailable("The event log is not open.")
             if self.compactor.queued_bytes > MOST_QUEUED_BYTES:
                 raise Overloaded("Events arrive faster than they are compacted.")
-            future = running[1].submit(Request(environment, batch.received_at, msgspec.json.encode(batch), rejects))
+            future = running.writer.submit(Request(environment, batch.received_at, text, rejects))
         except (Overloaded, Unavailable) as error:
             account(error)
             raise
@@ -121,9 +130,8 @@ class EventLog:
         self.compactor.wants_tables = True
 
     def _publish(self, done: Round) -> None:
-        with self._lock:
-            for environment, counts in done.counts.items():
-                self._counts[environment].update(counts)
+        for environment, counts in done.counts.items():
+            self._activity.count(environment, **counts)
         for environment, tables in done.tables:
             for callback in self._subscribers:
                 try:
@@ -133,9 +141,7 @@ class EventLog:
 
     def recent(self, environment: str) -> list[dict[str, Any]]:
         """The latest events since the start, newest first, in the wire format and with `received_at`."""
-        with self._lock:
-            latest = list(self._recent.get(environment, ()))
-        return [msgspec.to_builtins(event) | {"received_at": received} for received, event in reversed(latest)]
+        return self._activity.recent(environment)
 
     def rejected(self, environment: str) -> list[Reject]:
         """Newest first."""
@@ -144,8 +150,7 @@ class EventLog:
 
     def counts(self) -> dict[str, dict[str, int]]:
         """Events since the start, by environment and outcome."""
-        with self._lock:
-            return {name: {each: counts[each] for each in OUTCOMES} for name, counts in self._counts.items()}
+        return self._activity.counts()
 
     def erase(self, environment: str, unit: str) -> dict[str, int]:
         """Removes a unit and its anonymous ids from the disk. Returns the number of rows of each kind."""
@@ -158,8 +163,7 @@ class EventLog:
             # Links go last, so that a second try after a failure still finds the anonymous ids.
             for shelf in sorted(shelves, key=lambda shelf: shelf.kind == "identities"):
                 erased[shelf.kind] += self.compactor.call(Archive.erase, shelf, ids)
-            with self._lock:
-                self._recent.pop(environment, None)
+            self._activity.forget(environment, ids)
             snapshots.sweep(self.folder)
             inbox.scrub()
         return erased
@@ -170,6 +174,7 @@ class EventLog:
             expired = dict.fromkeys(rows.KINDS.values(), 0) | {"rejected": inbox.expire_rejects(_seconds(before))}
             for shelf in self.compactor.call(Archive.shelves):
                 expired[shelf.kind] += self.compactor.call(Archive.expire, shelf, _seconds(before))
+            inbox.scrub()
         return expired
 
     def backup(self, to_folder: Path | str) -> None:
@@ -187,8 +192,9 @@ class EventLog:
     def _inbox(self) -> Iterator[Inbox]:
         with storage_errors():
             if running := self._running:
-                running[1].flush()
-                yield running[0]
+                running.recorder.flush()
+                running.writer.flush()
+                yield running.inbox
             else:
                 with closing(Inbox(self.folder)) as inbox:
                     yield inbox

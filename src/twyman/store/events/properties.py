@@ -27,7 +27,9 @@ _SUPPLIED_BY_READERS = ("received", "filename", "file_index", "file_row_number")
 _TAKEN = {kind: {*rows.schema(kind).names, *_SUPPLIED_BY_READERS} for kind in rows.BAGS}
 _INT64 = range(-(2**63), 2**63)
 _TYPES: dict[type, Type] = {float: "number", bool: "boolean"}
-_TRUTHS: dict[object, bool] = {"true": True, "false": False, 1: True, 0: False}
+_TRUTHS: dict[object, bool] = dict.fromkeys(("true", "yes", "1", 1), True) | dict.fromkeys(
+    ("false", "no", "0", 0), False
+)
 
 
 class Properties:

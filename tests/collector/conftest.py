@@ -1,0 +1,44 @@
+import asyncio
+
+import httpx
+import pytest
+
+from collector.server import application
+from collector.support import SECRET, Clock
+from twyman.store.events import EventLog, compactor
+from twyman.store.events.archive import Archive
+
+
+class InProcess:
+    """Stands in for the worker where its process is not the point, since each takes a second to start."""
+
+    def __init__(self, folder):
+        self._archive = Archive(folder)
+        self.close = self._archive.close
+
+    def call(self, step, *arguments):
+        return step(self._archive, *arguments)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def log(tmp_path, clock, monkeypatch):
+    monkeypatch.setattr(compactor, "Worker", InProcess)
+    log = EventLog(tmp_path / "events", clock)
+    log.start()
+    yield log
+    log.close()
+
+
+@pytest.fixture
+def post(log):
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(application(log)), base_url="http://collector.test")
+
+    def send(path, json=None, *, headers=SECRET, method="POST", **options):
+        return asyncio.run(client.request(method, path, json=json, headers=headers, **options))
+
+    return send
