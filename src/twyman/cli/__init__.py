@@ -7,18 +7,31 @@ import typer
 
 from twyman.cli.aa import aa
 from twyman.cli.analyze import analyze
+from twyman.cli.apply import apply
 from twyman.cli.config import config
 from twyman.cli.console import BAD_INPUT, complain
 from twyman.cli.demo import demo
+from twyman.cli.explain import explain
 from twyman.cli.history import history
 from twyman.cli.init import init, schema
+from twyman.cli.keys import keys
 from twyman.cli.plan import plan
+from twyman.cli.report import report
+from twyman.cli.runs import flag, restart, share, ship, start, stop
+from twyman.cli.serve import backup, erase, restore, serve
 from twyman.cli.simulate import simulate
 from twyman.cli.srm import srm
+from twyman.cli.status import audit, list_all, status
 from twyman.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (analyze, plan, srm, aa, history, init, demo, simulate, schema, config):
+    app.command()(command)
+for command in (serve, apply, start, share, stop, restart, ship, flag, status, report, explain, audit):
+    app.command()(command)
+app.command("list")(list_all)
+app.add_typer(keys, name="keys")
+for command in (erase, backup, restore):
     app.command()(command)
 
 

@@ -1,0 +1,98 @@
+"""The commands that change what a server serves."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from twyman.cli import printing
+from twyman.cli.analyze import Text, option
+from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
+from twyman.cli.status import show
+
+FirstShare = Annotated[Text, option("10%", "Begin with this share of its traffic, in place of the ramp's first step.")]
+
+
+def start(
+    experiment: Experiment,
+    share: FirstShare = None,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """Freeze an experiment's plan, and begin to enrol units."""
+    show(Remote(url, key).post("experiments", experiment, "start", share=share, reason=reason, revision=revision), json)
+
+
+def share(
+    experiment: Experiment,
+    share: Annotated[str, typer.Argument(metavar="SHARE", help="Of its traffic, such as 50%.")],
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """Raise a running experiment's share. No enrolled unit moves."""
+    show(Remote(url, key).post("experiments", experiment, "share", share=share, reason=reason, revision=revision), json)
+
+
+def stop(
+    experiment: Experiment,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """End an experiment, and give everyone the control."""
+    show(Remote(url, key).post("experiments", experiment, "stop", reason=reason, revision=revision), json)
+
+
+def restart(
+    experiment: Experiment,
+    share: FirstShare = None,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """Run an experiment afresh, with a new split and today's definitions."""
+    show(
+        Remote(url, key).post("experiments", experiment, "restart", share=share, reason=reason, revision=revision), json
+    )
+
+
+def ship(
+    experiment: Experiment,
+    variant: Annotated[Text, typer.Argument(metavar="[VARIANT]", help="Default: the only treatment.")] = None,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """End an experiment, and roll its winner out to every targeted unit."""
+    show(
+        Remote(url, key).post("experiments", experiment, "ship", variant=variant, reason=reason, revision=revision),
+        json,
+    )
+
+
+def flag(
+    name: Annotated[str, typer.Argument(metavar="FLAG", help="The flag's key.")],
+    position: Annotated[Literal["on", "off"], typer.Argument(metavar="on|off")],
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """Switch a feature flag off, so that everyone gets its default, or back on."""
+    found = Remote(url, key).post("flags", name, "switch", on=position == "on", reason=reason, revision=revision)
+    if json:
+        printing.as_json(found)
+    else:
+        printing.line(f"{name} is {'on: its rules apply' if found['on'] else 'off: everyone gets its default'}.")

@@ -1,0 +1,47 @@
+"""The whole server as one ASGI application. The hot routes come first, and never reach FastAPI."""
+
+from starlette.exceptions import HTTPException
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, Router
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from twyman.server import collect, config, ofrep, rest
+from twyman.server.grant import Grant
+from twyman.server.metrics import Metrics
+from twyman.service.installation import Installation
+
+
+def create_app(installation: Installation) -> ASGIApp:
+    metrics = Metrics(installation)
+    # A redirect would lose a client's events, so a stray slash gets none.
+    router = Router(routes(installation, metrics), redirect_slashes=False)
+    return metrics.around(ExceptionMiddleware(router, {HTTPException: rest.refusal}))
+
+
+def routes(installation: Installation, metrics: Metrics) -> list[BaseRoute]:
+    live = installation.live
+
+    def authorise(text: str) -> Grant | None:
+        return Grant(key.environment, key.scope) if (key := live.key(text)) else None
+
+    return [
+        *ofrep.routes(live, installation.exposures),
+        *config.routes(live),
+        *collect.routes(installation.log, authorise),
+        Route("/health", _health),
+        metrics.route(),
+        Route("/docs", _docs),
+        Mount("/static", StaticFiles(packages=[("twyman.server", "static")])),
+        Mount("", rest.ForAdmins(installation)),
+    ]
+
+
+async def _health(_: Request) -> Response:
+    return JSONResponse({"status": "ok"})
+
+
+async def _docs(_: Request) -> Response:
+    return RedirectResponse("static/api.html")

@@ -1,0 +1,105 @@
+"""`twyman apply`: a spec's definitions become the environment's."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from twyman.lifecycle.public import secrets
+from twyman.service import diffs, documents, experiments, expressions, protection
+from twyman.service.documents import FILE, Item
+from twyman.service.platform import Actor, Change, Platform
+from twyman.service.refusals import ConflictError, require_fresh
+from twyman.service.workspace import Workspace
+from twyman.spec.load import Spec, _located
+from twyman.store import definitions
+from twyman.store.definitions import Definition
+
+
+@dataclass(frozen=True)
+class Difference:
+    subject: str  # such as `metrics.revenue`
+    action: Literal["add", "change", "remove"]
+    version: int
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Applied:
+    environment: str
+    revision: int
+    dry_run: bool
+    changes: list[Difference]
+    kept: list[str]  # on the server and not in the file
+    notes: list[str]
+
+
+def apply(
+    platform: Platform,
+    actor: Actor,
+    text: str,
+    *,
+    label: str = "twyman.yaml",
+    folder: str | None = None,
+    prune: bool = False,
+    dry_run: bool = False,
+    revision: int | None = None,
+    reason: str = "",
+) -> Applied:
+    """What the file leaves out stays, unless `prune` is given. `folder` is what its paths are relative to."""
+    spec = documents.read(text, label)
+    if problems := list(expressions.faults(spec.project)):
+        raise _located(label, spec.document, problems)
+    given = documents.take_apart(spec, folder, platform.allowed)
+    with platform.change(actor, reason) as change:
+        before = change.workspace
+        absent = [item for item in before.bodies if item not in given]
+        edits = _edits(change, given | dict.fromkeys(absent if prune else ()))
+        for item in edits:
+            require_fresh(".".join(item), before.changed_at(*item), revision)
+        after = replace(before, definitions={**before.definitions, **edits})
+        if problems := list(protection.objections(before, after)):
+            raise ConflictError(str(_located(label, spec.document, problems)))
+        widened = experiments.widened(before, after)
+        changes = [_difference(each, before.bodies.get(item)) for item, each in edits.items()]
+        notes = list(_notes(spec, after, edits))
+        if changes and not dry_run:
+            definitions.add(change.connection, actor.environment, list(edits.values()))
+            for each in changes:
+                change.record(each.action, each.subject, version=each.version, lines=each.lines)
+            for run in widened:
+                experiments.save(change, run, "widen", layer_ranges=run.served.layer_ranges)
+    reached = change.revision if change.recorded else change.revision - 1
+    return Applied(actor.environment, reached, dry_run, changes, [] if prune else [*map(".".join, absent)], notes)
+
+
+def versions(platform: Platform, environment: str, section: str, name: str) -> list[Definition]:
+    with platform.database.reading() as connection:
+        return definitions.versions(connection, environment, section, name)
+
+
+def _edits(change: Change, bodies: Mapping[Item, Any]) -> dict[Item, Definition]:
+    edits = {}
+    for position, (item, body) in enumerate(bodies.items()):
+        old = change.workspace.definitions.get(item)
+        if not old or old.body is None or body is None or any(diffs.lines(old.body, body)):
+            version = old.version + 1 if old else 1
+            edits[item] = Definition(*item, version, body, position, change.revision, change.now)
+    return edits
+
+
+def _difference(new: Definition, old: Any) -> Difference:
+    action: Any = "add" if old is None else "remove" if new.body is None else "change"
+    lines = list(diffs.lines(old or {FILE: {}}, new.body or {FILE: {}}))
+    return Difference(f"{new.section}.{new.name}", action, new.version, lines)
+
+
+def _notes(spec: Spec, after: Workspace, edits: Mapping[Item, Definition]) -> Iterator[str]:
+    for key in spec.project.experiments if edits else ():
+        if (run := after.runs.get(key)) and not run.is_running and any(protection.departures(after, run)):
+            yield f"The report of {key} keeps the definitions that it ran with. The new ones hold from a restart."
+    for key in spec.project.flags:
+        if after.is_off(key):
+            yield f"The flag {key} stays switched off. `twyman flag {key} on` lifts that."
+    for key, cause in secrets(after.configuration(public=False)).items():
+        if ("experiments", key) in edits or ("flags", key) in edits:
+            yield f"Browser keys get the default of {key}, since {cause}. Assign it on a server."

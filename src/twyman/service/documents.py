@@ -1,0 +1,108 @@
+"""A spec taken apart into definitions, and put together again.
+
+Experiments, flags, metrics and sources are shared by name across an environment, so that several files can be applied
+to it. Each must keep the meaning that it had in its own file: an experiment takes that file's settings along, and
+nothing relies on there being only one source.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic import BaseModel
+
+from twyman.errors import InputError
+from twyman.service.outside import AllowedFolders
+from twyman.spec.document import parse
+from twyman.spec.load import Spec, _validated
+from twyman.spec.problem import KeyPath
+from twyman.spec.project import Project
+
+Document = dict[str, Any]
+Item = tuple[str, str]  # a section and a name
+
+EVENTS = "events"  # the source that a spec with none has
+FILE = "file"  # where a stored experiment or flag keeps its file's settings
+_PRIVATE = "private_attributes"
+PATH_KEYS = ("path", "history")
+SECTIONS = tuple(name for name, field in Project.model_fields.items() if get_origin(field.annotation) is dict)
+SETTINGS = tuple(name for name in Project.model_fields if name not in SECTIONS)
+
+
+def validated(document: object, label: str = "The server's definitions") -> Spec:
+    return _validated(document, Path(), label)
+
+
+def read(text: str, label: str) -> Spec:
+    document = parse(text.encode(errors="surrogatepass"), label)
+    if isinstance(document, dict) and not document.get("sources"):
+        document["sources"] = {EVENTS: {}}
+    return validated(document, label)
+
+
+def take_apart(spec: Spec, folder: str | None, allowed: AllowedFolders) -> dict[Item, Any]:
+    document = copied(spec.document)
+    for at, written in paths_in(spec.project):
+        try:
+            set_at(document, at, allowed.absolute(written, folder))
+        except InputError as error:
+            raise spec.error(at, str(error)) from None
+    for at, model in models_in(spec.project):
+        if getattr(model, "source", "") is None:
+            set_at(document, (*at, "source"), next(iter(spec.project.sources)))
+    settings = {name: document[name] for name in SETTINGS if document.get(name) is not None}
+    private = {_PRIVATE: list(spec.project.private_attributes)} if spec.project.private_attributes else {}
+    for key in spec.project.experiments:
+        document["experiments"][key][FILE] = without(settings, _PRIVATE) | private
+    for key in spec.project.flags:
+        document["flags"][key] = (document["flags"][key] or {}) | {FILE: private}
+    return {(section, name): body for section in SECTIONS for name, body in (document.get(section) or {}).items()}
+
+
+def put_together(bodies: Mapping[Item, Any], settings_of: str | None = None) -> Document:
+    document: Document = dict(bodies["experiments", settings_of][FILE]) if settings_of else {}
+    for (section, name), body in bodies.items():
+        document.setdefault(section, {})[name] = without(body, FILE)
+    # What one file keeps private is private to all.
+    private = {name for body in bodies.values() for name in body.get(FILE, {}).get(_PRIVATE, ())}
+    return document | {_PRIVATE: sorted(private)}
+
+
+def models_in(node: object, at: KeyPath = ()) -> Iterator[tuple[KeyPath, BaseModel]]:
+    """Each part of a validated spec, with its key."""
+    if isinstance(node, BaseModel):
+        yield at, node
+        node = dict(node)
+    if isinstance(node, dict | tuple):
+        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from models_in(value, (*at, key))
+
+
+def paths_in(project: Project) -> Iterator[tuple[KeyPath, str]]:
+    for at, model in models_in(project):
+        yield from (((*at, key), path) for key in PATH_KEYS if isinstance(path := getattr(model, key, None), str))
+
+
+def with_parts(project: Project, metrics: Iterable[str]) -> list[str]:
+    found = list(metrics)
+    for name in found:  # which grows meanwhile
+        found += [part for part in project.metrics[name].parts if part not in found]
+    return found
+
+
+def copied(document: object) -> Document:
+    """With each alias written out, so that a change in one place stays there."""
+    copy: Document = json.loads(json.dumps(document))
+    return copy
+
+
+def set_at(document: Document, at: KeyPath, value: object) -> None:
+    parent: Any = reduce(getitem, at[:-1], document)  # type: ignore[arg-type]
+    parent[at[-1]] = value
+
+
+def without(body: Mapping[str, Any], *keys: str) -> Document:
+    return {key: value for key, value in body.items() if key not in keys}

@@ -1,0 +1,175 @@
+"""Reports, each computed in a process of its own so that none delays assignment or intake."""
+
+import logging
+import math
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from twyman.errors import InputError
+from twyman.service import analyst, documents
+from twyman.service.analyst import Format, Task
+from twyman.service.collected import Wiring
+from twyman.service.exposures import Exposures
+from twyman.service.platform import Actor, Platform
+from twyman.service.refusals import BusyError, FailedError, NotFoundError
+from twyman.service.run_spec import HEAD_START, run_spec
+from twyman.service.workspace import Workspace
+from twyman.spec.problem import dotted
+from twyman.spec.values import in_zone
+from twyman.store import environments, runs
+from twyman.store.events import EventLog
+from twyman.store.runs import Run
+
+MOST_WAITING = 8
+MOST_SECONDS = 3600
+
+logger = logging.getLogger(__name__)
+
+
+class Reports:
+    def __init__(self, platform: Platform, log: EventLog, exposures: Exposures, scratch: Path, at_once: int) -> None:
+        self._platform, self._log, self._exposures, self._scratch = platform, log, exposures, scratch
+        self._admitted = threading.Semaphore(at_once + MOST_WAITING)
+        self._computing = threading.Semaphore(at_once)
+        self._closed = False
+        self.processes: set[subprocess.Popen[bytes]] = set()
+
+    def report(
+        self,
+        actor: Actor,
+        key: str,
+        *,
+        format: Format = "json",
+        run: int | None = None,
+        as_of: datetime | None = None,
+        reveal: bool = False,
+        reason: str = "",
+    ) -> bytes:
+        """Of the latest run unless another is named, over every event acknowledged before this call."""
+        with self._turn():
+            with self._platform.database.reading() as connection:
+                workspace = Workspace.load(connection, actor.environment)
+                workspace.require("experiments", key)
+                chosen = _chosen(key, runs.of(connection, actor.environment, key), run)
+                kept_from = environments.kept_from(connection, actor.environment)
+            document = run_spec(workspace, key, chosen)
+            wiring = Wiring(document, documents.validated(document).project, key)
+            version = chosen.served.version if chosen else None
+            if reveal:
+                with self._platform.change(actor, reason) as change:
+                    change.record("reveal", f"experiments.{key}", run=version)
+            self._exposures.flush()
+            with self._log.snapshot(actor.environment, wiring.uses(), since=_earliest(wiring)) as logs:
+                task = Task(
+                    wiring.completed(logs),
+                    key,
+                    as_of or self._platform.clock() + HEAD_START,
+                    reveal,
+                    format,
+                    notes=(*_losses(wiring, kept_from), *wiring.notes(logs)),
+                    logs=logs.paths,
+                    frames=wiring.stand_ins(logs),
+                    outside=_outside(wiring),
+                    allowed=self._platform.allowed,
+                    version=version,
+                    if_unexposed=_unexposed(key, chosen) if wiring.reads_exposures else None,
+                )
+                return self._compute(task)
+
+    def close(self) -> None:
+        self._closed = True
+        for process in list(self.processes):
+            process.kill()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._admitted.acquire(blocking=False):
+            raise BusyError(f"{MOST_WAITING} reports are waiting already. Try again shortly.")
+        try:
+            with self._computing:
+                self._require_open()
+                yield
+        finally:
+            self._admitted.release()
+
+    def _compute(self, task: Task) -> bytes:
+        command = [sys.executable, "-P", "-m", analyst.__name__]
+        with TemporaryDirectory(dir=self._scratch) as folder:
+            environment = os.environ | {"TMPDIR": folder}  # what the engine spills is private too
+            with subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder, env=environment, process_group=0
+            ) as process:
+                self.processes.add(process)
+                try:
+                    self._require_open()
+                    output, _ = process.communicate(pickle.dumps(task), MOST_SECONDS)
+                except subprocess.TimeoutExpired:
+                    raise FailedError(f"The report took over {MOST_SECONDS // 60} minutes, and was ended.") from None
+                finally:
+                    process.kill()
+                    self.processes.discard(process)
+        if process.returncode:
+            self._require_open()
+            logger.error("The report of %s ended with status %d.", task.key, process.returncode)
+            raise FailedError("The report's process failed, perhaps for lack of memory. The server's log says more.")
+        answer: bytes | str = pickle.loads(output)
+        if isinstance(answer, str):
+            raise InputError(answer)
+        return answer
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise FailedError("The server is stopping. Ask again when it is back.")
+
+
+def _chosen(key: str, found: list[Run], version: int | None) -> Run | None:
+    if version is not None and not 1 <= version <= len(found):
+        raise NotFoundError(f"{key} has no run {version}. `twyman status {key}` lists its runs.")
+    return found[(version or 0) - 1] if found else None
+
+
+def _earliest(wiring: Wiring) -> float:
+    """Before this, nothing that the report reads has happened."""
+    experiments = wiring.project.experiments
+    plans = [experiments[key] for key in (wiring.key, experiments[wiring.key].replicates) if key in experiments]
+    zone = wiring.project.timezone
+    return min((in_zone(each.start, zone) - each.pre_period).timestamp() if each.start else -math.inf for each in plans)
+
+
+def _outside(wiring: Wiring) -> dict[str, str]:
+    return {dotted(at): path for at, path in documents.paths_in(wiring.project)}
+
+
+def _losses(wiring: Wiring, kept_from: datetime | None) -> Iterator[str]:
+    start = wiring.project.experiments[wiring.key].start
+    if (
+        kept_from
+        and start
+        and in_zone(start, wiring.project.timezone) < kept_from
+        and (wiring.reads_exposures or wiring.sources)
+    ):
+        yield (
+            f"Retention has removed the events before {kept_from:%Y-%m-%d %H:%M} UTC, which is after the start. This "
+            "report lacks them, and counts units from a later exposure: do not act on its verdict."
+        )
+
+
+def _unexposed(key: str, run: Run | None) -> str:
+    if run is None:
+        return f"{key} has not started, so there is nothing to report. `twyman start {key}` starts it."
+    if run.is_warming_up:
+        return (
+            f"{key} is warming up, and those exposures are not analysed. `twyman share {key} SHARE` ends the warm-up."
+        )
+    return (
+        f"Run {run.served.version} of {key} has no exposure{' yet' if run.is_running else ''}. One is logged when the "
+        "application assigns an enrolled unit with a key of this environment; `twyman explain UNIT` says who is."
+    )

@@ -1,0 +1,50 @@
+"""A copy of a data folder, taken while its server runs, and the way back."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from twyman.errors import InputError
+from twyman.store.events import EventLog
+from twyman.store.folder import DataFolder
+
+_MARKER = "twyman-backup"
+
+
+def back_up(folder: DataFolder, target: Path) -> None:
+    with _filling(target, "Name a new folder for each backup.") as copy:
+        # The events first, so that the copy knows every run that they mention.
+        EventLog(folder.events).backup(copy.events)
+        if folder.database.exists():
+            with closing(sqlite3.connect(folder.database)) as database:
+                database.execute("VACUUM INTO ?", [str(copy.database)])
+        (copy.path / _MARKER).write_text("A complete backup. Use it with `twyman restore`.\n", encoding="utf-8")
+
+
+def restore(backup: Path, target: Path) -> None:
+    if not (backup / _MARKER).is_file():
+        raise InputError(f"{backup} is not a complete backup. Name a folder that `twyman backup` wrote.")
+    if target.resolve().is_relative_to(backup.resolve()):
+        raise InputError(f"{target} lies in the backup. Choose a --dir outside it.")
+    with _filling(target, "Restore into a new folder, or move this one away first.") as copy:
+        shutil.copytree(backup, copy.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(_MARKER))
+
+
+@contextmanager
+def _filling(target: Path, cure: str) -> Iterator[DataFolder]:
+    """What is written to the folder that this gives reaches `target` only when it is whole."""
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+        with DataFolder(target).exclusively():
+            if any(target.iterdir()):
+                raise InputError(f"{target} is not empty, and is never overwritten. {cure}")
+            target.chmod(0o700)
+            with TemporaryDirectory(prefix="unfinished-", dir=target) as unfinished:
+                yield DataFolder(Path(unfinished))
+                for part in sorted(Path(unfinished).iterdir(), key=lambda part: part.name == _MARKER):
+                    part.rename(target / part.name)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"{target} cannot be written ({error}). Check the space and the rights there.") from None
