@@ -97,7 +97,7 @@ def _shift(evidence: Evidence, name: str, places: list[int], tests: int) -> Shif
     if census.by_last_segment is not None:
         last = census.by_last_segment[..., places]
         z, p = tested(last)
-        if z.any() and (z := z * _has_moved(evidence, name, _gaps(first, totals), _gaps(last, totals))).any():
+        if z.any() and (z := z * _has_moved(evidence, name, first, last, z)).any():
             return clearest(last, z, p, "last")
     z, p = tested(first)
     return clearest(first, z, p, "first") if z.any() and not _is_a_loss(census, first, z) else None
@@ -109,19 +109,16 @@ def _shares(counts: Array, totals: Array) -> Array:
     return divide((weights * divide(counts, totals)).sum(0), weights.sum(0))
 
 
-def _gaps(counts: Array, totals: Array) -> Array:
-    shares = _shares(counts, totals)
-    return np.asarray(shares[1:] - shares[0])
-
-
-def _has_moved(evidence: Evidence, name: str, first_gap: Array, last_gap: Array) -> Array:
+def _has_moved(evidence: Evidence, name: str, first: Array, last: Array, last_z: Array) -> Array:
     """By [treatment, value]. Coming back more often gives more chances to change, so like is compared with like."""
-    grown = divide(last_gap - first_gap, last_gap)
+    before, after = (_shares(each, evidence.census.counts[..., None]) for each in (first, last))
+    grown = 1 - divide(before[1:] - before[0], after[1:] - after[0], 1)  # the part of the gap that opened later
     moves = evidence.ask(Moves(name)) if (grown > 1e-9).any() else None
     if moves is None:
         return np.zeros(grown.shape, bool)
-    z = share_z(moves, moves.sum(-1, keepdims=True)) * np.sign(last_gap)
-    return np.where(np.isnan(z), grown > 0.5, z >= _MOVED_Z)
+    z = share_z(moves, moves.sum(-1, keepdims=True)) * np.sign(last_z)
+    # Where an arm has too few who came back, the gap's growth is all that there is to go by.
+    return np.where(np.isnan(z), (grown > 0.5) | (grown * np.abs(last_z) >= _MOVED_Z), z >= _MOVED_Z)
 
 
 def _is_a_loss(census: Census, counts: Array, z: Array) -> bool:
