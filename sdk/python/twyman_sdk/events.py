@@ -70,6 +70,8 @@ def _plain(value: object) -> object:
         return _plain(value.value)
     if isinstance(value, str | UUID):
         return str(value)
+    if getattr(value, "shape", None) == ():  # a NumPy scalar
+        return _plain(value.item())  # type: ignore[attr-defined]
     number = as_number(value)
     return int(value) if isinstance(value, Integral) and number is not None else number
 

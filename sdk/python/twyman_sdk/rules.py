@@ -83,14 +83,16 @@ class Rules:
             return Assignment(key, None, "unknown_key")
         return entry.evaluate(unit, attributes or {}, sticky, expose)
 
-    def serve(self, key: str, unit: object, attributes: Attributes | None = None) -> tuple[Assignment, list[Event]]:
+    def serve(
+        self, key: str, unit: object, attributes: Attributes | None = None, sticky: StickyStore | None = None
+    ) -> tuple[Assignment, list[Event]]:
         """The assignment with the exposures to record for it: its own, under the id randomised, and its holdouts'."""
         events: list[Event] = []
 
         def expose(assignment: Assignment, randomised: str, given: Attributes, segments: Segments) -> None:
             events.append(exposure(assignment, randomised, segments.of(given), uuid4().hex, time.time()))
 
-        return self.evaluate(key, unit, attributes, expose=expose), events
+        return self.evaluate(key, unit, attributes, sticky, expose), events
 
     def explain(self, key: str, unit: object, attributes: Attributes | None = None) -> str:
         """Why the unit gets what it gets, as a sentence."""

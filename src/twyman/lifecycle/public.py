@@ -42,7 +42,8 @@ def secrets(config: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _causes(entry: Mapping[str, Any], private: Collection[str]) -> Iterator[str]:
-    if entry["state"] == "running" and "overrides" in entry:
+    can_enrol = entry["state"] == "running" or (entry["state"] == "shipped" and "holdouts" in entry)
+    if can_enrol and "overrides" in entry:
         yield "it has overrides"
     for rule in entry.get("rules", [entry]):
         for condition in rule.get("targeting", ()):

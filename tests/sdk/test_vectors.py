@@ -1,0 +1,66 @@
+"""The answers that every SDK must give. They also keep a new release from moving anyone."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from twyman_sdk.assignment import REASONS
+from twyman_sdk.conditions import OPERATORS, Targeting
+from twyman_sdk.hashing import bucket
+from twyman_sdk.privacy import is_personal
+from twyman_sdk.rules import Rules
+
+FILE = Path(__file__).parents[2] / "sdk" / "vectors.json"
+VECTORS = json.loads(FILE.read_text())
+
+
+class Store(dict):
+    def get(self, unit, run):
+        return super().get(run)
+
+    def set(self, unit, run, variant):
+        self[run] = variant
+
+
+def test_buckets():
+    for each in VECTORS["buckets"]:
+        assert bucket(each["salt"], each["unit"]) == each["bucket"], each
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_node_finds_the_same_buckets():
+    script = """
+        for (const {salt, unit} of require(process.argv[1]).buckets)
+            console.log(require('crypto').createHash('sha256').update(`${salt}:${unit}`).digest().readUInt32BE(0) % 1e4)
+    """
+    printed = subprocess.run(["node", "-e", script, FILE], capture_output=True, text=True, check=True).stdout
+    assert list(map(int, printed.split())) == [each["bucket"] for each in VECTORS["buckets"]]
+
+
+def test_conditions():
+    for each in VECTORS["conditions"]:
+        targeting = Targeting([{"attribute": "x", "operator": each["operator"], "value": each["value"]}])
+        attributes = {"x": each["attribute"]} if "attribute" in each else {}
+        assert (targeting.unmet("u1", attributes) is None) == each["met"], each
+
+
+def test_personal_attributes():
+    assert {name: is_personal(name) for name in VECTORS["personal"]} == VECTORS["personal"]
+
+
+@pytest.mark.parametrize("case", VECTORS["cases"], ids=lambda case: case["name"])
+def test_cases(case):
+    rules = Rules(VECTORS["config"], draw=lambda: case["draw"])
+    store = Store(case["store"]) if "store" in case else None
+    answer, events = rules.serve(case["key"], case["unit"], case.get("attributes"), store)
+    found = {name: getattr(answer, name) for name in ("variant", "enrolled", "reason", "value", "params")}
+    found["exposures"] = [{k: v for k, v in event.items() if k not in ("type", "id", "time")} for event in events]
+    assert found | ({} if store is None else {"store": store}) == case["expect"]
+
+
+def test_every_operator_and_reason_has_a_vector():
+    assert {each["operator"] for each in VECTORS["conditions"]} == set(OPERATORS)
+    assert {case["expect"]["reason"] for case in VECTORS["cases"]} == set(REASONS) - {"no_config", "error"}
