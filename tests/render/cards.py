@@ -5,11 +5,16 @@ import random
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from twyman.checks import CHECKS
 from twyman.scorecard import (
     Capped,
+    Chart,
+    Diluted,
     Estimate,
+    Excluded,
     Finding,
     Input,
+    Line,
     MetricInfo,
     Outlook,
     Period,
@@ -20,6 +25,7 @@ from twyman.scorecard import (
     Result,
     Scorecard,
     Segment,
+    Step,
     Trail,
     Units,
     Verdict,
@@ -203,6 +209,65 @@ def awkward():
     return card([rare, profit, huge, tiny, empty, lost], results, verdicts={"treatment": verdict})
 
 
+def charts(text=""):
+    """One of each form. `text` goes into every name."""
+    days, fading = tuple(f"{text}day {n}" for n in range(1, 15)), [0.2 * 0.75**n for n in range(14)]
+    groups = f"{text}Chrome", f"{text}Safari", f"{text}Firefox"
+    course = Line(f"{text}revenue", (*fading[:5], None, *fading[6:]), tuple((y - 0.03, y + 0.03) for y in fading))
+    lost = Line(f"{text}control", (0.011, 0.012, 0.0)), Line(f"{text}treatment", (0.012, 0.094, None))
+    lifts = Line(f"{text}lift", (0.08, -0.11, 0.02), ((0.05, 0.11), (-0.16, -0.06), (-3.0, 3.0)))
+    return {
+        "bars": Chart(f"{text}Share of events lost", "bars", "share", groups, lost, None, groups[1:2]),
+        "path": Chart(f"{text}Lift by day", "path", "lift", days, (course,), 0.0, days[:2]),
+        "intervals": Chart(f"{text}Lift by browser", "intervals", "lift", groups, (lifts,), 0.05, groups[1:2]),
+    }
+
+
+def funnel(name="checkout", variants=("treatment",)):
+    """The metrics and results of a funnel whose gain at the first step is lost at the second."""
+    steps = (
+        Step(f"{name} cart", f"{name}: reached cart", None),
+        Step("address", f"{name}: reached address", f"{name}: cart to address"),
+        Step("paid", name, f"{name}: address to paid"),
+    )
+    rates = {steps[0].reached: (0.2, 0.25), steps[1].reached: (0.1, 0.0), steps[1].continued: (0.5, -0.2)}
+    rates |= {steps[2].continued: (0.6, 0.01), name: (0.06, 0.01)}
+    infos = [MetricInfo(each, "step", "diagnostic", "increase", is_rate=True) for each in rates]
+    infos[-1] = replace(infos[-1], kind="funnel", steps=steps)
+    return infos, [result(info, *rates[info.name], variant=variant) for info in infos for variant in variants]
+
+
+def troubled():
+    """A spoiled win, with everything else that the checks can add to a scorecard."""
+    base, drawn, (infos, rows) = sequential(), charts(), funnel()
+    loss = "Safari loses 9.4% of its events in treatment, and 1.2% in control."
+    raised = (
+        Finding("telemetry_loss", "warn", loss, "Fix the beacon.", spoils=("revenue", "errors"), chart=drawn["bars"]),
+        Finding("novelty", "warn", "The lift fades.", "Run it for longer.", "revenue", chart=drawn["path"]),
+        Finding(
+            "heterogeneity", "warn", "One differs.", harmed=(Segment("browser", "Safari"),), chart=drawn["intervals"]
+        ),
+        Finding("segment_shift", "warn", "The treatment changes plans.", withholds=("plan",)),
+    )
+    touched = {"bots": "The rules took 31 from control and 29 from treatment.", "outliers": "Caps touched 12 and 15."}
+    others = [name for name in CHECKS if name not in {each.check for each in raised}]
+    passed = [
+        Finding(name, "pass", touched.get(name, f"All is well with {name}.")) for name in (*others[::2], "outliers")
+    ]
+    skipped = [Finding(name, "skipped", f"This needs more for {name}.") for name in others[1::2] if name != "outliers"]
+    spoiled = [replace(row, spoiled_by=("telemetry_loss",) * (row.metric in raised[0].spoils)) for row in base.results]
+    return replace(
+        base,
+        verdicts={"treatment": Verdict("inconclusive", "revenue rose, but lost events spoil it.")},
+        findings=(*raised, *dict.fromkeys(passed), *skipped),
+        metrics=(*base.metrics, *infos),
+        results=(*spoiled, *rows),
+        scope=("This covers two weeks in March.",),
+        exclusions=(Excluded("3 March", "An outage", {"control": 410, "treatment": 395}, 7200),),
+        diluted=(Diluted("revenue", "treatment", 0.2, 0.02, (0.008, 0.032), 0.011, (0.004, 0.018)),),
+    )
+
+
 def named(text, metrics=1):
     """A scorecard with `text` in every place that a user can fill."""
     infos = [
@@ -220,14 +285,26 @@ def named(text, metrics=1):
             without_estimate(result(info, variant=variant, segment=Segment(text, "other")), text),
         )
     ]
+    steps, rates = funnel(text, variants)
+    charted = [
+        Finding("novelty", "warn", text, spoils=(text,), withholds=(text,), harmed=(Segment(text, text),), chart=each)
+        for each in charts(text).values()
+    ]
     return card(
-        infos,
-        results,
+        infos + steps,
+        results + rates,
+        scope=(text,),
+        exclusions=(Excluded(text, text, {text: 1}),),
+        diluted=(Diluted(text, text, 0.5, 1, (0, 2), None, None),),
         experiment=text,
         control=text,
         units=dict.fromkeys([text, *variants], 100),
         verdicts=dict.fromkeys(variants, Verdict("ship", text)),
-        findings=(Finding("outliers", "warn", text, text, metric=text), Finding("bots", "pass", text, metric=text)),
+        findings=(
+            *charted,
+            Finding("outliers", "warn", text, text, metric=text),
+            Finding("bots", "pass", text, metric=text),
+        ),
         inputs=(Input(text, 2, 1, {text: 1}),),
         choices=(text,),
         notes=(text,),
@@ -255,4 +332,4 @@ def large(metrics=1000):
     return card(infos, results)
 
 
-EVERY_KIND = (healthy, blocked, revealed, three_arms, awkward, long_names, sequential, monitoring, blind)
+EVERY_KIND = (healthy, blocked, revealed, three_arms, awkward, long_names, sequential, monitoring, blind, troubled)

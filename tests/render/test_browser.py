@@ -116,7 +116,7 @@ def test_fragments_leave_the_notebook_and_each_other_alone(visit):
     assert len(shown_metrics(first)) == 6 and shown_metrics(second) == ["load_time"]
 
 
-@pytest.mark.parametrize("make", [cards.three_arms, cards.awkward, cards.long_names, cards.sequential])
+@pytest.mark.parametrize("make", [cards.three_arms, cards.awkward, cards.long_names, cards.troubled])
 def test_nothing_runs_off_a_phone(visit, make):
     page = visit(to_html(make()), viewport={"width": 360, "height": 800})
     overflowing = """() => {

@@ -104,7 +104,7 @@ def test_many_metrics_show_those_that_decide_or_moved_most():
 
 def test_many_findings_keep_the_block_and_count_the_rest():
     text = words(replace(cards.blocked(), findings=(*[cards.WARNING] * 30, cards.MISMATCH)))
-    assert cards.MISMATCH.message in text and "21 more findings: 21 warnings" in text
+    assert cards.MISMATCH.message in text and "bad_rows. --html has these 20 more warnings." in text
 
 
 def test_a_long_name_is_never_cut():

@@ -10,7 +10,7 @@ from twyman import wording
 from twyman.render import figures, labels, looks
 from twyman.render.axis import Axis, Span
 from twyman.render.figures import Line
-from twyman.scorecard import DECISION_ROLES, Basis, Finding, Input, MetricInfo, Period, Result, Role, Scorecard
+from twyman.scorecard import DECISION_ROLES, Basis, Finding, Input, MetricInfo, Period, Result, Role, Scorecard, Status
 
 # Control characters, overrides of text direction, and halves of surrogate pairs. Line feeds pass.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,7 +31,7 @@ class MetricView:
 
     @property
     def moved(self) -> bool:
-        return any(line.mark for line in self.totals)
+        return any(line.stands_out for line in self.totals)
 
     @property
     def harm_limit(self) -> float | None:
@@ -121,13 +121,30 @@ def sections(metrics: list[MetricView]) -> list[Section]:
 
 
 def problems(card: Scorecard) -> list[Finding]:
-    """Blocks, then warnings."""
-    return _with_status(card.findings, "block", "warn")
+    """Blocks and warnings in the scorecard's order, which has a cause before its symptoms."""
+    return [finding for finding in card.findings if finding.is_raised]
 
 
-def routine_findings(card: Scorecard) -> list[Finding]:
-    """Passes, then checks that were skipped."""
-    return _with_status(card.findings, "pass", "skipped")
+def with_status(card: Scorecard, status: Status) -> list[Finding]:
+    return [finding for finding in card.findings if finding.status == status]
+
+
+def consequences(finding: Finding, card: Scorecard) -> list[tuple[str, str]]:
+    """What follows from a finding, each part with its title."""
+    everything = len(card.metrics) > 1 and {info.name for info in card.metrics} <= set(finding.spoils)
+    spoiled = "Every result" if everything else f"The results for {wording.listed(finding.spoils)}"
+    whose = f" in {finding.variant}" if finding.variant and len(card.verdicts) > 1 else ""
+    parts = {
+        "Hurts": finding.harmed and f"{wording.listed(f'{each.name} = {each.value}' for each in finding.harmed)}.",
+        "Spoils": finding.spoils and f"{spoiled}{whose}.",
+        "Withholds": finding.withholds and f"The results by {wording.listed(finding.withholds)}.",
+        "What to do": finding.remedy,
+    }
+    return [(title, sentence) for title, sentence in parts.items() if sentence]
+
+
+def is_trusted(card: Scorecard, metric: str, variant: str) -> bool:
+    return not (card.blocked or any(metric in each.spoils and each.concerns(variant) for each in card.findings))
 
 
 def tally(findings: Iterable[Finding]) -> str:
@@ -168,10 +185,6 @@ def printable(text: str) -> str:
 def _view(info: MetricInfo, results: list[Result], trusted: bool, today: float | None) -> MetricView:
     totals = [figures.line(result, info, trusted=trusted) for result in results if result.segment is None]
     return MetricView(info, trusted, totals, [result for result in results if result.segment], today)
-
-
-def _with_status(findings: tuple[Finding, ...], *statuses: str) -> list[Finding]:
-    return [finding for status in statuses for finding in findings if finding.status == status]
 
 
 def _moment(time: datetime) -> str:

@@ -4,12 +4,13 @@ import math
 from typing import Literal, NamedTuple
 
 from twyman import wording
+from twyman.render import labels
 from twyman.render.axis import Span
 from twyman.scorecard import Estimate, Interval, MetricInfo, Result
 
 MISSING = "-"
 
-Mark = Literal["", "better", "worse", "moved"]
+Mark = Literal["", "better", "worse", "moved", "spoiled"]
 
 
 class Line(NamedTuple):
@@ -21,9 +22,14 @@ class Line(NamedTuple):
     change: str = ""
     interval: str = ""
     p: str = ""
-    mark: Mark = ""  # only a significant result has one
+    mark: Mark = ""  # only a significant result has one, or a spoiled one
     span: Span | None = None  # None where there is nothing to plot on this row's axis
     expected: str = ""  # the lift after launch
+
+    @property
+    def stands_out(self) -> bool:
+        """It is significant, and not part of a blocked scorecard."""
+        return bool(self.mark and self.result.estimate and self.result.estimate.significant)
 
 
 def line(result: Result, metric: MetricInfo, *, trusted: bool = True, relative: bool = True) -> Line:
@@ -39,6 +45,7 @@ def line(result: Result, metric: MetricInfo, *, trusted: bool = True, relative: 
         span = Span(estimate.interval[0], estimate.difference, estimate.interval[1])
         low, change, high = (difference(value, metric) for value in span)
         on_axis = not relative
+    expected = estimate.expected_lift if trusted and relative and not result.spoiled_by else None
     return Line(
         result,
         level(estimate.control, metric),
@@ -46,9 +53,9 @@ def line(result: Result, metric: MetricInfo, *, trusted: bool = True, relative: 
         change,
         f"{low} to {high}",
         p_value(estimate.p_value),
-        _mark(estimate, metric) if trusted else "",
+        "" if not trusted else "spoiled" if result.spoiled_by else _mark(estimate, metric),
         span if on_axis and math.isfinite(sum(span)) else None,
-        lift(estimate.expected_lift) if trusted and relative and estimate.expected_lift is not None else "",
+        "" if expected is None else lift(expected),
     )
 
 
@@ -95,6 +102,11 @@ def pending_clause(result: Result) -> str:
     return f"{wording.counted(result.units.pending, 'unit')} pending" if result.units.pending else ""
 
 
+def spoiled_clause(result: Result) -> str:
+    checks = wording.listed(labels.check_label(check).lower() for check in result.spoiled_by)
+    return f"spoiled: see {checks}" if checks else ""
+
+
 def by_arm(control: int, treatment: int) -> str:
     return f"{control:,} control, {treatment:,} treatment"
 
@@ -102,14 +114,14 @@ def by_arm(control: int, treatment: int) -> str:
 def level(value: float | None, metric: MetricInfo) -> str:
     if value is None or not math.isfinite(value):
         return MISSING
-    return wording.rate(value) if metric.is_rate else wording.number(value)
+    return wording.rate(value) if _is_share(metric) else wording.number(value)
 
 
 def difference(value: float | None, metric: MetricInfo, *, signed: bool = True) -> str:
     """A rate's is in points, so that it is never taken for a lift."""
     if value is None or not math.isfinite(value):
         return MISSING
-    return wording.points(value, signed=signed) if metric.is_rate else wording.number(value, signed=signed)
+    return wording.points(value, signed=signed) if _is_share(metric) else wording.number(value, signed=signed)
 
 
 def lift(value: float) -> str:
@@ -122,6 +134,10 @@ def lifts(interval: Interval) -> str:
 
 def p_value(p: float | None) -> str:
     return MISSING if p is None or not math.isfinite(p) else wording.p_value(p)
+
+
+def _is_share(metric: MetricInfo) -> bool:
+    return metric.is_rate or metric.kind == "share"
 
 
 def _mark(estimate: Estimate, metric: MetricInfo) -> Mark:

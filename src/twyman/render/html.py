@@ -8,7 +8,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from twyman import wording
-from twyman.render import display, figures, labels, looks, outlook, plots, trail_chart
+from twyman.render import (
+    charts,
+    display,
+    figures,
+    funnels,
+    labels,
+    looks,
+    outlook,
+    path_chart,
+    plots,
+    population,
+    trail_chart,
+)
 from twyman.scorecard import Scorecard
 
 # Past this many results, the inside of a metric that does not decide stays unparsed until it is opened.
@@ -37,6 +49,7 @@ def environment() -> Environment:
     )
     templates.globals.update(display=display, figures=figures, labels=labels, plots=plots, wording=wording)
     templates.globals.update(looks=looks, outlook=outlook, trail_chart=trail_chart)
+    templates.globals.update(charts=charts, path_chart=path_chart, funnels=funnels, population=population)
     templates.filters["check_name"] = labels.check_name
     return templates
 
@@ -46,7 +59,7 @@ def _render(template: str, card: Scorecard) -> str:
     context = {
         "card": card,
         "lazy": len(card.results) > _EAGER_RESULTS,
-        "style": asset("scorecard.css") + asset("metrics.css") + asset("looks.css"),
+        "style": asset("scorecard.css") + asset("findings.css") + asset("metrics.css") + asset("looks.css"),
         "script": script,
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
     }

@@ -32,6 +32,13 @@ ROLES: dict[Role, Term] = {
 }
 
 LOOKS = Term("Looks", "Each decision metric's z-score against its boundaries. Above zero is better.")
+FUNNELS = Term(
+    "Funnels",
+    "Reached is a share of all units. Continued is a share of those at the step before, who can be different people "
+    "in each variant.",
+)
+EXCLUSIONS = Term("Exclusions", "The spec leaves these out. Every check and result is for the rest.")
+DILUTED = Term("Among everyone", "The results are for the units that reached the change. This is the effect on all.")
 REPLICATION = Term("Replication", "Beside the original. The verdict rests on this experiment alone.")
 
 # An interval that is not from one fixed look: its heading, and what it is valid for.
@@ -46,8 +53,8 @@ _BASES: dict[Basis, Term] = {
 WITHHELD = "The results are withheld, because a failed check makes them untrustworthy. --reveal shows them anyway."
 REVEALED = "These results are untrustworthy: a check failed. Use them to find the fault, not to decide."
 
-# Any other check is named by its own key.
-_CHECKS = {
+# A stored report may hold a check that is not here, which is then named by its key.
+CHECKS = {
     "srm": "Sample ratio",
     "srm_segment": "Sample ratio by segment",
     "metric_srm": "Sample ratio by metric",
@@ -57,11 +64,34 @@ _CHECKS = {
     "bad_rows": "Readable rows",
     "borderline": "Borderline win",
     "early_stop": "Early stop",
+    "bots": "Bots",
+    "pre_period": "Balance before the start",
+    "identity": "People in several variants",
+    "segment_shift": "Shifting segment",
+    "telemetry_loss": "Lost events",
+    "reconciliation": "System of record",
+    "data_quality": "Data quality",
+    "trigger": "Trigger",
+    "twyman": "Too large to believe",
+    "ratio_denominator": "Moving denominator",
+    "outliers": "Outliers",
+    "slowdown": "Slowdown",
+    "interaction": "Concurrent experiments",
+    "novelty": "Novelty",
+    "funnel": "Funnel",
+    "cannibalisation": "Cannibalisation",
+    "heterogeneity": "Segments that differ",
+    "weekday": "Days of the week",
+    "underpowered": "Power",
 }
 
 
+def check_label(check: str) -> str:
+    return CHECKS.get(check) or check.replace("_", " ").capitalize()
+
+
 def check_name(finding: Finding) -> str:
-    name = _CHECKS.get(finding.check) or finding.check.replace("_", " ").capitalize()
+    name = check_label(finding.check)
     return f"{name} ({finding.metric})" if finding.metric else name
 
 
@@ -87,6 +117,11 @@ def blinded_sentence(treatments: Sequence[str]) -> str:
     )
 
 
+def withheld_sentence(card: Scorecard) -> str:
+    names = wording.listed(dict.fromkeys(name for each in card.findings for name in each.withholds))
+    return f"The results by {names} are withheld: a warning under Health says why." if names and card.results else ""
+
+
 def method_sentence(method: Method) -> str:
     return (
         f"Tests are {'two' if method.sides == 2 else 'one'}-sided at {wording.setting(method.alpha)}, with the "
@@ -103,6 +138,8 @@ def glossary(card: Scorecard) -> dict[str, Term]:
         terms["interval"] = Term("Interval", _INTERVAL_WITH_LOOKS)
         terms["p"] = Term("p-value", " ".join([terms["p"].meaning, _P_WITH_LOOKS]))
         terms |= {key: Term(basis_name(card.method, key), _BASES[key].meaning) for key in _BASES if key in bases}
+    if any(result.spoiled_by for result in card.results):
+        terms["spoiled"] = SPOILED
     if card.trails:
         terms |= LOOK_TERMS
     if any(estimate.expected_lift is not None for estimate in estimates):
@@ -117,6 +154,7 @@ _INTERVAL_WITH_LOOKS = (
 _P_WITH_LOOKS = (
     "Beside an interval that is not plain, it allows for the looks. Raw figures have none, as it would mislead."
 )
+SPOILED = Term("Spoiled", "A spoiled result cannot be trusted, whatever its p-value: a warning under Health says why.")
 LOOK_TERMS = {
     "path": Term("z-score", "The change at one look in standard errors, signed so that above zero is better."),
     "win": Term("Win boundary", "An OEC at or above it has won. It is high at first, and absent before a win counts."),

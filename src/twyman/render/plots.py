@@ -7,6 +7,7 @@ from markupsafe import Markup
 from twyman import wording
 from twyman.render import figures
 from twyman.render.axis import Axis, Span
+from twyman.render.charts import Extent
 from twyman.render.display import MetricView, bases
 from twyman.render.figures import Line
 from twyman.scorecard import Basis
@@ -65,5 +66,5 @@ def bar(span: Span | None, axis: Axis) -> Markup:
     return Markup(f"<i{_OVERFLOW_CLASSES[axis.overflow(span)]} style=--l:{low}{dot};--h:{high}></i>")
 
 
-def position(value: float, axis: Axis) -> str:
+def position(value: float, axis: Axis | Extent) -> str:
     return f"{axis.place(value):.1%}"

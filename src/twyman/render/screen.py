@@ -1,6 +1,6 @@
 """Safe text for one console: its width and its character set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -9,7 +9,8 @@ from rich.text import Text
 
 from twyman.render.display import printable
 
-_ASCII_DRAWING = str.maketrans("─━●│┼┊◀▶├└•", "-=o|+:<>+`-")
+_ASCII_DRAWING = str.maketrans("─━●│┼┊◀▶├└•▏▁▂▃▄▅▆▇█", "-=o|+:<>+`-|_.,-=+*#")
+_NARROWEST_COLUMN = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +36,21 @@ class Screen:
         for number, line in enumerate(body.wrap(self.console, max(self.width - indent, 10), overflow="fold")):
             line.rstrip()
             yield Text.assemble(" " * indent if number else lead, line)
+
+    def columns(self, rows: Sequence[Sequence[Text]], indent: str) -> Iterator[Text]:
+        """Cells aligned as each is justified. Where they do not fit, the widest columns are cut short."""
+        widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+        room = self.width - len(indent) - 2 * (sum(map(bool, widths)) - 1)
+        while sum(widths) > room and max(widths) > _NARROWEST_COLUMN:
+            widths[widths.index(max(widths))] -= 1
+        for row in rows:
+            cells = [self._fitted(cell, width) for cell, width in zip(row, widths, strict=True) if width]
+            line = Text.assemble(indent, Text("  ").join(cells))
+            line.rstrip()
+            yield line
+
+    def _fitted(self, cell: Text, width: int) -> Text:
+        fitted = cell.copy()
+        fitted.truncate(width, overflow="ellipsis" if self.encoding.startswith("utf") else "crop")
+        fitted.align("right" if cell.justify == "right" else "left", width)
+        return fitted

@@ -61,6 +61,14 @@ _COLUMNS: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "raw_se": ("double", "raw", "se"),
     "raw_p_value": ("double", "raw", "p_value"),
     "unavailable": ("string", "unavailable"),
+    "spoiled_by": ("string", "spoiled_by"),
+    "triggered_share": ("double", "diluted", "triggered_share"),
+    "diluted_difference": ("double", "diluted", "difference"),
+    "diluted_interval_low": ("double", "diluted", "interval", 0),
+    "diluted_interval_high": ("double", "diluted", "interval", 1),
+    "diluted_lift": ("double", "diluted", "lift"),
+    "diluted_lift_low": ("double", "diluted", "lift_interval", 0),
+    "diluted_lift_high": ("double", "diluted", "lift_interval", 1),
 }
 
 # What a spreadsheet would run. A plain negative number is safe as it is.
@@ -96,8 +104,12 @@ def write_results(card: Scorecard, path: str | PathLike[str]) -> None:
 def _columns(card: Scorecard) -> dict[str, list[Any]]:
     # Each row carries its verdict, so that revealed results stay marked `invalid` wherever they travel.
     verdicts = {variant: verdict.verdict for variant, verdict in card.verdicts.items()}
+    diluted = {(each.metric, each.variant): plain(each) for each in card.diluted}
     rows = [
-        plain(result) | {"experiment": card.experiment, "verdict": verdicts.get(result.variant)}
+        plain(result)
+        | {"experiment": card.experiment, "verdict": verdicts.get(result.variant)}
+        | {"spoiled_by": ",".join(result.spoiled_by) or None}
+        | {"diluted": None if result.segment else diluted.get((result.metric, result.variant))}
         for result in card.results
     ]
     return {name: _follow(rows, steps) for name, (_, *steps) in _COLUMNS.items()}

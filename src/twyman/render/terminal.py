@@ -7,21 +7,14 @@ from io import StringIO
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
-from twyman import wording
-from twyman.render import display, labels, looks, outlook, terminal_looks, terminal_metrics
+from twyman.render import display, labels, looks, outlook, population, terminal_looks, terminal_metrics
 from twyman.render.screen import Screen
-from twyman.scorecard import Finding, Scorecard
+from twyman.render.terminal_health import health
+from twyman.scorecard import Scorecard
 
 WIDTH = 100
 
 _VERDICT_STYLES = {"ship": "bold reverse green", "abort": "bold reverse red"}
-_STATUSES = {
-    "block": ("BLOCK", "bold reverse"),
-    "warn": ("WARN", "bold"),
-    "pass": ("pass", "dim"),
-    "skipped": ("skip", "dim"),
-}
-_LISTED_FINDINGS = 10
 
 
 def scorecard(card: Scorecard) -> RenderableType:
@@ -46,8 +39,9 @@ class _Renderable:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         screen = Screen(console, min(options.max_width, WIDTH), options.encoding)
-        order = _heading, _verdicts, _health, _blinded, _results, terminal_looks.trails, _replications, _background
-        parts = [list(part(self.card, screen)) for part in order]
+        first = _heading, _verdicts, health, _exclusions, _blinded, _results
+        last = _diluted, terminal_looks.trails, _replications, _background
+        parts = [list(part(self.card, screen)) for part in (*first, *last)]
         for number, lines in enumerate(filter(None, parts)):
             yield from [Text(), *lines] if number else lines
 
@@ -72,27 +66,6 @@ def _verdicts(card: Scorecard, screen: Screen) -> Iterator[Text]:
         yield from screen.paragraph(screen.text(verdict.reason), "  ")
 
 
-def _health(card: Scorecard, screen: Screen) -> Iterator[Text]:
-    yield Text.assemble(("Health", "bold"), (f"  {display.tally(card.findings)}", "dim"))
-    findings = display.problems(card) + display.routine_findings(card)
-    listed = max(_LISTED_FINDINGS, sum(finding.status == "block" for finding in findings))
-    for finding in findings[:listed]:
-        yield from _finding(finding, screen)
-    if rest := findings[listed:]:
-        more = f"--html has {wording.counted(len(rest), 'more finding')}: {display.tally(rest)}."
-        yield from screen.paragraph(screen.text(more, "dim"), "  ")
-
-
-def _finding(finding: Finding, screen: Screen) -> Iterator[Text]:
-    word, style = _STATUSES[finding.status]
-    lead = Text.assemble("  ", (word, style), " " * (7 - len(word)))
-    is_problem = finding.status in ("block", "warn")
-    name = screen.text(f"{labels.check_name(finding)}: ", "bold" if is_problem else "")
-    yield from screen.paragraph(Text.assemble(name, screen.text(finding.message, "" if is_problem else "dim")), lead)
-    if finding.remedy:
-        yield from screen.paragraph(screen.text(f"What to do: {finding.remedy}"), " " * len(lead))
-
-
 def _blinded(card: Scorecard, screen: Screen) -> Iterator[Text]:
     if card.blinded:
         yield from screen.paragraph(screen.text(labels.blinded_sentence(card.blinded), "bold"))
@@ -108,18 +81,31 @@ def _results(card: Scorecard, screen: Screen) -> Iterator[Text]:
         yield from screen.paragraph(screen.text(labels.WITHHELD, "bold"))
 
 
+def _sentences(heading: labels.Term, sentences: list[str], screen: Screen) -> Iterator[Text]:
+    if sentences:
+        yield from screen.paragraph(Text.assemble((heading.name, "bold"), (f"  {heading.meaning}", "dim")))
+    for sentence in sentences:
+        yield from screen.paragraph(screen.text(sentence), "  ")
+
+
+def _exclusions(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    return _sentences(labels.EXCLUSIONS, [population.exclusion_text(each) for each in card.exclusions], screen)
+
+
+def _diluted(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    return _sentences(labels.DILUTED, [population.diluted_text(each, card) for each in card.diluted], screen)
+
+
 def _replications(card: Scorecard, screen: Screen) -> Iterator[Text]:
-    if card.replications:
-        name, meaning = labels.REPLICATION
-        yield from screen.paragraph(Text.assemble((name, "bold"), (f"  {meaning}", "dim")))
-    for each in card.replications:
-        yield from screen.paragraph(screen.text(outlook.replication_text(each, card)), "  ")
+    sentences = [outlook.replication_text(each, card) for each in card.replications]
+    yield from _sentences(labels.REPLICATION, sentences, screen)
     for caveat in outlook.caveats(card):
         yield from screen.paragraph(screen.text(caveat, "dim"), "  ")
 
 
 def _background(card: Scorecard, screen: Screen) -> Iterator[Text]:
     groups = {
+        "Scope": card.scope,
         "Inferred": card.choices,
         "Notes": card.notes,
         "Rows": [f"{source.name}: {display.input_text(source)}" for source in card.inputs],

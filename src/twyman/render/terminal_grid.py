@@ -14,9 +14,8 @@ from twyman.render.axis import Axis, Span
 from twyman.render.figures import Line
 from twyman.render.screen import Screen
 
-MARK_STYLES = {"": "", "better": "bold green", "worse": "bold red", "moved": "bold red"}
+MARK_STYLES = {"": "", "better": "bold green", "worse": "bold red", "moved": "bold red", "spoiled": ""}
 
-_MARK_WIDTH = len("better")
 _ROOMY_WIDTH = 96
 _NARROWEST_LABEL = 8
 _WIDEST_LABEL = 32
@@ -54,7 +53,8 @@ class Grid:
         self.shows_expected = screen.width >= _ROOMY_WIDTH and any(row.line and row.line.expected for row in rows)
         cells = [*map(self._headers, blocks), *(self._cells(row.line) for row in rows if row.line)]
         self._widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        free = screen.width - sum(len(self._gap) + width for width in self._widths) - 1 - _MARK_WIDTH
+        marks = max(map(len, ["better", *(row.line.mark for row in rows if row.line)]))
+        free = screen.width - sum(len(self._gap) + width for width in self._widths) - 1 - marks
         labels = [len(row.indent) + cell_len(screen.clean(row.label)) for row in rows]
         self._label_width, self._bar_width = _share(
             free, labels + [len(block.title) for block in blocks], len(self._gap)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from twyman import wording
-from twyman.render import labels, looks
+from twyman.render import display, labels, looks
 from twyman.render.screen import Screen
 from twyman.render.terminal_grid import MARK_STYLES
 from twyman.scorecard import Point, Scorecard
@@ -27,7 +27,7 @@ def trails(card: Scorecard, screen: Screen) -> Iterator[Text]:
     for trail in (each for each in every if each in shown):
         cut = f" (the last {room} of {len(trail.points):,} looks)" if len(trail.points) > room else ""
         yield from screen.paragraph(screen.text(looks.title(trail, card) + cut), "  ")
-        yield from _table(trail.points[-room:], trusted=not card.blocked)
+        yield from _table(trail.points[-room:], trusted=display.is_trusted(card, trail.metric, trail.variant))
     if rest := len(every) - len(shown):
         yield from screen.paragraph(screen.text(f"--html has {wording.counted(rest, 'more path')}.", "dim"), "  ")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rich.text import Text
 
 from twyman import wording
-from twyman.render import display, figures, labels, outlook
+from twyman.render import display, figures, funnels, labels, outlook, terminal_funnels
 from twyman.render.axis import Axis
 from twyman.render.display import MetricView, Section
 from twyman.render.figures import Line
@@ -21,7 +21,9 @@ _SEGMENT_ROWS = 20
 
 
 def results(card: Scorecard, screen: Screen) -> Iterator[Text]:
-    metrics = display.metric_views(card)
+    every = display.metric_views(card)
+    steps = funnels.step_metrics(every)
+    metrics = [metric for metric in every if metric.info.name not in steps]
     shown = _worth_showing(metrics)
     segments = _top_segments(metrics)
     blocks = [_block(section, card) for section in display.sections(shown)]
@@ -35,8 +37,12 @@ def results(card: Scorecard, screen: Screen) -> Iterator[Text]:
     for block in blocks:
         yield from grid.draw(block)
         yield Text()
+    names = {view.info.name for view in display.with_parts(shown)}
+    for funnel in (each for each in funnels.funnels(every, card) if each.name in names):
+        yield from terminal_funnels.funnel(funnel, screen)
+        yield Text()
     legend = labels.REVEALED if card.blocked else _legend(blocks, grid)
-    for sentence in (_left_out(metrics, shown, len(segments)), legend):
+    for sentence in (labels.withheld_sentence(card), _left_out(metrics, names, len(segments)), legend):
         if sentence:
             yield from screen.paragraph(screen.text(sentence, "dim"))
 
@@ -63,7 +69,7 @@ def _top_segments(metrics: list[MetricView]) -> list[Line]:
 
     def rank(index: int) -> tuple[bool, bool, int]:
         result = lines[index].result
-        return not lines[index].mark, result.role != "oec", -result.units.control
+        return not lines[index].stands_out, result.role != "oec", -result.units.control
 
     return [lines[index] for index in sorted(sorted(range(len(lines)), key=rank)[:_SEGMENT_ROWS])]
 
@@ -93,9 +99,10 @@ def _own_rows(
         if figures.is_altered(result):
             yield row
             row = Row("raw", figures.raw_line(result, metric.info), " " * (len(indent) + 2), "dim")
-        notes = [display.basis_clause(result, card, bases), metric.earlier_look(result), *traits]
+        notes = [figures.spoiled_clause(result), display.basis_clause(result, card, bases)]
+        notes += [metric.earlier_look(result), *traits]
         notes += [figures.cap_clause(result), figures.variance_clause(result), figures.pending_clause(result)]
-        expectation = outlook.sentence(result.estimate) if with_outlook else ""
+        expectation = outlook.sentence(result.estimate) if with_outlook and not result.spoiled_by else ""
         yield replace(row, note=_joined(*notes, _caveat(line)), note_indent=len(indent) + 2, outlook=expectation)
 
 
@@ -128,9 +135,8 @@ def _caveat(line: Line) -> str:
     return "" if figures.has_lift(line.result) else "a difference, not a lift: the control is not clearly above zero"
 
 
-def _left_out(metrics: list[MetricView], shown: list[MetricView], segments_shown: int) -> str:
-    names = {view.info.name for view in display.with_parts(shown)}
-    hidden = [metric for metric in metrics if metric.info.name not in names]
+def _left_out(metrics: list[MetricView], shown: set[str], segments_shown: int) -> str:
+    hidden = [metric for metric in metrics if metric.info.name not in shown]
     segments = sum(len(metric.segments) for metric in metrics) - segments_shown
     rest = [wording.counted(segments, "more segment result")] if segments else []
     if not hidden:
@@ -143,8 +149,10 @@ def _left_out(metrics: list[MetricView], shown: list[MetricView], segments_shown
 def _legend(blocks: list[Block], grid: Grid) -> str:
     rows = [row for block in blocks for row in block.rows if row.line]
     lines = [row.line for row in rows if row.line]
+    marks = {line.mark for line in lines}
     sentences = {
-        "Better and worse mean significant, allowing for the number of tests.": any(line.mark for line in lines),
+        "Better and worse mean significant, allowing for the number of tests.": bool(marks - {"", "spoiled"}),
+        labels.SPOILED.meaning: "spoiled" in marks,
         "An unmarked result may still be a real change within its interval.": True,
         "Expected is the lift to plan on after launch, with the luck taken out.": grid.shows_expected,
         **dict.fromkeys(labels.basis_sentences(display.bases(lines)), True),
