@@ -59,7 +59,7 @@ class Logs:
         return self._catalogue.select(events, path)
 
     def uses(self, source: str, metrics: Iterable[str]) -> list[tuple[Selection, str | None]]:
-        """What these metrics take from a scanned source, directly or to derive events: each selection with its value."""
+        """What these metrics take from a scanned source, directly or to derive events: selections with values."""
         parts: list[Measure | QuantileOf] = []
         for each in map(self.compiled.__getitem__, metrics):
             parts += each.measures if isinstance(each, Formula) else [each]
