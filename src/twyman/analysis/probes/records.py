@@ -1,0 +1,137 @@
+"""A metric's daily totals beside those of its system of record."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import numpy as np
+from sqlglot import exp
+
+from twyman.analysis.logs import Logs
+from twyman.analysis.probes import ratios
+from twyman.analysis.probes.lab import Lab, Scanned
+from twyman.analysis.probes.spans import wall_clock
+from twyman.analysis.timeline import instant, moment
+from twyman.checks.reconciliation import Books, Totals
+from twyman.errors import InputError, suggest
+from twyman.query import losses, records, sql
+from twyman.query.expression import Reader
+from twyman.query.formula import MICROSECOND, Formula
+from twyman.query.relation import As, Field, lookup
+from twyman.query.units import DAY
+from twyman.query.wall_clock import WallClock
+from twyman.spec.metrics import Count, Sum
+from twyman.spec.records import Record
+
+_HOUR = DAY // 24
+
+
+@dataclass(frozen=True)
+class _Day:
+    total: float = 0
+    squares: float = 0
+    first_time: int = 0
+    last_time: int = 0
+
+
+def prepare(logs: Logs) -> None:
+    """Refuses a record that cannot be compared, before the long scan."""
+    sources = logs.spec.project.sources
+    for name, metric in logs.spec.project.metrics.items():
+        path, record = ("metrics", name, "record"), metric.record
+        if record is None:
+            continue
+        if not isinstance(metric, Count | Sum):
+            message = f"a {metric.kind} metric has no total to compare. Move the `record` to a count or a sum."
+            raise logs.spec.error(path, message)
+        if isinstance(metric, Sum) and record.value is None and record.total is None:
+            raise logs.spec.error(path, "this metric is a sum. Give the record a `value`: its column to add up.")
+        if record.source and record.source not in sources:
+            message = f"there is no source '{record.source}'. {suggest(record.source, sources)}"
+            raise logs.spec.error((*path, "source"), message)
+
+
+def books(lab: Lab, request: Totals) -> Books | None:
+    scanned, formula = lab.scanned, lab.compiled[request.metric]
+    assert scanned is not None
+    assert isinstance(formula, Formula)
+    logs, clock, wall = scanned.logs, scanned.clock, wall_clock(scanned)
+    [measure], record = formula.measures, logs.spec.project.metrics[request.metric].record
+    assert record is not None
+    assert measure.selection is not None
+    log = records.logged(scanned.sources[measure.selection.source].stage, measure)
+    if record.total is not None:
+        found = lab.job.engine.fetch(records.between(log, clock.start, clock.cutoff))
+        return Books("the declared total", (), found["total"], np.array([record.total]), found["squares"])
+
+    label, rows = _rows(logs, request.metric, record)
+    ours, theirs = _by_day(lab, log, wall), _by_day(lab, rows, wall)
+    days = sorted(_whole_days(scanned, measure.selection.source, wall) & _covered(ours, theirs))
+    if not days:
+        return None
+    logged, recorded = ([side.get(day, _Day()) for day in days] for side in (ours, theirs))
+    found_books = Books(
+        label,
+        [moment(day * DAY).date() for day in days],
+        np.array([each.total for each in logged], float),
+        np.array([each.total for each in recorded], float),
+        np.array([each.squares for each in logged], float),
+    )
+    if not record.unit:
+        return found_books
+    on_days = sql.among(wall.day(sql.col("event_time")), days)
+    of_units = losses.of_units(rows, logs.directory, [on_days.copy()])
+    return replace(found_books, by_arm=ratios.compared(lab, losses.side_by_side(records.sides(log, of_units, on_days))))
+
+
+def _rows(logs: Logs, metric: str, record: Record) -> tuple[str, exp.Query]:
+    path, time = ("metrics", metric, "record"), record.time
+    if record.source:
+        source = logs.spec.project.sources[record.source]
+        relation, time = logs.attach(("sources", record.source), source), time or source.time
+    else:
+        relation = logs.attach((*path, ""), record)  # a frame is looked up by the last key, and none is meant
+    time = time or next((each for each in ("timestamp", "date", "day") if lookup(relation, each)), "timestamp")
+    fields = {"event_time": Field(logs.column(relation, path, "time", time).name, As.INSTANT)}
+    if record.unit:
+        fields["id"] = Field(logs.column(relation, path, "unit", record.unit).name, As.TEXT)
+    reader, trees = Reader(relation), {}
+    for key, text, read in (("where", record.where, reader.condition), ("value", record.value, reader.number)):
+        try:
+            trees[key] = read(text) if text and text.strip() else None
+        except InputError as error:
+            raise logs.spec.error((*path, key), str(error)) from None
+    rows = relation.read(fields | {name: field for field, name in reader.names.items()})
+    return relation.label, records.recorded(rows, trees["where"], trees["value"], has_ids=bool(record.unit))
+
+
+def _by_day(lab: Lab, rows: exp.Query, wall: WallClock) -> dict[int, _Day]:
+    found = lab.job.engine.fetch(records.by_day(rows.copy(), wall))
+    columns = (found[name].tolist() for name in ("of_day", "total", "squares", "first_time", "last_time"))
+    days = {day: _Day(*figures) for day, *figures in zip(*columns, strict=True)}
+    # An export may stamp each date with its midnight in UTC, which is the day before further west.
+    if all(each.first_time == each.last_time and not each.first_time % DAY for each in days.values()):
+        return {each.first_time // DAY: each for each in days.values()}
+    return days
+
+
+def _whole_days(scanned: Scanned, source: str, wall: WallClock) -> set[int]:
+    """Those of the experiment whose rows have all arrived, without any that an exclusion touches."""
+    clock, lag = scanned.clock, scanned.logs.spec.project.sources[source].lag
+    end = min(clock.cutoff, instant(datetime.now(UTC), "UTC") - lag // MICROSECOND)
+    excluded = {day for start, stop in clock.gaps for day in range(wall.day_of(start), wall.day_of(stop - 1) + 1)}
+    return set(range(wall.day_of(clock.start - 1) + 1, wall.day_of(end))) - excluded
+
+
+def _covered(ours: dict[int, _Day], theirs: dict[int, _Day]) -> set[int]:
+    """The days that both span, without a first or a last that one export cuts through."""
+    if not (ours and theirs):
+        return set()
+    days = set(range(max(min(ours), min(theirs)), min(max(ours), max(theirs)) + 1))
+    if all(any(each.first_time < each.last_time for each in side.values()) for side in (ours, theirs)):
+        for one, other in ((ours, theirs), (theirs, ours)):
+            first, last = min(one), max(one)
+            if first in other and one[first].first_time > other[first].first_time + _HOUR:
+                days.discard(first)
+            if last in other and one[last].last_time < other[last].last_time - _HOUR:
+                days.discard(last)
+    return days
