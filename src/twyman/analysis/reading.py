@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import ndtri
-
 from twyman.scorecard import Estimate, MetricInfo
 from twyman.spec.experiment import Questions
 from twyman.stats import power
@@ -89,6 +87,6 @@ class Reading:
     def units_to_detect(self, size: float, questions: Questions) -> float | None:
         """How many times the present units it takes to tell a relative change of this size from none."""
         change = size * abs(self.estimate.control)
-        reach = float(ndtri(power.DEFAULT_POWER) - ndtri(questions.alpha / questions.sides))
-        cost = power.SEQUENTIAL_COST if questions.is_sequential else 1
-        return cost * (reach * self.estimate.se / change) ** 2 if change else None
+        tail = questions.alpha / questions.sides
+        detectable = power.detectable_at(self.estimate.se, tail, sequential=questions.is_sequential)
+        return (detectable / change) ** 2 if change else None

@@ -1,8 +1,139 @@
-"""Not built yet."""
+"""A mean, quantile or ratio that the arms take over different sets of units or events."""
 
-from twyman.checks.evidence import Evidence
-from twyman.scorecard import Finding
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from twyman.checks.effects import Effects, UnitMoments
+from twyman.checks.evidence import Evidence, Request
+from twyman.checks.moves import Move, folded, leaves_some_out, levels, moves, needs_results, outside_funnels
+from twyman.query.fates import Fate
+from twyman.scorecard import Chart, Finding, Line, MetricInfo
+from twyman.stats.balance import Sample, gap
+from twyman.stats.moments import Array, divide
+from twyman.stats.shares import share_z
+from twyman.wording import listed, number, p_clause, percent, rate
+
+NAME = "metric_srm"
 
 
-def check(evidence: Evidence) -> Finding:
-    return Finding("metric_srm", "skipped", "This check is not built yet.")
+@dataclass(frozen=True)
+class Coverage(Request[Mapping[str, UnitMoments]]):
+    """For each of these metrics, how many values each eligible unit has. For a ratio, its denominator."""
+
+    metrics: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Base:
+    """What a metric is taken over, in the control and in one treatment."""
+
+    noun: Literal["units", "events", "rows"]
+    control: float
+    treatment: float
+    p_value: float
+
+    def told(self, control: str, variant: str) -> str:
+        if self.noun != "events":
+            return (
+                f"{rate(self.treatment)} of {self.noun} have a value in {variant} and {rate(self.control)} in {control}"
+            )
+        size = f" ({percent(self.treatment / self.control - 1, signed=True)})" if self.control else ""
+        return (
+            f"a unit has {number(self.treatment)} events with a value in {variant} and {number(self.control)} in "
+            f"{control}{size}"
+        )
+
+
+def check(evidence: Evidence) -> Finding | list[Finding]:
+    if (effects := evidence.effects) is None:
+        return needs_results(NAME)
+    partial = [each for each in outside_funnels(effects) if _is_partial(evidence, effects, each)]
+    if not partial:
+        need = "It needs a mean, a quantile or a mean of ratios, which only some units or events have."
+        return Finding(NAME, "skipped", f"Every metric counts every unit. {need}")
+    own = moves(evidence, partial)
+    level = levels(NAME, own)
+    # A diagnostic that stayed put misleads nobody, even where a real effect changed what it is taken over.
+    telling = [each for each in own if each.is_decisive or each.p_value <= level[False] or _is_lost(each)]
+    raised = []
+    for move, bases in _bases(evidence, effects, telling):
+        worst = min(bases, key=lambda each: each.p_value)
+        if worst.p_value <= level[move.is_decisive] / len(bases):
+            raised.append(_finding(evidence, move, worst))
+    if raised:
+        return folded(evidence, raised, spoils=True)
+    compared = dict.fromkeys(each.metric.name for each in telling)
+    said = [f"The arms take {listed(compared)} over like sets of units and events."] if compared else []
+    if still := [each.name for each in partial if each.name not in compared]:
+        said.append(f"There is no clear move in {listed(still)} for different sets to explain.")
+    return Finding(NAME, "pass", " ".join(said))
+
+
+def _is_lost(move: Move) -> bool:
+    """One arm has values and the other has none."""
+    return bool(np.isnan(move.control) != np.isnan(move.treatment))
+
+
+def _is_partial(evidence: Evidence, effects: Effects, metric: MetricInfo) -> bool:
+    if evidence.declared:
+        return leaves_some_out(evidence, metric)
+    if evidence.census.noun == "cluster":
+        rows = effects.moments[metric.name].raw
+        with_value = round((rows.count * rows.mean[..., 1])[..., 0].sum())
+        return not metric.parts and with_value < evidence.ledgers[0].count(Fate.USED)
+    return bool((_with_value(effects, metric) < evidence.census.counts).any())
+
+
+def _with_value(effects: Effects, metric: MetricInfo) -> Array:
+    """The units of a table or a summary, by [phase, arm]."""
+    control, treatments = (each[effects.places[metric.name], :, 0] for each in effects.comparison.units)
+    return np.concatenate([control[:1], treatments])[None]
+
+
+def _bases(evidence: Evidence, effects: Effects, telling: Sequence[Move]) -> Iterator[tuple[Move, list[_Base]]]:
+    is_clustered = evidence.census.noun == "cluster"
+    names = tuple(dict.fromkeys(each.metric.name for each in telling))
+    found = (evidence.ask(Coverage(names)) if names and (evidence.declared or is_clustered) else None) or {}
+    for move in telling:
+        column, counts = effects.treatments.index(move.variant), found.get(move.metric.name)
+        if counts is None:
+            if not evidence.declared:
+                yield move, [_share(evidence, _with_value(effects, move.metric), evidence.census.counts, column)]
+        elif is_clustered:
+            rows = gap(Sample.of_ratio(counts.raw, 0, 1))
+            p = float(evidence.p_value(rows.z[column]))
+            yield move, [_Base("rows", rows.control[column], rows.treatment[column], p)]
+        else:
+            bases = [_share(evidence, counts.nonzero[0, :, :, 0], counts.raw.count[0, :, :, 0], column)]
+            if move.metric.kind in ("mean", "quantile"):
+                events = moves(evidence, [move.metric], counts.compared())[column]
+                bases.append(_Base("events", events.control, events.treatment, events.p_value))
+            yield move, bases
+
+
+def _share(evidence: Evidence, having: Array, eligible: Array, column: int) -> _Base:
+    z = np.nan_to_num(share_z(having[..., None], np.maximum(eligible, having)[..., None])[column, 0])
+    shares = gap(Sample(eligible, divide(having, eligible), np.zeros(having.shape)))
+    return _Base("units", float(shares.control[column]), float(shares.treatment[column]), float(evidence.p_value(z)))
+
+
+def _finding(evidence: Evidence, move: Move, base: _Base) -> Finding:
+    name, control, is_share = move.metric.name, evidence.census.arms[0], base.noun != "events"
+    title = f"{base.noun.capitalize()} with a value for {name}" + ("" if is_share else ", for each unit")
+    line = Line(name, (base.control, base.treatment))
+    return Finding(
+        NAME,
+        "warn",
+        f"{name} is taken over different {base.noun} in the arms: {base.told(control, move.variant)}, with "
+        f"{p_clause(base.p_value)}. As measured, {move.story()}, but that compares unlike {base.noun}: losing the "
+        "lowest or the highest values moves it when nothing else has changed.",
+        f"Find which {base.noun} one arm lacks, and whether they did not happen or were not logged. Then narrow the "
+        "metric to those that both arms have, or use one that counts every unit.",
+        name,
+        base.p_value,
+        variant=move.variant,
+        chart=Chart(title, "bars", "share" if is_share else "number", (control, move.variant), (line,)),
+    )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from scipy.special import nctdtr, ndtr, stdtrit
+from scipy.special import nctdtr, ndtr, ndtri, stdtrit
 
 DEFAULT_POWER = 0.8
 SEQUENTIAL_COST = 1.10  # the units that daily looks with futility advice need, against a single look
@@ -58,6 +58,11 @@ def units_needed(design: Design, effect: float, power: float) -> float:
 def detectable_effect(design: Design, units: float, power: float) -> float:
     """The smallest effect, as a positive number, that has this power. NaN where `power_at` is."""
     return _least_reaching(power, lambda effect: power_at(design, effect, units), 0, math.sqrt(abs(design.variance)))
+
+
+def detectable_at(se: float, tail: float, *, sequential: bool) -> float:
+    """The effect that a large test with this error finds with the default power. `tail` is alpha on one side."""
+    return se * float(ndtri(DEFAULT_POWER) - ndtri(tail)) * math.sqrt(SEQUENTIAL_COST if sequential else 1)
 
 
 def split_cost(control_share: float, treatment_share: float, arms: int = 2) -> float:
