@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from sdk.support import AB
 from twyman.cli import app
 from twyman.errors import InputError
-from twyman.spec.load import from_mapping
+from twyman.spec.load import from_mapping, load
 from twyman_sdk.rules import Rules
 
 
@@ -23,7 +23,7 @@ from twyman_sdk.rules import Rules
         ({"targeting": {"country": []}}, "is empty"),
         ({"targeting": {"country": {}}}, "tests nothing"),
         ({"targeting": {"country": [None]}}, "is not text"),
-        ({"targeting": {"app": {"version_at_least": 2.1}}}, "Put quotes around it"),
+        ({"targeting": {"score": [2.1]}}, "2.1 is a fraction"),
         ({"targeting": {"app": {"version_at_least": "new"}}}, "is not a version"),
         ({"targeting": {"app": {"at_least": "2.1.0"}}}, "use `version_at_least`"),
         ({"traffic": "120%"}, "at most 100%"),
@@ -65,6 +65,21 @@ def test_a_mistake_in_an_experiment(keys, words):
 def test_a_mistake_in_a_flag(flags, words):
     with pytest.raises(InputError, match=re.escape(words)):
         from_mapping({"experiments": {"exp": AB}, "flags": flags})
+
+
+def test_values_mean_what_they_look_like(tmp_path):
+    (tmp_path / "twyman.yaml").write_text("""
+        experiments:
+          exp:
+            variants: {a: 1, b: 1}
+            control: a
+            targeting: {app: {version_at_least: 2.10, version_below: 3.1}, staff: True}
+            params: {a: {prices: [9.90], rate: 0.00001, bold: False, code: 007, release: "2.1"}}
+    """)
+    experiment = load(tmp_path / "twyman.yaml").project.experiments["exp"]
+    assert experiment.params["a"] == {"prices": [9.9], "rate": 1e-5, "bold": False, "code": "007", "release": "2.1"}
+    assert experiment.targeting["app"] == {"version_at_least": "2.10", "version_below": "3.1"}
+    assert "true" in experiment.targeting["staff"]["in"]
 
 
 @pytest.fixture

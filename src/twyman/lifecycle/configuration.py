@@ -50,7 +50,7 @@ def _common(audience: Audience, holdouts: list[str]) -> Entry:
 
 
 def _experiment(key: str, experiment: Experiment, served: Served) -> Entry:
-    entry = {
+    entry: Entry = {
         "state": served.state,
         "version": served.version,
         "control": experiment.control,

@@ -9,6 +9,8 @@ from twyman.errors import suggest
 from twyman.spec.values import Name
 from twyman_sdk.conditions import NUMBER_OPERATORS, OPERATORS, TEXT_OPERATORS, as_number, as_text, as_version
 
+TRUTHS = {"True": True, "TRUE": True, "False": False, "FALSE": False}  # which the YAML reader leaves as text
+
 _SCALAR = {"type": ["string", "integer", "boolean"]}
 _TEXTS = {"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]}
 _OPERANDS = {name: _TEXTS if name in TEXT_OPERATORS else {"type": ["string", "number"]} for name in OPERATORS}
@@ -30,19 +32,19 @@ def _operand(operator: object, operand: object) -> object:
         texts = [_text(item) for item in (operand if isinstance(operand, list | tuple) else [operand])]
         if not texts:
             raise ValueError(f"the list of `{operator}` is empty. Give it a value, or remove it")
-        return list(dict.fromkeys(texts))
+        return list(dict.fromkeys([*texts, *(text.lower() for text in texts if text in TRUTHS)]))
     if operator in NUMBER_OPERATORS:
         if (number := as_number(operand)) is None:
-            raise ValueError(f"`{operator}` takes a number, not '{operand}'. For versions, use `version_{operator}`")
+            raise ValueError(f"'{operand}' is not a number such as 12.5. For versions, use `version_{operator}`")
         return number
-    if as_version(text := _text(operand)) is None:
+    if as_version(text := str(operand)) is None:
         raise ValueError(f'\'{text}\' is not a version. Write one like "2.10" or "3.0.0-beta.1"')
     return text
 
 
 def _text(value: object) -> str:
     if isinstance(value, float):
-        raise ValueError(f"{value} is read as a number, so that 1.10 would be 1.1. Put quotes around it")
+        raise ValueError(f"{value} is a fraction. Compare it with `at_least` and `at_most`, or quote it if it is text")
     if (text := as_text(value)) is None:
         raise ValueError("a value here is empty, or is not text, a whole number, true or false. Correct or remove it")
     return text
