@@ -1,11 +1,11 @@
 """Whether a unit takes some steps in order. Steps at the same time are in order, and one event can be several."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlglot import exp
 
-from twyman.query import sequences
-from twyman.query.formula import Companion, Compiler, Family, Filter, Formula, Measure, Selection, Term
+from twyman.query import sequences, sql
+from twyman.query.formula import Companion, Compiler, Family, Formula, Measure, Selection, Term
 from twyman.query.kinds import conversion
 from twyman.scorecard import Step
 from twyman.spec.metrics import Funnel
@@ -13,7 +13,7 @@ from twyman.spec.metrics import Funnel
 
 @dataclass(frozen=True)
 class Steps:
-    """An event each time that a unit first gets one step further."""
+    """An event each time that a unit first gets one step further. Its column `reached<n>` is 1, and the others NULL."""
 
     reads: tuple[Selection, ...]
 
@@ -21,17 +21,17 @@ class Steps:
         times = sequences.first_times(stage, self.reads[0])
         for place, selection in enumerate(self.reads[1:], 1):
             times = sequences.followed(times, place, stage, selection)
-        return sequences.as_steps(times, len(self.reads))
+        places = range(len(self.reads))
+        reached = {f"reached{place}": sql.case((sql.col("step").eq(place + 1), 1)) for place in places}
+        steps = sequences.as_steps(times, len(places))
+        return sql.select(sql.cols([*sequences.SEQUENCE, "event_time"]) | reached, steps)
 
 
 def formula(metric: Funnel, compiler: Compiler) -> Family:
     name, labels = compiler.name(metric), list(metric.steps)
     reads = tuple(compiler.narrowed(metric, metric.steps[label], "steps", label) for label in labels)
     derived = compiler.derived(Steps(reads))
-    reached = [
-        (Term(Measure(replace(derived, filter=Filter((("step", frozenset({step})),))), conversion.tally)),)
-        for step in range(1, len(labels) + 1)
-    ]
+    reached = [(Term(Measure(derived, conversion.tally, f"reached{place}")),) for place in range(len(labels))]
     steps, companions = [], []
     for place, label in enumerate(labels):
         overall, onward = name, None
