@@ -75,31 +75,9 @@ class Audience(Model):
 
 
 class Step(Model):
-    share: def _as_meant(value: object) -> object:
-    """The YAML reader leaves 9.90, 0.00001 and True as text, to keep their spelling. Here they are typed values."""
-    if isinstance(value, dict):
-        return {name: _as_meant(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_meant, value))
-    if isinstance(value, str) and _DECIMAL.fullmatch(value) and value != str(float(value)):
-        return float(value)
-    return TRUTHS.get(value, value) if isinstance(value, str) else value
-
-
-Portion = Field(1.0, gt=0, description="How much of the experiment's traffic is enrolled.")
+    share: Portion = Field(1.0, gt=0, description="How much of the experiment's traffic is enrolled.")
     hold: Duration = Field(timedelta(0), description="The least time before the next step.")
-    requests: def _as_meant(value: object) -> object:
-    """The YAML reader leaves 9.90, 0.00001 and True as text, to keep their spelling. Here they are typed values."""
-    if isinstance(value, dict):
-        return {name: _as_meant(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_meant, value))
-    if isinstance(value, str) and _DECIMAL.fullmatch(value) and value != str(float(value)):
-        return float(value)
-    return TRUTHS.get(value, value) if isinstance(value, str) else value
-
-
-Portion = Field(1.0, gt=0, description="The fraction of a unit's requests that get its variant.")
+    requests: Portion = Field(1.0, gt=0, description="The fraction of a unit's requests that get its variant.")
     targeting: Targeting = Field({}, description="More attributes that a unit must have during this step.")
 
     @property
@@ -113,18 +91,7 @@ class Serving(Audience):
     params: dict[Name, dict[Name, Json]] = Field(
         {}, description="Each variant's parameters. The control's give the types, and the defaults for the others."
     )
-    traffic: def _as_meant(value: object) -> object:
-    """The YAML reader leaves 9.90, 0.00001 and True as text, to keep their spelling. Here they are typed values."""
-    if isinstance(value, dict):
-        return {name: _as_meant(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_meant, value))
-    if isinstance(value, str) and _DECIMAL.fullmatch(value) and value != str(float(value)):
-        return float(value)
-    return TRUTHS.get(value, value) if isinstance(value, str) else value
-
-
-Portion = Field(1.0, gt=0, description="The share of units that it takes, of its layer if it has one.")
+    traffic: Portion = Field(1.0, gt=0, description="The share of units that it takes, of its layer if it has one.")
     layer: Name | None = Field(None, description="Experiments in one layer never share a unit.")
     overrides: dict[Name, Name] = Field({}, description="Testers' ids, each with its variant. They are not enrolled.")
     sticky: bool = Field(False, description="The weights may change, so only callers with a sticky store enrol units.")
@@ -133,18 +100,7 @@ Portion = Field(1.0, gt=0, description="The share of units that it takes, of its
 
 class Rule(Model):
     targeting: Targeting = Field({}, description="The attributes that a unit must have.")
-    share: def _as_meant(value: object) -> object:
-    """The YAML reader leaves 9.90, 0.00001 and True as text, to keep their spelling. Here they are typed values."""
-    if isinstance(value, dict):
-        return {name: _as_meant(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_meant, value))
-    if isinstance(value, str) and _DECIMAL.fullmatch(value) and value != str(float(value)):
-        return float(value)
-    return TRUTHS.get(value, value) if isinstance(value, str) else value
-
-
-Portion = Field(1.0, description="The share of such units that the rule takes. The rest go on to the next.")
+    share: Portion = Field(1.0, description="The share of such units that the rule takes. The rest go on to the next.")
     value: Json = Field(None, description="What they get. Without it, the flag's `value`.")
 
 
