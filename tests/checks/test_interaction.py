@@ -33,7 +33,7 @@ def test_effects_that_add_or_multiply_pass(combined):
     assert (found.status, found.count) == ("pass", 1)
 
 
-def test_a_clash_is_found_among_fifty_experiments_in_one_pass_over_the_events():
+def test_a_clash_is_found_among_fifty_experiments():
     frame, rng = users(3, 4000)
     states = {f"test{n}": coin(frame, rng) for n in range(50)}
     clash = states["test37"] & (frame["variant"] == "B")

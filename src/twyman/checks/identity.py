@@ -57,33 +57,36 @@ def check(evidence: Evidence) -> Finding:
         return Finding(NAME, "pass", f"No person saw several variants. {joined}", count=0)
 
     share = count.mixed_units / units
-    seen = f"{count.mixed_people:,} of the people saw several variants, and they hold {percent(share)} of the units."
+    seen = f"{_people(count.mixed_people)} saw several variants, under ids that are {percent(share)} of the units."
     # At worst each of their units shows the other variant's effect, which counts twice against a difference.
     dilution = f"That hides about {percent(share)} of any real effect, and at worst {percent(min(2 * share, 1))}."
     effects = None if evidence.is_running else evidence.effects
     tipped = list(_tipped(evidence, effects, share)) if effects else []
     if tipped:
         verdict = f" They could overturn the verdict on {listed(tipped)}."
-    elif effects and effects.decisive:
+    elif effects and any(each.name in effects.moments for each in effects.decisive):
         verdict = " Without them the conclusions are the same."
     else:
         verdict = ""
-    message = f"{seen} {dilution}{verdict} {joined}"
     if not tipped and share < MATERIAL_SHARE:
-        return Finding(NAME, "pass", message, count=count.mixed_people)
+        return Finding(NAME, "pass", f"{seen} {dilution}{verdict} {joined}", count=count.mixed_people)
     return Finding(
         NAME,
         "warn",
-        f"{message} A person who meets both versions may behave like nobody who has only one.",
+        f"{seen} {dilution}{verdict} Someone who meets both versions may act like nobody who has only one, so the "
+        f"result may not hold after launch. {joined}",
         "Randomise by an id that stays with the person, such as the account, or keep the first variant after sign-in. "
         "Then run the experiment again.",
         count=count.mixed_people,
     )
 
 
+def _people(count: int) -> str:
+    return "1 person" if count == 1 else f"{count:,} people"
+
+
 def _joined(count: Headcount, units: int) -> str:
-    people = units - count.further_units
-    parts = [f"The {counted(units, 'unit')} join up into {people:,} {'person' if people == 1 else 'people'}."]
+    parts = [f"The {counted(units, 'unit')} join up into {_people(units - count.further_units)}."]
     if count.linked_ids:
         parts.append(f"Events under {counted(count.linked_ids, 'linked id')} count for the person's first unit.")
     if count.hubs:

@@ -19,14 +19,15 @@ def elsewhere(rows: exp.Query, key: str, enrolment: Enrolment, cutoff: int) -> e
 
     `rows` has the log's id, t, variant and experiment.
     """
-    name, variant = sql.folded(col("experiment")), sql.folded(col("variant"))
+    name, variant = exp.Trim(this=col("experiment")), exp.Trim(this=col("variant"))
+    is_other = sql.folded(col("experiment")).neq(sql.folded(sql.lit(key)))
     named = [exp.Not(this=is_blank(col(each))) for each in ("experiment", "variant")]
     grouped = sql.select(
         {"low": exp.Min(this=variant), "high": exp.Max(this=variant.copy()), "latest": exp.Max(this=col("t", "log"))},
         sql.subquery(rows, "log"),
         sql.join(sql.table(UNITS), sql.same("id", "log", UNITS)),
-        where=[*named, name.neq(sql.folded(sql.lit(key))), col("t", "log") < cutoff, *enrolment.stayed()],
-        by=sql.cols(["unit", WHOLE.column]) | {"other": name.copy()},
+        where=[*named, is_other, col("t", "log") < cutoff, *enrolment.stayed()],
+        by=sql.cols(["unit", WHOLE.column]) | {"other": name},
     )
     columns = sql.cols(["unit", WHOLE.column, "other", "latest"]) | {"their_variant": col("low")}
     return sql.select(columns, grouped, where=[col("low").eq(col("high"))])

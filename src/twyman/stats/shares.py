@@ -14,7 +14,7 @@ from twyman.stats.moments import Array, divide
 def split_p(counts: Array, weights: Array) -> Array:
     """One look at each group of `counts`, over [group, phase, arm], against the planned weights."""
     expected, planned = srm.expected_counts(counts, weights), weights > 0
-    enough = ((expected >= srm.FEWEST_EXPECTED) | ~planned).all(-1)
+    enough = np.asarray(((expected >= srm.FEWEST_EXPECTED) | ~planned).all(-1))
     freedom = (enough * (planned.sum(-1) - 1)).sum(-1)
     statistic = (_misfit(counts, expected, (-1,)) * enough).sum(-1)
     p = np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), statistic), 1)
