@@ -8,8 +8,6 @@ import typer
 from twyman.cli import console
 from twyman.cli.analyze import Text, option
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Secret, Url
-from twyman.errors import InputError
-from twyman.scorecard import Scorecard
 
 
 def report(
@@ -25,10 +23,9 @@ def report(
     key: Secret = None,
 ) -> None:
     """Give the scorecard and the verdict of an experiment on a server, over every event so far."""
-    import msgspec
-
     from twyman.api.report import Report
     from twyman.render.table import check_results_path
+    from twyman.service.packing import unpack
 
     if results:
         check_results_path(results)
@@ -36,10 +33,7 @@ def report(
         step("Waiting for the server's analysis")
         query = {"run": run, "as_of": as_of, "reveal": reveal, "reason": reason}
         packed = Remote(url, key).download("experiments", experiment, "report", format="msgpack", **query)
-    try:
-        card = Report.of(msgspec.msgpack.decode(packed, type=Scorecard), sql=(), read_files=frozenset())
-    except msgspec.DecodeError as error:
-        raise InputError(f"The server's report cannot be read ({error}). Use the server's version of Twyman.") from None
+    card = Report.of(unpack(packed), sql=(), read_files=frozenset())
     for path, write in [(html, card.write_html), (results, card.write_results)]:
         if path:
             write(path)

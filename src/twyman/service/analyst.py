@@ -8,10 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
-
 from twyman.errors import InputError
 from twyman.service.outside import AllowedFolders
+from twyman.service.packing import pack
 
 Format = Literal["json", "html", "text", "msgpack"]
 
@@ -49,9 +48,9 @@ def compute(task: Task) -> bytes:
     report = twyman.analyze(
         task.document, experiment=task.key, as_of=task.as_of, frames=task.frames, reveal=task.reveal
     )
-    report = replace(report, notes=(*task.notes, *report.notes), _read_files=frozenset())
-    if task.format == "msgpack":  # unlike JSON, it keeps an unbounded interval
-        return msgspec.msgpack.encode(report, enc_hook=lambda figure: figure.tolist())
+    report = replace(report, notes=(*task.notes, *report.notes))
+    if task.format == "msgpack":
+        return pack(report)
     return {"json": report.to_json, "html": report.to_html, "text": report.to_text}[task.format]().encode()
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from twyman.lifecycle.public import secrets
 from twyman.service import diffs, documents, experiments, expressions, protection
-from twyman.service.documents import FILE, Item
+from twyman.service.documents import Item
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError, require_fresh
 from twyman.service.workspace import Workspace
@@ -89,7 +89,7 @@ def _edits(change: Change, bodies: Mapping[Item, Any]) -> dict[Item, Definition]
 
 def _difference(new: Definition, old: Any) -> Difference:
     action: Any = "add" if old is None else "remove" if new.body is None else "change"
-    lines = list(diffs.lines(old or {FILE: {}}, new.body or {FILE: {}}))
+    lines = list(diffs.lines(old or {}, new.body or {}))
     return Difference(f"{new.section}.{new.name}", action, new.version, lines)
 
 

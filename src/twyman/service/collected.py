@@ -1,18 +1,16 @@
 """Fills a spec's gaps with the collector's logs: whatever has no `path` is theirs."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
-from twyman.errors import InputError
 from twyman.service import documents
 from twyman.service.documents import Document
-from twyman.service.expressions import written_in
+from twyman.service.uses import uses_of
 from twyman.spec.project import Project
 from twyman.store.events import Snapshot
 from twyman.store.events.columns import Columns, Use
 from twyman.store.events.properties import column_name
-from twyman.wording import listed
+from twyman.store.events.snapshots import Uses
 
 
 @dataclass(frozen=True)
@@ -29,19 +27,9 @@ class Wiring:
     def sources(self) -> list[str]:
         return [name for name, source in self.project.sources.items() if source.path is None]
 
-    def uses(self) -> dict[str, dict[str, Use]]:
+    def uses(self) -> Uses:
         """The properties that must have a column, even if no event has had them."""
-        uses: dict[str, dict[str, Use]] = {"exposures": dict.fromkeys(self._attributes(), "any"), "events": {}}
-        for name in self.sources:
-            uses["events"][self._unit_of(name)] = "text"
-        for each in written_in(self.project):
-            if each.source in self.sources or (each.source is None and self.reads_exposures):
-                known = uses["events" if each.source else "exposures"]
-                with suppress(InputError):  # the analysis says what is wrong, with its place
-                    known |= {
-                        name: use for name, use in each.uses().items() if known.get(name, "any") in ("any", "text")
-                    }
-        return uses
+        return self._uses_of(self.project)
 
     def completed(self, logs: Snapshot) -> Document:
         """Each log's path is its name: the analysis runs in a folder of links, and its report names no folder."""
@@ -71,33 +59,25 @@ class Wiring:
         return {} if "events" in logs.paths else dict.fromkeys(self.sources, columns.schema.empty_table())
 
     def notes(self, logs: Snapshot) -> Iterator[str]:
-        unseen = set(logs.unseen.get("events", ()))
+        plan, metrics = self.project.experiments[self.key], self.project.metrics
+        shown = {name: metrics[name] for name in documents.with_parts(self.project, plan.roles or metrics)}
+        own = self._uses_of(self.project.model_copy(update={"metrics": shown, "experiments": {self.key: plan}}))
+        unseen = {
+            kind: [name for name in own[kind] if column_name(kind, name) in logs.unseen.get(kind, ())] for kind in own
+        }
         if self.sources and "events" not in logs.paths:
             yield "No event has been tracked yet, so every metric over the collector's events is empty."
-        for name, metrics in self._readers().items():
-            if column_name("events", name) in unseen:
-                yield f"No event has had the property `{name}`, so it is empty in {listed(metrics)}. Check the name."
-        for unit in {self._unit_of(name) for name in self.sources} & unseen:
-            yield f"No event has had the property `{unit}`, so events are matched by the id given to `track`."
-        for name in self._attributes():
-            if column_name("exposures", name) in logs.unseen.get("exposures", ()):
-                yield f"No exposure has had the attribute `{name}`, so it is empty. Pass it to `assign`."
+        for name in unseen["events"]:
+            effect = "events are matched by the id given to `track`" if name == plan.unit_attribute else "it is empty"
+            yield f"No event has had the property `{name}`, so {effect}. Check the name, and that it is tracked."
+        for name in unseen["exposures"]:
+            yield f"No exposure has had the attribute `{name}`, so it is empty. Pass it to `assign`."
 
-    def _readers(self) -> dict[str, list[str]]:
-        """Each property, with those of this experiment's metrics that read it."""
-        metrics = documents.with_parts(self.project, self.project.experiments[self.key].roles or self.project.metrics)
-        readers: dict[str, dict[str, None]] = {}
-        for each in written_in(self.project):
-            if each.source in self.sources and each.at[1] in (metrics if each.at[0] == "metrics" else [self.key]):
-                with suppress(InputError):
-                    for name in each.uses():
-                        readers.setdefault(name, {})[str(each.at[1 if each.at[0] == "metrics" else 2])] = None
-        return {name: list(found) for name, found in readers.items()}
-
-    def _attributes(self) -> list[str]:
-        plan = self.project.experiments[self.key]
-        excluded = [name for exclusion in plan.exclude for name in exclusion.segment]
-        return list(dict.fromkeys([*plan.segments, *plan.covariates, *excluded])) if self.reads_exposures else []
+    def _uses_of(self, project: Project) -> Uses:
+        events: dict[str, Use] = {}
+        for name in self.sources:
+            events |= {**uses_of(project, name)["events"], self._unit_of(name): "text"}
+        return {"events": events, "exposures": uses_of(project)["exposures"] if self.reads_exposures else {}}
 
     def _unit_of(self, source: str) -> str:
         declared = self.project.sources[source]

@@ -13,7 +13,10 @@ def lines(old: object, new: object, at: KeyPath = ()) -> Iterator[str]:
     """None stands for a key that is absent."""
     if isinstance(old, dict) and isinstance(new, dict) and (old != new or list(old) == list(new) or not at):
         for key in old | new:
-            yield from lines(old.get(key), new.get(key), at if not at and key == FILE else (*at, key))
+            if key == FILE and not at:  # shown as the settings that it holds
+                yield from lines(old.get(key, {}), new.get(key, {}))
+            else:
+                yield from lines(old.get(key), new.get(key), (*at, key))
     elif old is None and new is not None:
         yield f"+ {dotted(at)}: {_shown(new)}"
     elif new is None and old is not None:
