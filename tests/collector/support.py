@@ -61,11 +61,11 @@ def column(log, name, kind="events", **options):
     return [row[name] for row in stored(log, kind, **options)]
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.02):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 class Server:

@@ -6,15 +6,9 @@ import pytest
 
 import twyman
 from collector.support import append, column, exposure, stored, table, track
-from twyman.spec.project import Project
-from twyman.store.events import uses_of
 from twyman.store.events.columns import MOST_COLUMNS
 
 EXPERIMENT = {"variants": {"a": 1, "b": 1}, "control": "a"}
-
-
-def project(metrics, **experiment):
-    return {"metrics": metrics, "experiments": {"e": EXPERIMENT | {"diagnostics": list(metrics)} | experiment}}
 
 
 def enrol(log):
@@ -22,12 +16,14 @@ def enrol(log):
     append(log, *(exposure(unit, arm, attributes=attributes) for unit, arm, attributes in units))
 
 
-def totals(log, metrics, **experiment):
+def totals(log, metrics, uses=None, **experiment):
     """Each metric's sum over arm b."""
-    spec = project(metrics, **experiment)
-    with log.snapshot("production", uses_of(Project.model_validate(spec))) as logs:
-        paths = {"exposures": {"path": logs.paths["exposures"]}, "sources": {"events": {"path": logs.paths["events"]}}}
-        results = twyman.analyze(spec | paths).to_dict()["results"]
+    spec = {"metrics": metrics, "experiments": {"e": EXPERIMENT | {"diagnostics": list(metrics)} | experiment}}
+    with log.snapshot("production", {"events": uses or {}}) as logs:
+        spec |= {"exposures": {"path": logs.paths["exposures"]}, "sources": {"events": {"path": logs.paths["events"]}}}
+        if "identities" in logs.paths:
+            spec["identities"] = {"path": logs.paths["identities"], "ids": ["user_id", "alias"]}
+        results = twyman.analyze(spec).to_dict()["results"]
     return {each["metric"]: round(each["raw"]["treatment"] * 20, 9) for each in results if not each["segment"]}
 
 
@@ -56,6 +52,7 @@ def test_a_report_filters_and_sums_properties_that_came_at_different_times(log):
             "never_sent": {"kind": "count", "where": "coupon = 'x' or discount > 1"},
             "from_json": {"kind": "count", "where": "(properties ->> '$.plan') = 'free'"},
         },
+        {"coupon": "text", "discount": "number"},
         segments=["country"],
     )
     assert found == {
@@ -73,7 +70,7 @@ def test_a_property_of_mixed_types_is_read_as_the_metric_needs(log):
         "large": {"kind": "count", "where": "size = 'XL'"},
         "numbered": {"kind": "count", "where": "size = '42'"},
     }
-    assert totals(log, metrics) == {"amount": 7.5, "large": 1, "numbered": 10}
+    assert totals(log, metrics, {"amount": "number", "size": "text"}) == {"amount": 7.5, "large": 1, "numbered": 10}
 
 
 def test_invented_names_lose_nothing_and_crowd_out_nothing(log):
@@ -86,7 +83,7 @@ def test_invented_names_lose_nothing_and_crowd_out_nothing(log):
     assert sum(name.startswith("junk") for name in names) == MOST_COLUMNS["public"]
     assert ("amount" in names, "scroll" in names) == (True, False)
     assert all(bag in map(json.loads, column(log, "properties")) for bag in junk)
-    assert totals(log, {"scroll": {"kind": "sum", "value": "scroll"}}) == {"scroll": 0.5}
+    assert totals(log, {"scroll": {"kind": "sum", "value": "scroll"}}, {"scroll": "number"}) == {"scroll": 0.5}
 
 
 def test_the_commonest_names_get_the_last_room(log, monkeypatch):
@@ -133,17 +130,9 @@ def test_a_snapshot_names_the_properties_that_no_event_has_had(log):
         assert logs.unseen == {"events": ["amuont"]}
 
 
-def test_uses_of_a_project():
-    metrics = {
-        "a": {"kind": "sum", "value": "price * Quantity", "where": "plan = 'pro' and paid and left_one = right_one"},
-        "b": {"kind": "mean", "value": "unit price"},
-        "c": {"kind": "funnel", "steps": {"one": "page like '/a%'", "two": "depth > 2"}},
-        "d": {"kind": "distinct", "value": "price"},
-        "broken": {"kind": "count", "where": "(("},
-        "outside": {"kind": "sum", "value": "cost", "source": "billing"},
-    }
-    assert uses_of(Project.model_validate(project(metrics, segments=["country"], covariates=["age"]))) == {
-        "events": dict.fromkeys(["price", "quantity", "unit_price", "depth"], "number")
-        | {"plan": "text", "page": "text", "paid": "boolean", "left_one": "any", "right_one": "any"},
-        "exposures": {"country": "text", "age": "any"},
-    }
+def test_an_experiment_on_either_kind_of_id_gets_the_events_of_a_message_with_both(post, log):
+    enrol(log)
+    for ids, revenue in [(("b1", "phone"), 1), ((None, "phone"), 10), (("account", "b2"), 100)]:
+        message = {"userId": ids[0], "anonymousId": ids[1], "event": "e", "properties": {"revenue": revenue}}
+        post("/v1/track", message)
+    assert totals(log, {"revenue": {"kind": "sum", "value": "value"}}) == {"revenue": 111}

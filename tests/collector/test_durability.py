@@ -27,6 +27,11 @@ def is_gone(pid):
         return True
 
 
+def wait_for_new_files(folder, count):
+    old, new = set(folder.glob("*")), set()
+    wait_until(lambda: new.update(set(folder.glob("*")) - old) or len(new) >= count, pause=0.001)
+
+
 def test_kills_under_load_lose_nothing_acknowledged_and_double_nothing(tmp_path):
     server, draw, acknowledged = Server(tmp_path), random.Random(5), tmp_path / "acknowledged"
     staging = server.log.folder / "staging"
@@ -38,11 +43,8 @@ def test_kills_under_load_lose_nothing_acknowledged_and_double_nothing(tmp_path)
             before = acknowledged.stat().st_size
             wait_until(lambda before=before: acknowledged.stat().st_size > before)
             [worker] = server.children()
-            if turn % 4:  # in the middle of a compaction
-                known, deadline = set(staging.glob("*")), time.monotonic() + 60
-                while set(staging.glob("*")) <= known:
-                    assert time.monotonic() < deadline
-                    time.sleep(0.001)
+            if turn % 4:  # in the middle of a compaction or a merge
+                wait_for_new_files(staging, draw.randint(1, 6))
             time.sleep(draw.random() * (0.02 if turn % 4 else 0.5))
             if turn % 4 > 1:
                 os.kill(worker, signal.SIGKILL)
@@ -56,6 +58,7 @@ def test_kills_under_load_lose_nothing_acknowledged_and_double_nothing(tmp_path)
         for process in (load, server.process):
             process.kill()
             process.wait()
+    assert list(server.log.folder.glob("parquet/**/*.parquet"))
     values = table(server.log)["value"].to_numpy()
     expected = np.array(acknowledged.read_text().split(), int)[:, None] * sender.SIZE + np.arange(sender.SIZE)
     print(f"{KILLS} kills, {expected.size:,} events acknowledged, {len(values):,} stored")

@@ -40,7 +40,7 @@ def test_ids_are_forgotten_after_their_days(log, clock):
     append(log, track())
     assert len(stored(log)) == len(list(log.folder.glob("ids/**/*.bin"))) == 1
     clock.now += (seen.REMEMBERED_DAYS + 1) * DAY
-    wait_until(lambda: not list(log.folder.glob("ids/*/*/*")))
+    wait_until(lambda: not (log.folder / "ids/production/ids/received=2026-03-02").exists())
     assert len(stored(log)) == 1
 
 
@@ -67,6 +67,7 @@ def test_frequent_snapshots_leave_few_files_and_a_past_day_one(log, clock):
             assert len(files(log)) <= 15
     clock.now += DAY
     wait_until(lambda: len(files(log)) == 1)
+    log.close()  # which waits for the merge to end
     assert files(log)[0].parent == log.folder / "parquet/production/events/received=2026-03-02"
     assert sorted(pq.read_table(files(log)[0])["value"].to_pylist()) == list(range(70))
 

@@ -3,7 +3,6 @@
 from twyman.store.events.disk import Unavailable
 from twyman.store.events.log import EventLog
 from twyman.store.events.snapshots import Snapshot
-from twyman.store.events.uses import uses_of
 from twyman.store.events.writer import Overloaded
 
-__all__ = ["EventLog", "Overloaded", "Snapshot", "Unavailable", "uses_of"]
+__all__ = ["EventLog", "Overloaded", "Snapshot", "Unavailable"]

@@ -22,9 +22,8 @@ from twyman.store.events.compaction import Round
 from twyman.store.events.compactor import Compactor, logger
 from twyman.store.events.disk import Unavailable, sync
 from twyman.store.events.inbox import Inbox, Reject, Request
-from twyman.store.events.recorder import Recorder
 from twyman.store.events.snapshots import Selection, Snapshot, Uses
-from twyman.store.events.wire import Batch, Sorted
+from twyman.store.events.wire import Batch, Sorted, as_json, sort_events
 from twyman.store.events.writer import Overloaded, Writer
 
 MOST_QUEUED_BYTES = 256 * 2**20  # a report waits until these are compacted
@@ -36,7 +35,6 @@ Moment = datetime | float  # or seconds since 1970
 class _Running(NamedTuple):
     inbox: Inbox
     writer: Writer
-    recorder: Recorder
 
 
 class EventLog:
@@ -54,11 +52,10 @@ class EventLog:
         inbox = Inbox(self.folder)
         snapshots.sweep(self.folder)
         self.compactor.start(inbox)
-        self._running = _Running(inbox, Writer(inbox), Recorder(self._store_recorded))
+        self._running = _Running(inbox, Writer(inbox))
 
     def close(self) -> None:
         if running := self._running:
-            running.recorder.close()
             self._running = None
             with closing(running.inbox):
                 running.writer.close()
@@ -79,12 +76,7 @@ class EventLog:
 
     def record(self, environment: str, events: Iterable[Mapping[str, Any]]) -> None:
         """For the server's own events. It neither waits nor raises: a loss shows in `counts`."""
-        running, now = self._running, self.clock()
-        for event in events:
-            if not (running and running.recorder.add(environment, {"time": now, **event})):
-                self._activity.count(environment, overloaded=1)
-
-    def _store_recorded(self, environment: str, found: Sorted) -> None:
+        found = sort_events(map(as_json, events))
         with suppress(Overloaded, Unavailable):
             self._submit(environment, Batch(found.events, self.clock()), found.rejects)
 
@@ -192,7 +184,6 @@ class EventLog:
     def _inbox(self) -> Iterator[Inbox]:
         with storage_errors():
             if running := self._running:
-                running.recorder.flush()
                 running.writer.flush()
                 yield running.inbox
             else:

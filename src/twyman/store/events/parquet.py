@@ -8,17 +8,18 @@ import pyarrow.parquet as pq
 
 from twyman.store.events.catalog import Catalog, File, Shelf
 
-_GROUP_ROWS = 2**17
+_GROUP_CELLS = 2**22  # an empty cell takes memory too
 _GROUP_BYTES = 32 * 2**20
 
 
 def write(catalog: Catalog, shelf: Shelf, schema: pa.Schema, tables: Iterable[pa.Table]) -> list[File]:
     """Stages one file, or none if there are no rows."""
     path, rows, ends = catalog.staged(shelf), 0, []
+    most_rows = _GROUP_CELLS // len(schema)
     repetitive = [name for name in schema.names if name not in ("event_id", "timestamp", "original_timestamp")]
     with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=repetitive) as writer:
-        for group in _row_groups(tables):
-            writer.write_table(group)
+        for group in _row_groups(tables, most_rows):
+            writer.write_table(group, most_rows)
             rows += len(group)
             ends += [end.value / 1e6 for end in pc.min_max(group["timestamp"]).values()]
     return [File(path.name, shelf, rows, path.stat().st_size, min(ends), max(ends))] if rows else []
@@ -42,12 +43,12 @@ def read(catalog: Catalog, file: File, names: Sequence[str] | None = None) -> It
             yield source.read_row_group(number, names, use_threads=False)
 
 
-def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _row_groups(tables: Iterable[pa.Table], most_rows: int) -> Iterator[pa.Table]:
     held, rows, size = [], 0, 0
     for table in tables:
         held.append(table)
         rows, size = rows + len(table), size + table.get_total_buffer_size()
-        if rows >= _GROUP_ROWS or size >= _GROUP_BYTES:
+        if rows >= most_rows / 2 or size >= _GROUP_BYTES:
             yield pa.concat_tables(held)
             held, rows, size = [], 0, 0
     if held:

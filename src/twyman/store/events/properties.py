@@ -69,7 +69,7 @@ class Properties:
     def column(self, name: str, type_: Type) -> pa.Array:
         """A value that does not fit the type is null."""
         if not (values := self._values.get(name)):
-            return pa.nulls(len(self._bag_of_row), ARROW_TYPES[type_])
+            return _nulls(len(self._bag_of_row), type_)
         place_of_bag = np.full(len(self._rows_of_bag), len(values))
         place_of_bag[list(values)] = np.arange(len(values))
         fitted = pa.array([*map(_FITTERS[type_], values.values()), None], ARROW_TYPES[type_])
@@ -83,6 +83,11 @@ def column_name(kind: str, path: str) -> str | None:
     if not name or not name.isprintable():
         return None
     return f"{rows.BAGS[kind]}.{name}" if name in _TAKEN[kind] else name
+
+
+@lru_cache(maxsize=len(ARROW_TYPES))
+def _nulls(length: int, type_: Type) -> pa.Array:
+    return pa.nulls(length, ARROW_TYPES[type_])
 
 
 def as_number(value: Any) -> float | None:
