@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from sdk.support import AB, RUNNING, config_of, configured
+from sdk.support import AB, RUNNING, config_of, configured, with_exposures
 from twyman.lifecycle.layers import allocate, resize
 from twyman.lifecycle.served import Served
 from twyman_sdk.rules import Rules
@@ -70,7 +70,7 @@ def test_an_abort_leaves_the_other_arms_as_they_were():
 
 def test_an_account_shares_one_variant():
     rules = Rules(configured(unit="account"))
-    served = [rules.serve("exp", user, {"account_id": 7}) for user in range(20)]
+    served = [with_exposures(rules, "exp", user, {"account_id": 7}) for user in range(20)]
     assert len({(answer.variant, event["unit"]) for answer, [event] in served}) == 1
 
 
@@ -78,7 +78,7 @@ def test_a_holdout_of_a_shipped_experiment_exposes_both_of_its_arms():
     holdout = {"variants": {"held": 10, "rest": 90}, "control": "held", "holdout_of": "exp"}
     spec = {"experiments": {"exp": AB, "later": holdout}}
     rules = Rules(config_of(spec, {"exp": Served("shipped", winner="b"), "later": RUNNING}))
-    served = [rules.serve("exp", unit) for unit in UNITS]
+    served = [with_exposures(rules, "exp", unit) for unit in UNITS]
     seen = [(answer.variant, event["experiment"], event["variant"]) for answer, [event] in served]
     assert set(seen) == {("a", "later", "held"), ("b", "later", "rest")}
     assert is_about(seen.count(("a", "later", "held")), 0.1)
@@ -161,7 +161,7 @@ def test_a_browser_does_not_enrol_a_tester_in_a_holdout():
     spec = {"experiments": {"exp": AB | {"overrides": {"qa": "b"}}, "later": AB | {"holdout_of": "exp"}}}
     for public in (False, True):
         config = config_of(spec, {"exp": Served("shipped", winner="b"), "later": RUNNING}, public)
-        assert Rules(config).serve("exp", "qa")[1] == []
+        assert with_exposures(Rules(config), "exp", "qa")[1] == []
 
 
 def buckets(ranges):

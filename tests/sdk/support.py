@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from twyman.lifecycle.configuration import configuration
 from twyman.lifecycle.served import Served
 from twyman.spec.load import from_mapping
+from twyman_sdk.events import exposure
 
 AB = {"variants": {"a": 50, "b": 50}, "control": "a"}
 RUNNING = Served("running")
@@ -24,6 +25,15 @@ def config_of(spec, served=None, public=False):
     project = from_mapping(spec).project
     served = dict.fromkeys(project.experiments, RUNNING) if served is None else served
     return json.loads(json.dumps(configuration(project, served, public=public, environment="test")))
+
+
+def with_exposures(rules, key, unit, attributes=None, sticky=None):
+    events = []
+
+    def expose(assignment, randomised, given, segments):
+        events.append(exposure(assignment, randomised, segments.of(given), "id", 0))
+
+    return rules.evaluate(key, unit, attributes, sticky, expose), events
 
 
 def eventually(condition):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from sdk.support import with_exposures
 from twyman_sdk.assignment import REASONS
 from twyman_sdk.conditions import OPERATORS, Targeting
 from twyman_sdk.hashing import bucket
@@ -55,7 +56,7 @@ def test_personal_attributes():
 def test_cases(case):
     rules = Rules(VECTORS["config"], draw=lambda: case["draw"])
     store = Store(case["store"]) if "store" in case else None
-    answer, events = rules.serve(case["key"], case["unit"], case.get("attributes"), store)
+    answer, events = with_exposures(rules, case["key"], case["unit"], case.get("attributes"), store)
     found = {name: getattr(answer, name) for name in ("variant", "enrolled", "reason", "value", "params")}
     found["exposures"] = [{k: v for k, v in event.items() if k not in ("type", "id", "time")} for event in events]
     assert found | ({} if store is None else {"store": store}) == case["expect"]

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from hashlib import sha256
 from itertools import accumulate
 from numbers import Integral
@@ -24,6 +25,7 @@ def bucket(salt: str, unit: str | int) -> int:
     return bucketer(salt)(unit_text(unit))
 
 
+@lru_cache(maxsize=256)
 def bucketer(salt: str) -> Callable[[str], int]:
     """`bucket` for one salt, over units that `unit_text` has passed."""
     if ":" in salt:

@@ -1,15 +1,13 @@
 """A configuration, ready to answer. It does no input or output, so a client and a server can share it."""
 
-import time
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from random import SystemRandom
 from typing import Any
-from uuid import uuid4
 
 from twyman_sdk.assignment import REASONS, Assignment, Attributes
 from twyman_sdk.entry import Entry, Unreadable, typed
-from twyman_sdk.events import Event, Expose, Segments, exposure
+from twyman_sdk.events import Expose
 from twyman_sdk.experiment import Experiment
 from twyman_sdk.flag import Flag
 from twyman_sdk.sticky import StickyStore
@@ -79,20 +77,10 @@ class Rules:
         sticky: StickyStore | None = None,
         expose: Expose | None = None,
     ) -> Assignment:
+        """`expose` is told of each enrolment, a holdout's too."""
         if (entry := self.entries.get(key)) is None:
             return Assignment(key, None, "unknown_key")
         return entry.evaluate(unit, attributes or {}, sticky, expose)
-
-    def serve(
-        self, key: str, unit: object, attributes: Attributes | None = None, sticky: StickyStore | None = None
-    ) -> tuple[Assignment, list[Event]]:
-        """The assignment with the exposures to record for it: its own, under the id randomised, and its holdouts'."""
-        events: list[Event] = []
-
-        def expose(assignment: Assignment, randomised: str, given: Attributes, segments: Segments) -> None:
-            events.append(exposure(assignment, randomised, segments.of(given), uuid4().hex, time.time()))
-
-        return self.evaluate(key, unit, attributes, sticky, expose), events
 
     def explain(self, key: str, unit: object, attributes: Attributes | None = None) -> str:
         """Why the unit gets what it gets, as a sentence."""
