@@ -72,3 +72,8 @@ def test_where_picks_the_rows_that_are_exposures():
     report = analyze(rows, shopping(rows), top={"exposures": {"where": "browser <> 'edge'"}})
     assert report.units == by_arm(rows[rows["browser"] != "edge"])
     assert report.inputs[0].left_out == {"not picked by `where`": (rows["browser"] == "edge").sum()}
+
+
+def test_testers_are_never_analysed():
+    rows = visits(units=500)
+    assert sum(analyze(rows, shopping(rows), overrides={"u1": "B", "u2": "A"}).units.values()) == 498

@@ -1,4 +1,4 @@
-"""What is left out by the units' first exposures alone: the spec's exclusions, and known crawlers."""
+"""What is left out by the units' first exposures alone: the spec's exclusions, testers and known crawlers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -54,6 +54,10 @@ class Exclusions:
                 removals.append(Removal(f"the exclusion of {what}", None, self._remove(self._picked(each), enrolment)))
                 by_arm = removals[-1].units.sum(0)
             self._listed.append(Excluded(what, each.reason, dict(zip(enrolment.arms, map(int, by_arm), strict=True))))
+        if testers := list(self._logs.plan.overrides):  # a browser is not told who they are, so it enrols them
+            removals.append(
+                Removal("the list of `overrides`", None, self._remove(population.named(testers), enrolment))
+            )
         if _AGENT in self.fields:
             known = population.entered_with(population.is_crawler(_AGENT, crawlers.pattern()))
             removals.append(Removal("the list of crawlers' user agents", "bots", self._remove(known, enrolment)))
