@@ -85,6 +85,11 @@ def test_what_is_not_novelty(chance):
     assert status(report, "novelty") == "pass"
 
 
+def test_the_silence_after_the_logs_end_is_not_fading():
+    frames = shop(10, lifted(lambda v: 3.0 * (v.entered > 10)), entry=14)
+    assert status(analyze(frames, end=None), "novelty") == "pass"
+
+
 def test_a_ramp_and_a_whale_are_not_novelty():
     early, late = (
         shop(5, units=3000, entry=2, share=0.1),

@@ -107,6 +107,8 @@ def _amount(total: float) -> str:
 
 
 def _gap(logged: float, recorded: float) -> str:
+    if logged == recorded:
+        return "0%"
     if not recorded:
         return "nothing on record"
     return percent(round((logged - recorded) / abs(recorded), 6) + 0.0, signed=True)

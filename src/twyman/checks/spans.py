@@ -55,6 +55,7 @@ class Run:
     length: float  # to the cut-off, or to the last row if no end was declared
     readings: tuple[Interval, ...]  # each way to read the length, with the doubt that undeclared dates leave
     is_cut_short: bool  # before its declared end
+    days_observed: int  # whole ones, since the start
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,8 @@ def ageing(evidence: Evidence) -> list[Panel]:
 
 def _units_with(evidence: Evidence, days: int) -> float:
     """At least this many units entered so long before the cut-off."""
-    assert evidence.period is not None
-    return float(evidence.census.entrants[: max(0, (evidence.period.cutoff - evidence.period.start).days - days)].sum())
+    run = evidence.ask(Dates())
+    return float(evidence.census.entrants[: max(0, run.days_observed - days)].sum()) if run else 0
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,6 @@ def line(change: Change, lifts: list[Lifts | None]) -> Line:
     known = [each if each and np.isfinite(each.lift[change.column]) else None for each in lifts]
     return Line(
         change.variant,
-        tuple(each and float(each.lift[change.column]) for each in known),
-        tuple(each and (float(each.low[change.column]), float(each.high[change.column])) for each in known),
+        tuple(float(each.lift[change.column]) if each else None for each in known),
+        tuple((float(each.low[change.column]), float(each.high[change.column])) if each else None for each in known),
     )

@@ -85,7 +85,10 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     if not shown:
         needs = "It needs enough events with a `sequence` number, a metric with a server `twin`, or a log of `drops`."
         return Finding("telemetry_loss", "skipped", " ".join([needs, *notes]))
-    message = " ".join(["No arm was found to lose more events than another.", *shown[:5], *notes])
+    opening = (
+        "No arm was found to lose more events than another." if tests else "Too few events were lost to compare arms."
+    )
+    message = " ".join([opening, *shown[:5], *notes])
     return Finding("telemetry_loss", "pass", message, p_value=min(1, tests[0][0] * len(tests)) if tests else None)
 
 

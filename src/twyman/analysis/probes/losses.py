@@ -15,9 +15,10 @@ from twyman.query import losses, sql
 from twyman.query.fates import lacks_id
 from twyman.query.formula import Filter, Formula, QuantileOf, Term
 from twyman.query.kinds import conversion, count
-from twyman.query.relation import As, Field, Holds, lookup
+from twyman.query.relation import As, Column, Field, Holds, Relation, lookup
 from twyman.query.sql import col
 
+_USUAL_NAMES = {"sequence": ("sequence", "sequence_number", "seq"), "stream": ("stream",)}
 _MOST_LOSS = 0.5  # in the best arm. Beyond it, the column is something other than a counter
 
 
@@ -48,7 +49,7 @@ def _counter(logs: Logs, name: str) -> tuple[sql.Expr, str | None] | None:
     source, scan, path = logs.spec.project.sources[name], logs.scans[name], ("sources", name)
     relation = scan.reader.relation
     sequence, stream = (
-        logs.column(relation, path, key, declared) if declared else lookup(relation, key)
+        logs.column(relation, path, key, declared) if declared else _by_usual_name(relation, key)
         for key, declared in (("sequence", source.sequence), ("stream", source.stream))
     )
     if source.stream and sequence is None:
@@ -60,6 +61,10 @@ def _counter(logs: Logs, name: str) -> tuple[sql.Expr, str | None] | None:
     # As text, so that a column which nobody declared cannot stop the analysis with an unreadable cell.
     number = losses.number(scan.anything(sequence.name), is_text=sequence.holds is not Holds.INTEGER)
     return number, scan.anything(stream.name) if stream and stream.holds is not Holds.OTHER else None
+
+
+def _by_usual_name(relation: Relation, key: str) -> Column | None:
+    return next(filter(None, (lookup(relation, name) for name in _USUAL_NAMES[key])), None)
 
 
 def _gaps(lab: Lab, scanned: Scanned, name: str, sequence: sql.Expr, stream: str | None) -> Gauge | None:
@@ -87,8 +92,8 @@ def _built_on(logs: Logs, source: str, filters: Sequence[Filter]) -> tuple[str, 
 
 
 def _twins(lab: Lab, logs: Logs) -> Iterator[Gauge]:
-    declared = logs.spec.project.metrics
-    twins = {name: twin for name in lab.compiled if name in declared and (twin := declared[name].twin) in lab.compiled}
+    declared = logs.spec.project.metrics.items()
+    twins = {name: each.twin for name, each in declared if each.twin and {name, each.twin} <= lab.compiled.keys()}
     formulas = {name: Formula(_events(lab.compiled[name]), _events(lab.compiled[twins[name]])) for name in twins}
     for name, moments in (lab.summarise(formulas, lab.enrolment.layouts[:1]) if twins else {}).items():
         spoils = [
@@ -121,7 +126,7 @@ def _drops(lab: Lab, scanned: Scanned) -> tuple[list[Gauge], int]:
         "id": col("id") if "id" in fields else sql.cast(exp.Null(), "text"),
         "amount": sql.finite(col("amount")) if "amount" in fields else sql.cast(sql.lit(1), "double"),
     }
-    during = [time >= clock.start, time < clock.cutoff]
+    during: list[sql.Expr] = [time >= clock.start, time < clock.cutoff]
     during += [sql.any_of([time < start, time >= end]) for start, end in clock.gaps]
     reports = sql.select(columns, sql.subquery(relation.read(fields), "log"), where=during)
     positive = col("amount") > 0

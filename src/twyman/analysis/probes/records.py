@@ -8,8 +8,8 @@ from sqlglot import exp
 
 from twyman.analysis.logs import Logs
 from twyman.analysis.probes import ratios
+from twyman.analysis.probes.dates import wall_clock
 from twyman.analysis.probes.lab import Lab, Scanned
-from twyman.analysis.probes.spans import wall_clock
 from twyman.analysis.timeline import instant, moment
 from twyman.checks.reconciliation import Books, Totals
 from twyman.errors import InputError, suggest

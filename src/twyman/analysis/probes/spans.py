@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from zoneinfo import ZoneInfo
 
 from twyman.analysis import grids
+from twyman.analysis.probes.dates import observed_until, wall_clock
 from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.checks.spans import ALL_WEEK, BySpan, Panel, Span
 from twyman.query import caps, moments, spans, sql
@@ -14,14 +14,9 @@ from twyman.query.series import NO_CAP, NOW, Quantity
 from twyman.query.spans import SPANS, Sides
 from twyman.query.sql import col
 from twyman.query.units import DAY, WHOLE
-from twyman.query.wall_clock import WEEK, WallClock
+from twyman.query.wall_clock import WEEK
 from twyman.stats.moments import Moments
 from twyman.stats.paired import Spanned
-
-
-def wall_clock(scanned: Scanned) -> WallClock:
-    zone = ZoneInfo(scanned.logs.spec.project.timezone)
-    return WallClock(zone, scanned.clock.start - DAY, scanned.clock.cutoff + DAY)
 
 
 def by_span(lab: Lab, request: BySpan) -> dict[Panel, Spanned] | None:
@@ -31,7 +26,7 @@ def by_span(lab: Lab, request: BySpan) -> dict[Panel, Spanned] | None:
     # A wait is one figure for the whole window, and does not build up from day to day.
     if scanned.logs.spec.project.metrics[request.metric].kind == "time_to":
         return None
-    cutoff = scanned.clock.cutoff
+    cutoff = observed_until(lab, scanned)
     panels = [
         panel
         for panel in request.panels
@@ -94,7 +89,7 @@ def _by_visit(lab: Lab, scanned: Scanned, formula: Formula) -> Sides:
 
 
 def _test(span: Span, cutoff: int) -> sql.Expr:
-    tests = [col("elapsed") >= span.first * DAY] if span.first else []
+    tests: list[sql.Expr] = [col("elapsed") >= span.first * DAY] if span.first else []
     if span.last is None:
         had = sql.lit(cutoff - span.first * DAY) - col("t")
         tests.append(col("event_time") < sql.lit(cutoff) - had % WEEK)
