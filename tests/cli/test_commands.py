@@ -15,16 +15,36 @@ COMMANDS = typer.main.get_command(app).commands
 PAGES = {"plan": "planning.md", "srm": "planning.md", "aa": "aa.md", "history": "history.md"}
 
 
+ON_A_SERVER = (
+    "serve",
+    "keys",
+    "apply",
+    "start",
+    "share",
+    "stop",
+    "restart",
+    "ship",
+    "flag",
+    "status",
+    "list",
+    "report",
+)
+ON_A_SERVER += ("explain", "audit", "erase", "backup", "restore")
+
+
 def run(*arguments, cwd):
     return subprocess.run([sys.executable, "-m", "twyman", *arguments], cwd=cwd, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_in_the_manual(name):
-    overview = (DOCS / "commands.md").read_text(encoding="utf-8")
+    overview = (DOCS / ("server.md" if name in ON_A_SERVER else "commands.md")).read_text(encoding="utf-8")
     assert f"twyman {name}" in overview
     text = overview + (DOCS / PAGES.get(name, "commands.md")).read_text(encoding="utf-8")
-    options = {flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")}
+    commands = getattr(COMMANDS[name], "commands", {name: COMMANDS[name]}).values()
+    options = {
+        flag for command in commands for parameter in command.params for flag in parameter.opts if flag.startswith("--")
+    }
     assert options <= set(re.findall(r"--[a-z-]+", text))
 
 

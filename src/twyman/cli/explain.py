@@ -30,12 +30,10 @@ def explain(
         spec = _SPEC
         console.say(f"There is no key for a server, so this answers for {spec}. A server draws its own salts.")
     if spec:
-        from twyman.api.sdk_config import sdk_config
         from twyman.service import explain as explaining
-        from twyman_sdk.rules import Rules
 
-        config, _ = sdk_config(spec, public=public, ship=(), stop=(), previous=None)
-        found = [vars(each) for each in explaining.explain(Rules(config), unit, given, experiment)]
+        rules = explaining.offline_rules(spec, public=public)
+        found = [vars(each) for each in explaining.explain(rules, unit, given, experiment)]
     else:
         found = Remote(url, key).post("explain", unit=unit, attributes=given, key=experiment, public=public)
     if json:

@@ -46,7 +46,7 @@ def apply(
     reason: str = "",
 ) -> Applied:
     """What the file leaves out stays, unless `prune` is given. `folder` is what its paths are relative to."""
-    spec = documents.read(text, label)
+    spec = documents.read(text.encode(errors="surrogatepass"), label)
     if problems := list(expressions.faults(spec.project)):
         raise _located(label, spec.document, problems)
     given = documents.take_apart(spec, folder, platform.allowed)

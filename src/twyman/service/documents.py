@@ -18,6 +18,8 @@ from twyman.errors import InputError
 from twyman.service.outside import AllowedFolders
 from twyman.spec.document import parse
 from twyman.spec.load import Spec, _validated
+from twyman.spec.metrics import EventMetric
+from twyman.spec.population import Events
 from twyman.spec.problem import KeyPath
 from twyman.spec.project import Project
 
@@ -36,8 +38,8 @@ def validated(document: object, label: str = "The server's definitions") -> Spec
     return _validated(document, Path(), label)
 
 
-def read(text: str, label: str) -> Spec:
-    document = parse(text.encode(errors="surrogatepass"), label)
+def read(raw: bytes, label: str) -> Spec:
+    document = parse(raw, label)
     if isinstance(document, dict) and not document.get("sources"):
         document["sources"] = {EVENTS: {}}
     return validated(document, label)
@@ -51,7 +53,7 @@ def take_apart(spec: Spec, folder: str | None, allowed: AllowedFolders) -> dict[
         except InputError as error:
             raise spec.error(at, str(error)) from None
     for at, model in models_in(spec.project):
-        if getattr(model, "source", "") is None:
+        if isinstance(model, EventMetric | Events) and model.source is None:
             set_at(document, (*at, "source"), next(iter(spec.project.sources)))
     settings = {name: document[name] for name in SETTINGS if document.get(name) is not None}
     private = {_PRIVATE: list(spec.project.private_attributes)} if spec.project.private_attributes else {}

@@ -2,9 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from twyman.errors import InputError, suggest
+from twyman.lifecycle.configuration import configuration
+from twyman.lifecycle.standalone import at_full_traffic
+from twyman.service import documents
+from twyman.spec.load import _read
 from twyman_sdk.rules import Rules
 
 
@@ -17,6 +23,13 @@ class Explanation:
     enrolled: bool
     reason: str
     why: str
+
+
+def offline_rules(path: Path, *, public: bool) -> Rules:
+    """As `twyman config` serves the file: every experiment at full traffic."""
+    spec = documents.read(_read(path), str(path))
+    served = at_full_traffic(spec, datetime.now(UTC), winners={}, stopped=(), held={})
+    return Rules(configuration(spec.project, served, public=public, environment="production"))
 
 
 def explain(rules: Rules, unit: str, attributes: Mapping[str, Any], only: str | None = None) -> list[Explanation]:

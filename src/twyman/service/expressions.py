@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from twyman.errors import InputError
 from twyman.query.expression import _parse
 from twyman.service.documents import models_in
+from twyman.spec.metrics import EventMetric
 from twyman.spec.problem import KeyPath, Problem
 from twyman.spec.project import Project
 
@@ -24,5 +25,5 @@ def _written(project: Project) -> Iterator[tuple[KeyPath, str]]:
         yield from (((*at, key), text) for key in _CONDITIONS if (text := getattr(model, key, None)))
         yield from (((*at, "steps", name), text) for name, text in getattr(model, "steps", {}).items())
         # Any other value may be a column's bare name, which need not be SQL.
-        if hasattr(model, "source") and "(" in (text := getattr(model, "value", "")).split(" ")[0]:
+        if isinstance(model, EventMetric) and "(" in (text := getattr(model, "value", "")).split(" ")[0]:
             yield (*at, "value"), text
