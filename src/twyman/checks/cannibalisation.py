@@ -6,7 +6,7 @@ from twyman.checks.effects import UnitMoments
 from twyman.checks.evidence import Evidence, Request
 from twyman.checks.moves import CLEAR_Z, Move, folded, levels, lift_chart, moves, needs_results
 from twyman.scorecard import Finding
-from twyman.wording import listed, p_clause, percent
+from twyman.wording import listed, p_clause
 
 NAME = "cannibalisation"
 MATCHING_SHARE = 0.5  # a parent that gains this much of the local gain has matched it
@@ -61,9 +61,7 @@ def _finding(local: Move, parent: Move, rest: Move | None) -> Finding:
     if rest:
         share = rest.difference / -local.difference
         seen = f"{parent.story()}, and {rest.change()}"
-        meaning = (
-            f"{'All' if share >= 1 else f'About {percent(round(share, 2))}'} of the gain was moved from elsewhere."
-        )
+        meaning = f"{'All' if share >= 1 else f'About {share:.0%}'} of the gain was moved from elsewhere."
     else:
         seen, meaning = parent.change(), "The local gain came at the cost of the whole."
     return Finding(

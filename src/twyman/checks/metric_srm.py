@@ -1,6 +1,6 @@
 """A mean, quantile or ratio that the arms take over different sets of units or events."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -50,26 +50,41 @@ class _Base:
 def check(evidence: Evidence) -> Finding | list[Finding]:
     if (effects := evidence.effects) is None:
         return needs_results(NAME)
-    partial = [each for each in outside_funnels(effects) if _is_partial(evidence, effects, each)]
-    if not partial:
+    if not (partial := _partial(evidence, effects)):
         need = "It needs a mean, a quantile or a mean of ratios, which only some units or events have."
         return Finding(NAME, "skipped", f"Every metric counts every unit. {need}")
-    own = moves(evidence, partial)
-    level = levels(NAME, own)
-    # A diagnostic that stayed put misleads nobody, even where a real effect changed what it is taken over.
-    telling = [each for each in own if each.is_decisive or each.p_value <= level[False] or _is_lost(each)]
-    raised = []
-    for move, bases in _bases(evidence, effects, telling):
-        worst = min(bases, key=lambda each: each.p_value)
-        if worst.p_value <= level[move.is_decisive] / len(bases):
-            raised.append(_finding(evidence, move, worst))
-    if raised:
+    if raised := mismatches(evidence, effects):
         return folded(evidence, raised, spoils=True)
-    compared = dict.fromkeys(each.metric.name for each in telling)
+    compared = dict.fromkeys(each.metric.name for each, _ in _telling(partial))
     said = [f"The arms take {listed(compared)} over like sets of units and events."] if compared else []
-    if still := [each.name for each in partial if each.name not in compared]:
+    if still := dict.fromkeys(each.metric.name for each in partial if each.metric.name not in compared):
         said.append(f"There is no clear move in {listed(still)} for different sets to explain.")
     return Finding(NAME, "pass", " ".join(said))
+
+
+def mismatches(evidence: Evidence, effects: Effects) -> list[Finding]:
+    telling = _telling(_partial(evidence, effects))
+    names = tuple(dict.fromkeys(each.metric.name for each, _ in telling))
+    needs_counts = names and (evidence.declared or evidence.census.noun == "cluster")
+    counts = (evidence.ask(Coverage(names)) if needs_counts else None) or {}
+    raised = []
+    for move, level in telling:
+        bases = _bases(evidence, effects, move, counts.get(move.metric.name))
+        worst = min(bases, key=lambda each: each.p_value)
+        if worst.p_value <= level / len(bases):
+            raised.append(_finding(evidence, move, worst))
+    return raised
+
+
+def _partial(evidence: Evidence, effects: Effects) -> list[Move]:
+    return moves(evidence, [each for each in outside_funnels(effects) if _is_partial(evidence, effects, each)])
+
+
+def _telling(partial: Sequence[Move]) -> list[tuple[Move, float]]:
+    """With their levels. A diagnostic that stayed put misleads nobody, even if a real effect changed its base."""
+    level = levels(NAME, partial)
+    chosen = (each for each in partial if each.is_decisive or each.p_value <= level[False] or _is_lost(each))
+    return [(each, level[each.is_decisive]) for each in chosen]
 
 
 def _is_lost(move: Move) -> bool:
@@ -93,25 +108,19 @@ def _with_value(effects: Effects, metric: MetricInfo) -> Array:
     return np.concatenate([control[:1], treatments])[None]
 
 
-def _bases(evidence: Evidence, effects: Effects, telling: Sequence[Move]) -> Iterator[tuple[Move, list[_Base]]]:
-    is_clustered = evidence.census.noun == "cluster"
-    names = tuple(dict.fromkeys(each.metric.name for each in telling))
-    found = (evidence.ask(Coverage(names)) if names and (evidence.declared or is_clustered) else None) or {}
-    for move in telling:
-        column, counts = effects.treatments.index(move.variant), found.get(move.metric.name)
-        if counts is None:
-            if not evidence.declared:
-                yield move, [_share(evidence, _with_value(effects, move.metric), evidence.census.counts, column)]
-        elif is_clustered:
-            rows = gap(Sample.of_ratio(counts.raw, 0, 1))
-            p = float(evidence.p_value(rows.z[column]))
-            yield move, [_Base("rows", rows.control[column], rows.treatment[column], p)]
-        else:
-            bases = [_share(evidence, counts.nonzero[0, :, :, 0], counts.raw.count[0, :, :, 0], column)]
-            if move.metric.kind in ("mean", "quantile"):
-                events = moves(evidence, [move.metric], counts.compared())[column]
-                bases.append(_Base("events", events.control, events.treatment, events.p_value))
-            yield move, bases
+def _bases(evidence: Evidence, effects: Effects, move: Move, counts: UnitMoments | None) -> list[_Base]:
+    column = effects.treatments.index(move.variant)
+    if counts is None:
+        return [_share(evidence, _with_value(effects, move.metric), evidence.census.counts, column)]
+    if evidence.census.noun == "cluster":
+        rows = gap(Sample.of_ratio(counts.raw, 0, 1))
+        ends = float(rows.control[column]), float(rows.treatment[column])
+        return [_Base("rows", *ends, float(evidence.p_value(rows.z[column])))]
+    units = _share(evidence, counts.nonzero[0, :, :, 0], counts.raw.count[0, :, :, 0], column)
+    if move.metric.parts:
+        return [units]
+    events = moves(evidence, [move.metric], counts.compared())[column]
+    return [units, _Base("events", events.control, events.treatment, events.p_value)]
 
 
 def _share(evidence: Evidence, having: Array, eligible: Array, column: int) -> _Base:

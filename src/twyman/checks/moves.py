@@ -65,6 +65,8 @@ def moves(evidence: Evidence, metrics: Sequence[MetricInfo], comparison: Compari
     """By metric and then by treatment. A probe's `comparison` of these metrics may stand in for the scorecard's."""
     effects = evidence.effects
     assert effects is not None
+    if not metrics:
+        return []
     if comparison is None:
         places = [effects.places[each.name] for each in metrics]
         comparison = map_arrays(lambda array: array[..., :1][places], effects.comparison)

@@ -82,7 +82,7 @@ def _finding(capped: Move, sign: Sign, raw: tuple[float, float], touched: int, *
         meaning = "The largest units point one way and the rest the other"
     else:
         meaning = "Without the largest units the change is not clear, even capped"
-    cure = "remove `cap: none`" if is_trial else "trust the capped figure only once you know"
+    cure = ", and think again about `cap: none`" if is_trial else ""
     chart = None
     if base > 0 and capped.lift is not None:
         line = Line(capped.variant, (difference / base, capped.lift))
@@ -92,7 +92,7 @@ def _finding(capped: Move, sign: Sign, raw: tuple[float, float], touched: int, *
         "warn",
         f"The result for {name} hangs on its largest units: {sign.told} ({p_clause(sign.p_value)}). Uncapped, "
         f"{capped.variant} shows {uncapped}. Capped, {capped.story()}. {meaning}.",
-        f"Look at the units with the most {name}, and {cure}. If they are bots, resellers or test accounts, take them "
+        f"Look at the units with the most {name}{cure}. If they are bots, resellers or test accounts, take them "
         "out with `exclude`. If they are real and the treatment is meant for them, run it again with more of them.",
         name,
         sign.p_value,

@@ -8,7 +8,7 @@ import numpy as np
 from twyman.checks.budgets import BLOCKS
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import CLEAR_Z, figure, key_metrics, leaves_some_out, needs_results
+from twyman.checks.moves import CLEAR_Z, key_metrics, leaves_some_out, needs_results
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.stats.balance import Gap, Sample, gap
 from twyman.wording import counted, listed, number, p_clause, percent, rate
@@ -50,11 +50,11 @@ class _Trait:
     label: str
     gap: Gap
     is_share: bool = False
-    metric: MetricInfo | None = None
+    metric: str | None = None
 
     def told(self, column: int, control: str, variant: str) -> str:
         ends = float(self.gap.treatment[column]), float(self.gap.control[column])
-        own, other = (figure(self.metric, e) if self.metric else rate(e) if self.is_share else number(e) for e in ends)
+        own, other = map(rate if self.is_share else number, ends)
         size = f" ({percent(ends[0] / ends[1] - 1, signed=True)})" if ends[1] > 0 else ""
         return f"{self.label} was {own} in {variant} and {other} in {control}{size}"
 
@@ -95,7 +95,7 @@ def _histories(evidence: Evidence, effects: Effects, metrics: Sequence[MetricInf
         if moments and "x0" in moments.covariates:
             capped, first = moments.capped, moments.capped.outcomes
             sample = Sample.of(capped, first) if first == 1 else Sample.of_ratio(capped, first, first + 1)
-            yield _Trait(metric.name, gap(sample), metric=metric)
+            yield _Trait(metric.name, gap(sample), metric.is_rate, metric.name)
 
 
 def _profiles(evidence: Evidence, effects: Effects) -> Iterator[_Trait]:
@@ -129,7 +129,7 @@ def _finding(arms: Sequence[str], failed: Sequence[tuple[_Trait, int]], p: float
     told = "; ".join(trait.told(place, arms[0], arms[place + 1]) for trait, place in failed[:MOST_TOLD])
     more = f"; and {counted(len(failed) - MOST_TOLD, 'more difference')}" if len(failed) > MOST_TOLD else ""
     line = Line(worst.label, (float(worst.gap.control[column]), float(worst.gap.treatment[column])))
-    scale = "share" if worst.is_share or (worst.metric and worst.metric.is_rate) else "number"
+    title, labels = f"Before exposure: {worst.label}", (arms[0], arms[column + 1])
     return Finding(
         NAME,
         "block",
@@ -138,7 +138,7 @@ def _finding(arms: Sequence[str], failed: Sequence[tuple[_Trait, int]], p: float
         "Check that the treatment did not begin before the `start`, and that no covariate was recorded after "
         "exposure. Then look for buckets reused from an earlier experiment, or exposures that are logged differently "
         "by arm. Run it again with a fresh salt.",
-        worst.metric.name if worst.metric else None,
+        worst.metric,
         p,
-        chart=Chart(f"Before exposure: {worst.label}", "bars", scale, (arms[0], arms[column + 1]), (line,)),
+        chart=Chart(title, "bars", "share" if worst.is_share else "number", labels, (line,)),
     )

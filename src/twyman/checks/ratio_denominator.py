@@ -32,7 +32,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
             harmless.append(ratio.metric.name)
     if raised:
         parts = [effects.metric(name) for name in dict.fromkeys(n for each, _ in raised for n in each.metric.parts[:1])]
-        above = {(each.metric.name, each.variant): each for each in moves(evidence, parts)}
+        above: dict[tuple[str, ...], Move] = {(each.metric.name, each.variant): each for each in moves(evidence, parts)}
         found = [_finding(ratio, base, above.get((*ratio.metric.parts[:1], ratio.variant))) for ratio, base in raised]
         return folded(evidence, found, spoils=True)
     if harmless:

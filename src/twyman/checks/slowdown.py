@@ -2,6 +2,7 @@
 
 import re
 
+from twyman.checks import metric_srm
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence
 from twyman.checks.moves import CLEAR_Z, Move, folded, levels, lift_chart, moves, needs_results
@@ -36,7 +37,12 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         names = listed(dict.fromkeys(each.metric.name for each in tested))
         return Finding(NAME, "pass", f"No treatment is clearly slower on {names}.{guess}")
     oecs = _oecs(evidence, effects, metrics)
-    found = [_finding(each, [oec for oec in oecs if oec.variant == each.variant], guess) for each in slower]
+    unlike = {(each.metric, each.variant) for each in metric_srm.mismatches(evidence, effects)}
+    found = []
+    for each in slower:
+        doubt = " But see `metric_srm` first: the arms time different things, so it may only seem slower."
+        caveats = doubt * ((each.metric.name, each.variant) in unlike) + guess
+        found.append(_finding(each, [oec for oec in oecs if oec.variant == each.variant], caveats))
     return folded(evidence, found, spoils=False)
 
 
@@ -53,7 +59,7 @@ def _oecs(evidence: Evidence, effects: Effects, speeds: list[MetricInfo]) -> lis
     return [each for each in moves(evidence, others) if each.is_tested]
 
 
-def _finding(slower: Move, oecs: list[Move], guess: str) -> Finding:
+def _finding(slower: Move, oecs: list[Move], caveats: str) -> Finding:
     behind = [each for each in oecs if each.gain < CLEAR_Z]
     if behind:
         losing = any(each.gain <= -CLEAR_Z for each in behind)
@@ -66,7 +72,7 @@ def _finding(slower: Move, oecs: list[Move], guess: str) -> Finding:
     return Finding(
         NAME,
         "warn",
-        f"{slower.variant} is slower: {slower.change()}, with {p_clause(slower.p_value)}. {meaning}{guess}",
+        f"{slower.variant} is slower: {slower.change()}, with {p_clause(slower.p_value)}. {meaning}{caveats}",
         "Make the treatment as fast as the control and run it again, or add an arm that is only slowed by as much, "
         "to tell the idea from its speed.",
         slower.metric.name,

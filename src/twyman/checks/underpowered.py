@@ -161,15 +161,15 @@ def _finding(evidence: Evidence, reach: _Reach) -> Finding:
         message = f"There is too little data for any estimate of {name}, so no change of any size could be shown."
         aim = "A first estimate"
     else:
-        wanted = f"more than the {setting(target.size)} {target.purpose}" if target.size else "which is huge"
+        wanted = f"more than the {setting(target.size)} {target.purpose}" if target.size else "a huge change"
         risk = (
             "So it may be unable to clear this guardrail even if there is no harm."
             if target.size and target.size == target.metric.tolerance
             else "Finding nothing would not mean that there is no effect, and a win would overstate it."
         )
         message = (
-            f"{_opening(evidence)} detect a change in {name} only from {reach.smallest} up, {wanted} "
-            f"(with {setting(power.DEFAULT_POWER)} power). {risk}"
+            f"{_opening(evidence)} detect a change in {name} only if it is {reach.smallest} or more (with "
+            f"{setting(power.DEFAULT_POWER)} power). That is {wanted}. {risk}"
         )
         aim = f"Showing {setting(target.size or HUGE)}"
         if reach.base and target.size:

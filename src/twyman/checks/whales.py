@@ -13,7 +13,7 @@ from twyman.stats import tails
 from twyman.stats.balance import Sample, gap
 from twyman.stats.contrast import contrast
 from twyman.stats.inference import Comparison
-from twyman.stats.means import arm_means
+from twyman.stats.means import arm_means, linearise
 from twyman.stats.moments import Array, divide
 from twyman.stats.shares import share_z
 from twyman.wording import counted, number
@@ -25,9 +25,9 @@ _STEEPEST_TAIL = 50
 
 @dataclass(frozen=True)
 class Tail:
-    """The largest values of a metric, or of one side of a ratio, by falling size."""
+    """The units with the largest values of a metric, or of one side of a ratio, by falling size."""
 
-    values: Array
+    outcomes: Array  # by [unit, side]
     arms: Array
 
 
@@ -76,31 +76,38 @@ class Top:
         low, high = sorted(divide(self._capped.second.sum(0)[self._pair], self._units))
         if abs(self._removed) < _WORTH_A_LOOK * self.se and (high <= _WORTH_A_LOOK * low or abs(self.z) < 1.5):
             return
-        for tail in self._evidence.ask(Largest(self._name)) or ():
+        for side, tail in enumerate(self._evidence.ask(Largest(self._name)) or ()):
             own = np.isin(tail.arms, self._pair)
-            values, is_treated = tail.values[own], tail.arms[own] > 0
-            count, p = tails.apart(np.abs(values))
-            if not count:
+            sizes = np.abs(tail.outcomes[own, side])
+            count, p = tails.apart(sizes)
+            is_treated = tail.arms[own][:count] > 0
+            pulls = self._influence(tail.outcomes[own][:count]) / np.where(is_treated, self._units[1], -self._units[0])
+            if abs(pulls.sum()) <= LOPSIDED * np.abs(pulls).sum():
                 continue
-            weights = np.where(is_treated[:count], 1 / self._units[1], -1 / self._units[0])
-            pulls = values[:count] * weights
-            if abs(pulls.sum()) < LOPSIDED * np.abs(pulls).sum():
-                continue
-            treated = int(is_treated[:count].sum())
+            treated = int(is_treated.sum())
             who = f"{counted(count, 'unit')} ({self._by_arm(count - treated, treated)})"
-            least, usual = (number(abs(each)) for each in values[count - 1 : count + 1])
-            told = f"{who} {'has' if count == 1 else 'have at least'} {least}, where no other has over {usual}"
-            direction = pulls.sum() if self._is_plain else self._removed or self.z
+            where = "" if self._is_plain else f" in its {('numerator', 'denominator')[side]}"
+            least, usual = map(number, sizes[count - 1 : count + 1])
+            told = f"{who} {'has' if count == 1 else 'have at least'} {least}{where}, and no other has over {usual}"
+            told += f"; {self._touches()}" if self.touched.any() else ""
+            cap = (None if side else self._moments.cap) or sizes[count]
+            rest_z = self._without(pulls * np.minimum(cap / sizes[:count], 1))
             p = float(self._evidence.p_value(-ndtri(max(p, 1e-300) / 2)))
-            yield Sign(told, p, 1, direction, self._without(values[:count], weights), is_few=True)
+            yield Sign(told, p, 1, float(pulls.sum()), rest_z, is_few=True)
 
-    def _without(self, values: Array, weights: Array) -> float:
-        """The capped z-score, less what these units add to its difference and to its error."""
-        if not self._is_plain:
-            return self.z
-        cap = self._moments.cap or math.inf
-        pulls = np.clip(values, -cap, cap) * weights / self.se
-        return float((self.z - pulls.sum()) / math.sqrt(max(1 - (pulls**2).sum(), 0.25)))
+    def _influence(self, outcomes: Array) -> Array:
+        """What each of these units adds to its arm's figure, times the arm's size."""
+        capped = self._moments.capped
+        _, gradient = linearise(capped.overall_mean(1, 2)[0, 0, 0, 0, : capped.outcomes])
+        # In a cluster's mean, each row adds one to the denominator.
+        rows = np.ones((len(outcomes), capped.outcomes - outcomes.shape[1]))
+        influence: Array = np.hstack([outcomes, rows]) @ gradient
+        return influence
+
+    def _without(self, pulls: Array) -> float:
+        """The capped z-score, less what some units add to its difference and to its error."""
+        errors = pulls / self.se
+        return float((self.z - errors.sum()) / math.sqrt(max(1 - (errors**2).sum(), 0.25)))
 
     def _uneven(self) -> Iterator[Sign]:
         moments, column, cap = self._moments, self._column, self._moments.cap
@@ -114,7 +121,7 @@ class Top:
         beyond = tails.excess(Sample.of(moments.raw, 0), self._capped, cap, touched)
         total = float((beyond.count * beyond.mean)[:, self._pair].sum())
         side = math.copysign(1, total)  # a cap also holds back large negative values
-        rest_z = self.z - side * cap * float(shares[1] - shares[0]) / self.se
+        rest_z = self.z - (side * cap - self._control) * float(shares[1] - shares[0]) / self.se
         explained = self._explained(rest_z, cap * self.touched.sum() / abs(total) if total else math.inf)
         excess = gap(beyond)
         counts_z = side * np.nan_to_num(share_z(touched[..., None], beyond.count[..., None])[column, 0])

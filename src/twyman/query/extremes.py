@@ -10,12 +10,13 @@ from twyman.query.sql import col
 from twyman.query.units import UNITS, WHOLE, Enrolment
 
 
-def largest(rows: str, series: Series, outcome: int, how_many: int) -> exp.Query:
-    """The non-zero values of greatest size, each with its cell of `WHOLE`."""
-    columns = {"amount": series.shape.raw(NOW)[outcome], "cell": col(WHOLE.column)}
-    own = sql.select(columns, rows, where=[col("label").eq(series.label)])
-    found = sql.select(sql.cols(columns), own, where=[col("amount").neq(0)])
-    return found.order_by(-exp.Abs(this=col("amount")), col("cell"), copy=False).limit(how_many)
+def largest(rows: str, series: Series, cell: str, side: int, how_many: int) -> exp.Query:
+    """The raw outcomes r0 and perhaps r1, with the cell, of the units that are largest on this side."""
+    outcomes = {f"r{n}": value for n, value in enumerate(series.shape.raw(NOW))}
+    own = sql.select(outcomes | {"cell": col(cell)}, rows, where=[col("label").eq(series.label)])
+    tests = [col(f"r{side}").neq(0), *(sql.not_null(col(name)) for name in outcomes)]
+    found = sql.select(sql.cols([*outcomes, "cell"]), own, where=tests)
+    return found.order_by(-exp.Abs(this=col(f"r{side}")), col("cell"), copy=False).limit(how_many)
 
 
 def repeats(

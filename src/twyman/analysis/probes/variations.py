@@ -14,7 +14,9 @@ from twyman.query.kinds import conversion, count, mean
 
 
 def coverage(lab: Lab, request: Coverage) -> dict[str, UnitMoments]:
-    return lab.summarise({name: _values_counted(lab.compiled[name]) for name in request.metrics})
+    return lab.summarise(
+        {name: _values_counted(lab.compiled[name]) for name in request.metrics}, lab.enrolment.layouts[:1]
+    )
 
 
 def everyone(lab: Lab, _: Everyone) -> UnitMoments:
@@ -60,7 +62,7 @@ def rest(lab: Lab, request: Rest) -> UnitMoments | None:
 
 def _one(lab: Lab, name: str, formula: Formula) -> UnitMoments:
     """Under a metric's own name, so that it is adjusted as that metric is."""
-    return lab.summarise({name: formula})[name]
+    return lab.summarise({name: formula}, lab.enrolment.layouts[:1])[name]
 
 
 def _measure(metric: Formula | QuantileOf) -> Measure:
