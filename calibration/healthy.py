@@ -12,7 +12,7 @@ from twyman.checks import CHECKS
 from twyman.scorecard import Finding
 from twyman.simulate import Scenario
 
-USERS = 20_000
+USERS = 15_000
 LIFTS = (0.0, 0.1, 0.0, 0.3)
 # A fault of size 0 is a healthy shop with that fault's spec: a trigger, a rule against bots, a segment that moves.
 SHOPS: tuple[dict[str, Any], ...] = (
@@ -37,20 +37,18 @@ def run(rng: Generator, runs: int) -> Iterator[Table]:
         for seed, (shop, lift, sequential) in zip(seeds(rng, runs), kinds, strict=False)
     ]
     reports = findings_of_each(scenarios)
-    groups: dict[str, list[Report]] = {}
+    groups: dict[str, list[Report]] = {"All": [*reports]}
     for scenario, report in zip(scenarios, reports, strict=True):
         label = f"{'Daily looks' if scenario.sequential else 'One look'}, {'an' if scenario.lift else 'no'} effect"
         groups.setdefault(label, []).append(report)
 
     def row(label: str, status: str, target: Target) -> Row:
-        shares = [
-            rate([bool(false_alarms(each, status)) for each in group], ".1%") for group in (reports, *groups.values())
-        ]
+        shares = [rate([bool(false_alarms(each, status)) for each in group], ".1%") for group in groups.values()]
         return Row(label, shares[0], target, [str(each) for each in shares[1:]])
 
     yield Table(
         f"Healthy experiments: {runs:,} of {USERS:,} users",
-        ["Outcome", "All", *groups],
+        ["Outcome", *groups],
         [row("Blocked", "block", BLOCKED), row("A false warning", "warn", WARNED)],
     )
     yield Table(

@@ -1,5 +1,7 @@
 """Simulated shops through the whole product, on every core: files on disk, then `twyman.analyze`."""
 
+import gc
+import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -7,9 +9,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
 import twyman
 from calibration.tables import Figure
@@ -27,8 +27,8 @@ class Rate(Figure):
         return f"{self.value:{self.style}}"
 
 
-def rate(flags: ArrayLike, style: str = ".0%") -> Rate:
-    return Rate(float(np.mean(flags)), 0, style)
+def rate(flags: Sequence[bool], style: str = ".0%") -> Rate:
+    return Rate(sum(flags) / len(flags), 0, style)
 
 
 def is_plan_fact(finding: Finding) -> bool:
@@ -42,8 +42,14 @@ def seeds(rng: Generator, count: int) -> list[int]:
 
 def findings_of_each(scenarios: Sequence[Scenario]) -> list[tuple[Finding, ...]]:
     # A forked process would inherit the engine's locks without its threads.
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=_set_up_worker) as pool:
         return list(pool.map(findings, scenarios))
+
+
+def _set_up_worker() -> None:
+    """Together these save about a fifth of the time."""
+    os.environ["SLURM_CPUS_ON_NODE"] = "1"  # DuckDB takes its number of threads from this, and each core has a worker
+    gc.freeze()  # so that collections pass over the imported modules
 
 
 def findings(scenario: Scenario) -> tuple[Finding, ...]:

@@ -1,7 +1,7 @@
 """What a fault is: a story, a size, and a hand in some stage of the simulation."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from numpy.random import Generator
@@ -25,7 +25,7 @@ class Fault:
     measure: ClassVar[str]  # the size in words, with {} for the figure
     usual_size: ClassVar[float]
     largest_size: ClassVar[float] = 1.0
-    defaults: ClassVar[dict[str, float]] = {}  # of the scenario
+    defaults: ClassVar[dict[str, Any]] = {}  # of the scenario
     spec: ClassVar[Changes] = Changes()
     needs_neighbour: ClassVar[bool] = False
 

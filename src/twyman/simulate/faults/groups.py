@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from twyman.simulate.events import running_totals
-from twyman.simulate.faults.base import Fault
+from twyman.simulate.faults.base import FEWER_UNITS, Fault
 from twyman.simulate.plan import Changes
 from twyman.simulate.shop import Users, Visits
 
@@ -18,7 +18,7 @@ _SEARCH_CHANCE = 0.15  # a visit's
 class BrokenOnTablets(Fault):
     story = "The new cart is better, except on tablets, where its button is off the screen."
     measure = "orders on tablets fall by {}"
-    usual_size = 0.3
+    usual_size = 0.35
     defaults: ClassVar = {"lift": 0.15}
 
     def serve(self, users: Users, visits: Visits) -> None:
@@ -32,7 +32,7 @@ class BonusPoints(Fault):
     )
     measure = "the treatment earns {} more points"
     usual_size = 0.4
-    defaults: ClassVar = {"units": 30_000}
+    defaults: ClassVar = {"units": FEWER_UNITS}
     spec = Changes(questions={"segments": "[country, device, tier]"})
 
     def serve(self, users: Users, visits: Visits) -> None:

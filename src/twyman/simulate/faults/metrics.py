@@ -23,7 +23,7 @@ class NewTab(Fault):
     )
     measure = "{} of the control's pages are reloaded from the cache"
     usual_size = 0.1
-    defaults: ClassVar = {"units": 30_000}
+    defaults: ClassVar = {"units": FEWER_UNITS}
 
     def happen(self, visits: Visits, events: Events) -> Events:
         pages = events[self._some(events.are("page_view") & ~visits.treated[events.visit], self.size)]
@@ -87,7 +87,7 @@ class ShiftedClicks(Fault):
     story = "A larger promotion wins clicks, and takes every one of them from the other links."
     measure = "clicks on the promotion rise by {}"
     usual_size = 0.2
-    defaults: ClassVar = {"units": 30_000}
+    defaults: ClassVar = {"units": FEWER_UNITS}
     spec = Changes(questions={"oec": "[promo_clicks]"})
 
     def serve(self, users: Users, visits: Visits) -> None:
@@ -100,7 +100,7 @@ class HeavyScript(Fault):
     story = "The treatment loads a heavy script. Its pages are slower, and the wait costs orders."
     measure = "pages are {} slower"
     usual_size = 0.08
-    defaults: ClassVar = {"units": 30_000}
+    defaults: ClassVar = {"units": FEWER_UNITS}
 
     def serve(self, users: Users, visits: Visits) -> None:
         visits.load_ms[visits.treated] *= 1 + self.size

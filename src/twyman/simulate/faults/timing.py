@@ -25,7 +25,7 @@ class Curiosity(Fault):
 class NoWeekendDelivery(Fault):
     story = "The new cart shows the day of delivery. That helps in the week, and puts people off at weekends."
     measure = "the treatment's orders are {} lower at weekends"
-    usual_size = 0.28
+    usual_size = 0.3
     defaults: ClassVar = {"lift": 0.15}
 
     def serve(self, users: Users, visits: Visits) -> None:
