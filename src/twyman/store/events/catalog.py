@@ -73,7 +73,8 @@ class Catalog:
         return [File(row[0], Shelf(*row[1:4]), *row[4:]) for row in found]
 
     def shelves(self) -> list[Shelf]:
-        return [Shelf(*row) for row in self._connection.execute("SELECT DISTINCT environment, kind, day FROM files")]
+        query = "SELECT DISTINCT environment, kind, day FROM files ORDER BY day"
+        return [Shelf(*row) for row in self._connection.execute(query)]
 
     def columns(self, environment: str, kind: str) -> Columns:
         query = "SELECT state FROM columns WHERE environment = ? AND kind = ?"

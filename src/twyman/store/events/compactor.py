@@ -84,7 +84,7 @@ class Compactor:
         while not self._stopping.wait(pause):
             pause = PAUSE
             try:
-                if inbox.last() and self._round(inbox).full:
+                if (self.queued_bytes or inbox.last()) and self._round(inbox).full:
                     pause = 0.001  # lets a waiting caller have the worker
                 if tidied != (today := day_of(self._clock())):
                     self.call(Archive.tidy, self._clock())

@@ -162,10 +162,16 @@ class EventLog:
 
     def expire(self, before: Moment) -> dict[str, int]:
         """Removes the events of every environment whose time is earlier. Returns the number of rows of each kind."""
-        with self._drained() as inbox:
-            expired = dict.fromkeys(rows.KINDS.values(), 0) | {"rejected": inbox.expire_rejects(_seconds(before))}
+        expired, limit = dict.fromkeys(rows.KINDS.values(), 0), _seconds(before)
+
+        def expire_files() -> None:
             for shelf in self.compactor.call(Archive.shelves):
-                expired[shelf.kind] += self.compactor.call(Archive.expire, shelf, _seconds(before))
+                expired[shelf.kind] += self.compactor.call(Archive.expire, shelf, limit)
+
+        expire_files()  # first, since on a full disk the queue cannot be compacted until there is room
+        with self._drained() as inbox:
+            expire_files()
+            expired["rejected"] = inbox.expire_rejects(limit)
             inbox.scrub()
         return expired
 

@@ -1,6 +1,5 @@
 """Group commit: requests that arrive during one sync to disk share the next."""
 
-import sqlite3
 import threading
 from collections import deque
 from concurrent.futures import Future
@@ -55,7 +54,7 @@ class Writer:
         while group := self._next_group():
             try:
                 self._inbox.add([request for request, _ in group])
-            except (sqlite3.Error, MemoryError) as error:
+            except Exception as error:  # every sender must get an answer
                 for _, future in group:
                     future.set_exception(Unavailable(f"Events cannot be stored: {error}."))
             else:
