@@ -134,9 +134,9 @@ def test_raw_and_adjusted_figures_in_total_and_in_a_segment(frames, report, by_u
 
 
 def test_an_earlier_look_is_what_an_analysis_on_that_day_saw(frames):
-    plan = spec(METRICS, oec=["path", "visits", "wait", "sold", "unsold"], duration="14d", end=None)
+    plan = spec(METRICS, oec=["path", "visits", "wait", "unsold"], pre_period=0, duration="14d", end=None)
     early, late = (twyman.analyze(plan, frames=frames, as_of=at(days=day), reveal=True) for day in (7, 8))
-    assert len(early.trails) == 5
+    assert len(early.trails) == 4
     for then, now in zip(early.trails, late.trails, strict=True):
         assert {point.day: point.z for point in now.points}[7] == pytest.approx(then.points[-1].z)
 
@@ -144,6 +144,12 @@ def test_an_earlier_look_is_what_an_analysis_on_that_day_saw(frames):
 def test_the_aa_harness_takes_them(frames):
     found = twyman.aa(spec(METRICS, oec=["path", "visits", "wait", "unsold"]), frames=frames, runs=400)
     assert all(0.02 < found.metrics[name].false_positive_rate < 0.09 for name in ("path", "visits", "wait", "unsold"))
+
+
+def test_a_plan_can_be_made_for_them(frames):
+    document = spec(METRICS, oec=["path", "visits", "wait", "unsold"], start=END, end=None, mde="30%")
+    found = twyman.plan(document, frames={"events": frames["events"]}).to_dict()
+    assert [each["name"] for each in found["metrics"] if each["needed"]] == ["path", "visits", "wait", "unsold"]
 
 
 def test_what_the_scorecard_says_of_them(report):

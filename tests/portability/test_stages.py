@@ -12,6 +12,7 @@ import pytest
 
 import twyman
 from analysis import expressions, shop
+from analysis import test_sequences as sequences
 from analysis.support import at, finding, spec
 from portability import postgres, spark
 from twyman.query import sql
@@ -146,3 +147,10 @@ def test_the_buckets_of_the_aa_harness(new_engine, monkeypatch):
     monkeypatch.setattr("twyman.api.resplit.open_engine", lambda *_, **__: new_engine())
     found = twyman.aa(plan, frames=frames, runs=100).to_dict()
     assert dict(leaves(found)) == {path: roughly(value) for path, value in leaves(expected)}
+
+
+def test_metrics_over_sequences(on_both):
+    frames = typed({name: rows for name, rows in shop.logs(1, 800, {0: SPLITS[3]}).items() if name != "calls"})
+    names = ("narrow", "visits", "wait", "unsold")
+    report = on_both(spec({name: sequences.METRICS[name] for name in names}), frames=frames)
+    assert all(report.result(name).raw.control > 0 for name in names)

@@ -72,8 +72,8 @@ def _finding(effects: Effects, leak: _Leak) -> Finding:
     before, after = (float(arm[0, leak.treatment, 0]) for arm in (leak.onward.raw.control, leak.onward.raw.treatment))
     more, fewer = ("more", "fewer")[:: _sign(funnel)]
     message = (
-        f"In {variant}, {more} units reach {step.name} ({_change(effects, step.reached, variant)}), but not "
-        f"demonstrably {more} reach {last.name} ({_change(effects, funnel.name, variant)}). Of those at {step.name}, "
+        f"In {variant}, {more} units reach {step.name} ({_change(effects, step.reached, variant)}), with no clear "
+        f"gain at {last.name} ({_change(effects, funnel.name, variant)}). Of those at {step.name}, "
         f"{fewer} finish: {rate(after)} against {rate(before)} ({p_clause(leak.p_value)}). So the gain at {step.name} "
         "is lost further down. Rates from one step to the next compare different people, since the treatment changed "
         "who got there."

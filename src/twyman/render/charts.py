@@ -75,7 +75,9 @@ def text(value: float | None, chart: Chart) -> str:
         return figures.MISSING
     if chart.scale == "count":
         return f"{value:,.0f}"
-    return {"number": wording.number, "share": wording.rate, "lift": figures.lift}[chart.scale](value)
+    if chart.scale == "number":
+        return wording.number(value)
+    return wording.rate(value) if chart.scale == "share" else figures.lift(value)
 
 
 def interval_text(figure: Figure, chart: Chart) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from twyman import wording
 from twyman.render import charts
 from twyman.render.charts import Extent, Figure
 from twyman.render.screen import Screen
@@ -69,7 +70,8 @@ def _paths(shown: Chart, screen: Screen, indent: str) -> Iterator[Text]:
         rows.append([name, Text(screen.drawing(_heights(values, extent))), screen.text(ends)])
     yield from screen.columns(rows, indent)
     scale = f"Heights run from {charts.text(extent.low, shown)} to {charts.text(extent.high, shown)}."
-    yield from screen.paragraph(screen.text(scale, "dim"), indent)
+    marked = f" Look at {wording.listed(shown.marked, most=4)}." if shown.marked else ""
+    yield from screen.paragraph(screen.text(scale + marked, "dim"), indent)
 
 
 def _points(figures: Sequence[Figure]) -> list[Figure]:
