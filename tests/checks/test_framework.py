@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from analysis.support import at
-from checks.shoppers import analyze, result, shopping, visits
+from checks.shoppers import METRICS, analyze, result, shopping, visits
 from twyman import checks
 from twyman.checks import budgets
 from twyman.scorecard import Finding, Segment
@@ -76,3 +76,8 @@ def test_the_report_says_who_was_tested_and_what_it_assumes():
     scope = " ".join(win().scope)
     assert "12,000 units, from 2026-03-02 00:00 to 2026-03-16 00:00 UTC (14 days)" in scope
     assert "assigned at random" in scope
+
+
+def test_a_ratio_across_filters_can_decide_at_daily_looks():
+    metrics = METRICS | {"rate": {"kind": "ratio", "numerator": "orders", "denominator": "views"}}
+    assert win(metrics=metrics, oec=["rate"], duration="14d").verdicts["B"].verdict == "ship"

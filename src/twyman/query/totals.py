@@ -134,8 +134,8 @@ class Totals:
                 for period, slot in wanted
             }
             pairs = [(self._home(each.measures[own])[1], label) for label, each in enumerate(formulas)]
-            pick = sql.join(sql.values("pick", ["part", "whole"], pairs), col("label").eq(col("part")))
-            parts.append(sql.select({"unit": col("unit"), "label": col("whole")} | columns, group.name, pick))
+            pick = sql.join(sql.values("pick", ["part", "combination"], pairs), col("label").eq(col("part")))
+            parts.append(sql.select({"unit": col("unit"), "label": col("combination")} | columns, group.name, pick))
         sums = {f"{period}m{slot}": exp.Sum(this=col(f"{period}m{slot}")) for period, slot in wanted}
         grouped = sql.select(sums, sql.union_all(parts), by=sql.cols(["unit", "label"]))
 
