@@ -12,7 +12,7 @@ from twyman.cli import app
 
 DOCS = Path(__file__).parents[2] / "docs"
 COMMANDS = typer.main.get_command(app).commands
-PAGES = {"plan": "planning.md", "srm": "planning.md", "aa": "aa.md", "history": "history.md"}
+PAGES = {"plan": "planning.md", "srm": "planning.md", "aa": "aa.md", "history": "history.md", "config": "assignment.md"}
 
 
 ON_A_SERVER = (

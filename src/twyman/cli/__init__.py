@@ -27,12 +27,12 @@ from twyman.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (analyze, plan, srm, aa, history, init, demo, simulate, schema, config):
     app.command()(command)
-for command in (serve, apply, start, share, stop, restart, ship, flag, status, report, explain, audit):
-    app.command()(command)
+for server_command in (serve, apply, start, share, stop, restart, ship, flag, status, report, explain, audit):
+    app.command()(server_command)
 app.command("list")(list_all)
 app.add_typer(keys, name="keys")
-for command in (erase, backup, restore):
-    app.command()(command)
+for upkeep_command in (erase, backup, restore):
+    app.command()(upkeep_command)
 
 
 def _print_version(wanted: bool) -> None:

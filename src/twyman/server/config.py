@@ -19,12 +19,13 @@ def routes(live: Live) -> list[Route]:
     async def config(request: Request) -> Response:
         if request.method == "OPTIONS":
             return cors.preflight()
+        given = dict(request.scope["headers"])
         try:
-            compiled = live.compiled(access.require(live, request, READERS))
+            compiled = live.compiled(access.require(live, given, READERS))
         except HTTPException as error:
             return JSONResponse({"detail": error.detail}, error.status_code, {**cors.HEADERS, **(error.headers or {})})
         headers = _HEADERS | {"ETag": compiled.etag}
-        if is_held(request, compiled.etag):
+        if is_held(given, compiled.etag):
             return Response(status_code=304, headers=headers)
         if "gzip" in request.headers.get("accept-encoding", ""):
             return Response(compiled.gzipped, 200, headers | {"Content-Encoding": "gzip"}, "application/json")
@@ -33,6 +34,6 @@ def routes(live: Live) -> list[Route]:
     return [Route("/v1/config", config, methods=["GET", "OPTIONS"])]
 
 
-def is_held(request: Request, etag: str) -> bool:
+def is_held(headers: access.Headers, etag: str) -> bool:
     """A proxy may have marked the tag as weak, or added to it."""
-    return etag.strip('"') in request.headers.get("if-none-match", "")
+    return etag.strip('"').encode() in headers.get(b"if-none-match", b"")

@@ -35,7 +35,7 @@ class Metrics(Collector):
 
     def route(self) -> Route:
         async def metrics(request: Request) -> Response:
-            access.require(self._installation.live, request, ("sdk", "admin"))
+            access.require(self._installation.live, dict(request.scope["headers"]), ("sdk", "admin"))
             return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
 
         return Route("/metrics", metrics)

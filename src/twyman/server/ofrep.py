@@ -1,19 +1,18 @@
 """OpenFeature's remote evaluation protocol, 0.3.0."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from twyman.server import access, cors
 from twyman.server.config import READERS, is_held
-from twyman.server.limits import read_body
+from twyman.server.limits import MOST_DEPTH, read_body
 from twyman.service.exposures import Exposures
-from twyman.service.live import Live, etag
+from twyman.service.live import Compiled, Live, etag
 from twyman.store.keys import Key
 from twyman_sdk.assignment import REASONS, Assignment
 from twyman_sdk.hashing import unit_text
@@ -28,45 +27,81 @@ class _Body(msgspec.Struct, gc=False):
     context: Context = {}
 
 
-class _RefusalError(Exception):
+class _RefusalError(HTTPException):
     def __init__(self, status: int, code: str, details: str) -> None:
-        self.status, self.code, self.details = status, code, details
+        super().__init__(status, details)
+        self.code = code
 
 
+_HEADERS = [
+    (name.encode(), value.encode()) for name, value in {**cors.HEADERS, "Content-Type": "application/json"}.items()
+]
 _decode = msgspec.json.Decoder(_Body).decode
 _encode = msgspec.json.Encoder().encode
 
 
 def routes(live: Live, exposures: Exposures) -> list[Route]:
-    def single(request: Request, key: Key, unit: str, attributes: Context) -> Response:
-        flag, rules = request.path_params["flag"], live.compiled(key).rules
-        if flag not in rules.entries:
+    endpoint, paths = _Endpoint(live, exposures), ("/ofrep/v1/evaluate/flags/{flag}", "/ofrep/v1/evaluate/flags")
+    return [Route(path, endpoint, methods=["POST", "OPTIONS"], name=path) for path in paths]
+
+
+class _Endpoint:
+    """Bare ASGI: Starlette's requests and responses would cost more than the evaluation does."""
+
+    def __init__(self, live: Live, exposures: Exposures) -> None:
+        self._live, self._exposures = live, exposures
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "OPTIONS":
+            await cors.preflight()(scope, receive, send)
+            return
+        flag, given, status, headers = scope["path_params"].get("flag"), dict(scope["headers"]), 200, _HEADERS
+        try:
+            key = access.require(self._live, given, READERS)
+            unit, attributes = _context(await _body(scope, receive, given))
+            if flag:
+                body = self._single(key, flag, unit, attributes)
+            else:
+                body = self._bulk(key, unit, attributes)
+                tag = etag(body)  # of the answer, since a client keeps its tag when attributes change
+                headers = [*headers, (b"etag", tag.encode())]
+                if is_held(given, tag):
+                    status, body = 304, b""
+        except HTTPException as error:
+            status, body = error.status_code, _failure(flag, getattr(error, "code", "GENERAL"), error.detail)
+        if body:
+            headers = [*headers, (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    def _single(self, key: Key, flag: str, unit: str, attributes: Context) -> bytes:
+        compiled = self._live.compiled(key)
+        if flag not in compiled.rules.entries:
             raise _RefusalError(404, "FLAG_NOT_FOUND", "There is no experiment or flag with this key.")
-        expose = None if attributes.pop(OPT_OUT, True) in (False, "false") else exposures.exposer(key)
-        return _reply(200, _encode(_evaluation(rules.evaluate(flag, unit, attributes, expose=expose))))
+        expose = None if attributes.pop(OPT_OUT, True) in (False, "false") else self._exposures.exposer(key)
+        return _answer(compiled, compiled.rules.evaluate(flag, unit, attributes, None, expose))
 
-    def bulk(request: Request, key: Key, unit: str, attributes: Context) -> Response:
+    def _bulk(self, key: Key, unit: str, attributes: Context) -> bytes:
         """Fetching every flag is not seeing any, so nothing is logged."""
-        rules = live.compiled(key).rules
-        body = _encode({"flags": [_evaluation(rules.evaluate(flag, unit, attributes)) for flag in rules.keys]})
-        headers = cors.HEADERS | {"ETag": etag(body)}  # of the answer, since a client keeps it when attributes change
-        return Response(None, 304, headers) if is_held(request, headers["ETag"]) else _reply(200, body, headers)
+        compiled = self._live.compiled(key)
+        answers = [_answer(compiled, compiled.rules.evaluate(flag, unit, attributes)) for flag in compiled.rules.keys]
+        return b'{"flags":[%b]}' % b",".join(answers)
 
-    def route(path: str, answer: Callable[[Request, Key, str, Context], Response]) -> Route:
-        async def endpoint(request: Request) -> Response:
-            if request.method == "OPTIONS":
-                return cors.preflight()
-            try:
-                key = access.require(live, request, READERS)
-                return answer(request, key, *_context(await read_body(request, MOST_BODY_BYTES)))
-            except HTTPException as error:
-                return _failure(request, _RefusalError(error.status_code, "GENERAL", error.detail))
-            except _RefusalError as refusal:
-                return _failure(request, refusal)
 
-        return Route(path, endpoint, methods=["POST", "OPTIONS"], name=path)
+async def _body(scope: Scope, receive: Receive, headers: access.Headers) -> bytes:
+    """A short, plain body that comes in one piece is within every limit as it is."""
+    message = await receive()
+    body: bytes = message.get("body", b"")
+    is_whole = message["type"] == "http.request" and not message.get("more_body") and len(body) <= MOST_BODY_BYTES
+    if is_whole and b"content-encoding" not in headers and body.count(b"{") + body.count(b"[") <= MOST_DEPTH:
+        return body
+    return await read_body(Request(scope, access.replaying(message, receive)), MOST_BODY_BYTES)
 
-    return [route("/ofrep/v1/evaluate/flags/{flag}", single), route("/ofrep/v1/evaluate/flags", bulk)]
+
+def _answer(compiled: Compiled, assignment: Assignment) -> bytes:
+    if (answer := compiled.answers.get(assignment)) is None:
+        answer = compiled.answers[assignment] = _encode(_evaluation(assignment))
+    return answer
 
 
 def _context(body: bytes) -> tuple[str, Context]:
@@ -103,10 +138,5 @@ def _evaluation(assignment: Assignment) -> dict[str, Any]:
     }
 
 
-def _failure(request: Request, refusal: _RefusalError) -> Response:
-    named = {"key": flag} if (flag := request.path_params.get("flag")) else {}
-    return _reply(refusal.status, _encode(named | {"errorCode": refusal.code, "errorDetails": refusal.details}))
-
-
-def _reply(status: int, body: bytes, headers: dict[str, str] = cors.HEADERS) -> Response:
-    return Response(body, status, headers, "application/json")
+def _failure(flag: str | None, code: str, details: str) -> bytes:
+    return _encode(({"key": flag} if flag else {}) | {"errorCode": code, "errorDetails": details})

@@ -2,6 +2,7 @@
 
 import logging
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from twyman.errors import InputError
 from twyman.server import access, rest_routes
@@ -57,17 +58,13 @@ class ForAdmins:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        key = access.require(self._live, request, ("admin",))
+        key = access.require(self._live, dict(scope["headers"]), ["admin"])
         request.state.actor = Actor(f"{key.name} (key {key.id})" if key.name else f"key {key.id}", key.environment)
-        waiting: list[Message] = [{"type": "http.request", "body": await read_body(request, MOST_BODY_BYTES)}]
-
-        async def replay() -> Message:
-            return waiting.pop() if waiting else await receive()
-
+        message = {"type": "http.request", "body": await read_body(request, MOST_BODY_BYTES)}
         # Every body is JSON, whatever `curl -d` calls it.
         headers = [(b"content-type", b"application/json"), *(h for h in scope["headers"] if h[0] != b"content-type")]
         scope["headers"] = headers
-        await self.api(scope, replay, send)
+        await self.api(scope, access.replaying(message, receive), send)
 
 
 async def refusal(_: Request, error: Exception) -> Response:
@@ -84,8 +81,8 @@ async def refusal(_: Request, error: Exception) -> Response:
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
 
 
-def _problem(problem: dict[str, object]) -> str:
+def _problem(problem: dict[str, Any]) -> str:
     if problem["type"] == "json_invalid":
         return "The body is not JSON."
-    where, *key_path = problem["loc"]  # type: ignore[attr-defined]
+    where, *key_path = problem["loc"]
     return f"{dotted(key_path) or where}: {str(problem['msg']).removeprefix('Value error, ')}."

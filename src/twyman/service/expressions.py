@@ -25,5 +25,5 @@ def _written(project: Project) -> Iterator[tuple[KeyPath, str]]:
         yield from (((*at, key), text) for key in _CONDITIONS if (text := getattr(model, key, None)))
         yield from (((*at, "steps", name), text) for name, text in getattr(model, "steps", {}).items())
         # Any other value may be a column's bare name, which need not be SQL.
-        if isinstance(model, EventMetric) and "(" in (text := getattr(model, "value", "")).split(" ")[0]:
-            yield (*at, "value"), text
+        if isinstance(model, EventMetric) and "(" in (value := getattr(model, "value", "")).split(" ")[0]:
+            yield (*at, "value"), value

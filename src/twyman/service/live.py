@@ -4,7 +4,7 @@ import gzip
 import json
 import logging
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from time import monotonic
 
@@ -15,6 +15,7 @@ from twyman.service.platform import Platform
 from twyman.service.workspace import Workspace
 from twyman.store import environments, keys
 from twyman.store.keys import Key
+from twyman_sdk.assignment import Assignment
 from twyman_sdk.rules import Rules
 
 _RETRY_SECONDS = 5
@@ -32,6 +33,7 @@ class Compiled:
     gzipped: bytes
     etag: str
     rules: Rules
+    answers: dict[Assignment, bytes] = field(default_factory=dict)  # the few that the rules give, as they are sent
 
     @classmethod
     def of(cls, workspace: Workspace, *, public: bool) -> "Compiled":

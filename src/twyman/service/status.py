@@ -83,11 +83,11 @@ def summary(workspace: Workspace, key: str) -> Summary:
 def status(platform: Platform, environment: str, key: str) -> Status:
     with platform.database.reading() as connection:
         workspace = Workspace.load(connection, environment)
-        *earlier, run = runs.of(connection, environment, key) or [None]
+        earlier, run = runs.of(connection, environment, key)[:-1], workspace.runs.get(key)
     return Status(
         **vars(summary(workspace, key)),
         environment=environment,
-        earlier_runs=[PastRun(each.served.version, each.started_at, each.ended_at) for each in earlier if each],
+        earlier_runs=[PastRun(each.served.version, each.started_at, each.ended_at) for each in earlier],
         notes=list(_notes(workspace, run)) if run and run.is_running else [],
     )
 

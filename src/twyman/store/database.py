@@ -7,7 +7,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from twyman.errors import InputError
@@ -17,6 +17,8 @@ _WAIT_SECONDS = 30
 
 class Database:
     def __init__(self, url: URL) -> None:
+        self._reader: Engine
+        self._writer: Engine
         if url.get_backend_name() == "sqlite":
             self._engine = create_engine(url, max_overflow=-1, connect_args={"timeout": _WAIT_SECONDS})
             event.listen(self._engine, "connect", _prepare_sqlite)
