@@ -88,6 +88,27 @@ def test_a_layer_gives_out_only_the_room_that_it_has(platform):
     assert 500 < len(assignments(platform, "other")) < 700
 
 
+def test_a_holdout_takes_no_unit_from_a_running_experiment(platform):
+    def define(traffic):
+        applied(
+            platform,
+            holdout="year",
+            experiments__year={"variants": {"a": 1, "b": 1}, "control": "a", "traffic": traffic},
+        )
+
+    define("20%")
+    experiments.start(platform, KIM, "year", share=0.5)
+    experiments.start(platform, KIM, "checkout")
+    for command in (
+        lambda: experiments.restart(platform, KIM, "year"),
+        lambda: experiments.set_share(platform, KIM, "year", 1),
+        lambda: define("30%"),
+    ):
+        with pytest.raises(ConflictError, match="holdout of checkout"):
+            command()
+    assert 900 < len(assignments(platform)) < len(UNITS)
+
+
 def test_no_series_of_commands_moves_an_enrolled_unit_or_shares_a_layer(platform):
     draw, names = random.Random(0), ["e0", "e1", "e2"]
     traffic = dict.fromkeys(names, 20)

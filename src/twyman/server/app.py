@@ -1,12 +1,11 @@
 """The whole server as one ASGI application. The hot routes come first, and never reach FastAPI."""
 
 from starlette.exceptions import HTTPException
-from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from twyman.server import collect, config, ofrep, rest
 from twyman.server.grant import Grant
@@ -16,9 +15,15 @@ from twyman.service.installation import Installation
 
 def create_app(installation: Installation) -> ASGIApp:
     metrics = Metrics(installation)
-    # A redirect would lose a client's events, so a stray slash gets none.
-    router = Router(routes(installation, metrics), redirect_slashes=False)
-    return metrics.around(ExceptionMiddleware(router, {HTTPException: rest.refusal}))
+    router = Router(routes(installation, metrics))
+
+    async def application(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await router.app(scope, receive, send)
+        except HTTPException as error:
+            await (await rest.refusal(Request(scope), error))(scope, receive, send)
+
+    return metrics.around(application)
 
 
 def routes(installation: Installation, metrics: Metrics) -> list[BaseRoute]:

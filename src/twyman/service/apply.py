@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from twyman.lifecycle.public import secrets
+from twyman_sdk.public import secrets
 from twyman.service import diffs, documents, experiments, expressions, protection
 from twyman.service.documents import Item
 from twyman.service.platform import Actor, Change, Platform

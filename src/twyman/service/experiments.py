@@ -95,6 +95,7 @@ def set_share(
                 f"count in their arms. Use `twyman stop {key}`, or `twyman restart {key} --share {setting(share)}`."
             )
         if (served := replace(run.served, share=share, requests=1.0, audience={})) != run.served:
+            _require_no_members(change.workspace, key)
             save(change, replace(run, served=served), "share", share=share, was=run.served.share)
 
 
@@ -102,7 +103,10 @@ def widened(before: Workspace, after: Workspace) -> list[Run]:
     """The runs whose `traffic` has been raised, with the further room in their layers."""
     changed = []
     for key, run in before.runs.items():
-        if run.is_running and (ranges := _room(after, key, run.served.layer_ranges)) != run.served.layer_ranges:
+        if not run.is_running or after.experiment(key).traffic == before.experiment(key).traffic:
+            continue
+        _require_no_members(after, key)
+        if (ranges := _room(after, key, run.served.layer_ranges)) != run.served.layer_ranges:
             changed.append(replace(run, served=replace(run.served, layer_ranges=ranges)))
             after = replace(after, runs={**after.runs, key: changed[-1]})
     return changed
@@ -127,6 +131,7 @@ def _started(change: Change, key: str, revision: int | None) -> Run:
 
 def _launch(change: Change, key: str, version: int, share: float | None, action: str) -> None:
     workspace = change.workspace
+    _require_no_members(workspace, key)
     ramp = workspace.experiment(key).ramp
     step = ramp[0] if ramp and share is None else Step.model_construct(share=share or 1.0)
     served = Served(
@@ -147,6 +152,15 @@ def _end(change: Change, run: Run, action: str, outcome: Served) -> None:
     if (served := replace(run.served, state=outcome.state, winner=outcome.winner)) != run.served:
         detail = {"winner": served.winner} if served.winner else {}
         save(change, replace(run, served=served, ended_at=run.ended_at or change.now), action, **detail)
+
+
+def _require_no_members(workspace: Workspace, holdout: str) -> None:
+    running = [key for key, run in workspace.runs.items() if run.is_running]
+    if members := [key for key in running if workspace.experiment(key).holdout == holdout]:
+        raise ConflictError(
+            f"{holdout} is the holdout of {listed(members)}, and would take enrolled units away. "
+            "Stop what runs under it, do this, and then restart those."
+        )
 
 
 def _room(workspace: Workspace, key: str, held: Ranges) -> Ranges:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from twyman.lifecycle.public import secrets
+from twyman_sdk.public import secrets
 from twyman.service import frozen
 from twyman.service.documents import FILE
 from twyman.service.platform import Platform
