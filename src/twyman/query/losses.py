@@ -42,12 +42,13 @@ def gaps(stage: str, sequence: sql.Expr, stream: str | None, breaks: Iterable[in
     neighbours = {"previous": in_order(exp.Lag(this=col("seq"))), "following": in_order(exp.Lead(this=col("seq")))}
     steps = sql.select(sql.cols([*keys, "seq"]) | neighbours | {"highest": highest}, events)
 
-    # A step back is a restart or a late copy. After a late copy, the count goes on from its highest.
+    # A step back is a restart or a late copy. After a late copy, the count goes on from its highest,
+    # which is therefore never counted as lost, nor as arrived.
     seq, rises = col("seq"), col("seq") > col("previous")
     skipped = sql.case((sql.all_of([rises, seq.neq(col("highest") + 1)]), seq - col("previous") - 1), otherwise=0)
     tallies = {
         "skipped": exp.Sum(this=skipped),
-        "between": sql.count_if(sql.all_of([rises.copy(), col("following") > seq])),
+        "between": sql.count_if(sql.all_of([rises.copy(), col("following") > seq, seq.neq(col("highest"))])),
         "n": sql.count(),
         "numbers": sql.count_distinct(seq),
         "width": exp.Max(this=seq.copy()) - exp.Min(this=seq.copy()) + 1,

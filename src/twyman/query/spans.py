@@ -95,7 +95,7 @@ def others_than(stage: str, measures: Sequence[Measure]) -> exp.Query:
 def moments(spans: Sequence[int], caps: Sequence[float], latest_entry: int) -> tuple[exp.Query, Variables]:
     """By phase and arm. All of a capped unit's spans shrink together, so that it keeps its own course."""
     sizes = [(col(f"size{side}"), cap) for side, cap in enumerate(caps)]
-    factor = sql.least(*(sql.case((size > cap, sql.lit(cap) / size), otherwise=1.0) for size, cap in sizes))
+    factor = sql.least(sql.lit(1.0), *(sql.case((size > cap, sql.lit(cap) / size)) for size, cap in sizes))
     names = [name(span, side) for span in spans for side in range(len(caps))]
     columns = {"series": sql.lit(0), "cell": col(WHOLE.column)} | {each: col(each) * factor for each in names}
     has_any = sql.any_of([col(each).neq(0) for each in names])

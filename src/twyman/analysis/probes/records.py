@@ -86,8 +86,9 @@ def books(lab: Lab, request: Totals) -> Books | None:
 def _rows(logs: Logs, metric: str, record: Record) -> tuple[str, exp.Query]:
     path, time = ("metrics", metric, "record"), record.time
     if record.source:
-        source = logs.spec.project.sources[record.source]
-        relation, time = logs.attach(("sources", record.source), source), time or source.time
+        source, scan = logs.spec.project.sources[record.source], logs.scans.get(record.source)
+        relation = scan.reader.relation if scan else logs.attach(("sources", record.source), source)
+        time = time or source.time
     else:
         relation = logs.attach((*path, ""), record)  # a frame is looked up by the last key, and none is meant
     time = time or next((each for each in ("timestamp", "date", "day") if lookup(relation, each)), "timestamp")

@@ -42,7 +42,7 @@ def by_span(lab: Lab, request: BySpan) -> dict[Panel, Spanned] | None:
     query = spans.Spans(sides, tests, eligible, wall_clock(scanned), numbers_visits)
     engine.stage(SPANS, query.by_unit(scanned.sources))
     sizes = [Quantity(NOW, ((f"size{side}", 1.0),)) for side in range(len(sides))]
-    limits = [float(engine.fetch(caps.caps(SPANS, size, [0]))["cap"].min(initial=NO_CAP)) for size in sizes]
+    limits = [min(engine.fetch(caps.caps(SPANS, size, [0]))["cap"].tolist(), default=NO_CAP) for size in sizes]
     found = {
         panel: _spanned(lab, cutoff, panel.days * DAY, [wanted.index(span) for span in panel.spans], limits)
         for panel in panels
