@@ -43,9 +43,7 @@ def test_three_arms_one_of_them_empty_with_negative_values_windows_and_segments(
     shop = Store(shop.seen.assign(land=shop.seen.user_id % 3), shop.scaled(shop.events.event == "order", -1).events)
     late = {"late": METRICS["order_size"] | {"window": "30d"}, "revenue": METRICS["revenue"] | {"cap": "none"}}
     plan = {"variants": {"A": 1, "B": 1, "C": 0.0001}, "segments": "land", "duration": "14d", "end": None}
-    report = shop.analyze(
-        late, oec=[*list(METRICS)[:-1], "late"], diagnostics="ctr", mde="2%", as_of=at(days=4), reveal=True, **plan
-    )
+    report = shop.analyze(late, oec=[*METRICS, "late"], mde="2%", as_of=at(days=4), reveal=True, **plan)
     assert_readable(report)
 
 

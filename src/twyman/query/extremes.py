@@ -10,10 +10,10 @@ from twyman.query.sql import col
 from twyman.query.units import UNITS, WHOLE, Enrolment
 
 
-def largest(rows: str, series: Series, cell: str, side: int, how_many: int) -> exp.Query:
-    """The raw outcomes r0 and perhaps r1, with the cell, of the units that are largest on this side."""
+def largest(rows: str, series: Series, side: int, how_many: int) -> exp.Query:
+    """The raw outcomes r0 and perhaps r1, with the cell of `WHOLE`, of the units that are largest on this side."""
     outcomes = {f"r{n}": value for n, value in enumerate(series.shape.raw(NOW))}
-    own = sql.select(outcomes | {"cell": col(cell)}, rows, where=[col("label").eq(series.label)])
+    own = sql.select(outcomes | {"cell": col(WHOLE.column)}, rows, where=[col("label").eq(series.label)])
     tests = [col(f"r{side}").neq(0), *(sql.not_null(col(name)) for name in outcomes)]
     found = sql.select(sql.cols([*outcomes, "cell"]), own, where=tests)
     return found.order_by(-exp.Abs(this=col(f"r{side}")), col("cell"), copy=False).limit(how_many)

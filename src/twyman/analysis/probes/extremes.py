@@ -10,22 +10,23 @@ from twyman.checks.whales import Largest, Tail
 from twyman.query import extremes
 from twyman.query.formula import Formula
 from twyman.query.kinds import count, total
+from twyman.query.units import WHOLE
 
 _SECOND = 1_000_000
 
 
 def largest(lab: Lab, request: Largest) -> list[Tail]:
-    formula, engine, layout = lab.compiled[request.metric], lab.job.engine, lab.enrolment.layouts[0]
+    formula, engine = lab.compiled[request.metric], lab.job.engine
     assert isinstance(formula, Formula)
-    blocks = lab.blocks({request.metric: formula}, replace(lab.enrolment, layouts=(layout,)))
+    blocks = lab.blocks({request.metric: formula}, replace(lab.enrolment, layouts=(WHOLE,)))
     for block in blocks:
         engine.stage(block.name, block.query)
     [(rows, series)] = [(block.name, each) for block in blocks for each in block.series]
     sides = range(1 + series.shape.is_ratio_of_sums)
-    found = [engine.fetch(extremes.largest(rows, series, layout.column, side, request.how_many)) for side in sides]
+    found = [engine.fetch(extremes.largest(rows, series, side, request.how_many)) for side in sides]
     for block in blocks:
         engine.drop(block.name)
-    arms = [each["cell"] // layout.combinations % len(lab.enrolment.arms) for each in found]
+    arms = [each["cell"] % len(lab.enrolment.arms) for each in found]
     return [Tail(np.column_stack([each[f"r{n}"] for n in sides]), arm) for each, arm in zip(found, arms, strict=True)]
 
 

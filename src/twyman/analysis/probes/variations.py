@@ -62,7 +62,7 @@ def rest(lab: Lab, request: Rest) -> UnitMoments | None:
 
 def _one(lab: Lab, name: str, formula: Formula) -> UnitMoments:
     """Under a metric's own name, so that it is adjusted as that metric is."""
-    return lab.summarise({name: formula}, lab.enrolment.layouts[:1])[name]
+    return lab.summarise({name: formula})[name]
 
 
 def _measure(metric: Formula | QuantileOf) -> Measure:
