@@ -95,7 +95,7 @@ def _twins(lab: Lab, logs: Logs) -> Iterator[Gauge]:
     declared = logs.spec.project.metrics.items()
     twins = {name: each.twin for name, each in declared if each.twin and {name, each.twin} <= lab.compiled.keys()}
     formulas = {name: Formula(_events(lab.compiled[name]), _events(lab.compiled[twins[name]])) for name in twins}
-    for name, moments in (lab.summarise(formulas, lab.enrolment.layouts[:1]) if twins else {}).items():
+    for name, moments in (lab.summarise(formulas) if twins else {}).items():
         spoils = [
             metric
             for source in logs.scans
