@@ -14,9 +14,7 @@ from twyman.query.kinds import conversion, count, mean
 
 
 def coverage(lab: Lab, request: Coverage) -> dict[str, UnitMoments]:
-    return lab.summarise(
-        {name: _values_counted(lab.compiled[name]) for name in request.metrics}, lab.enrolment.layouts[:1]
-    )
+    return lab.summarise({name: _values_counted(lab.compiled[name]) for name in request.metrics})
 
 
 def everyone(lab: Lab, _: Everyone) -> UnitMoments:
