@@ -26,7 +26,7 @@ def test_an_unknown_fault_suggests_one(tmp_path):
 def test_a_scaled_fault_states_its_size_and_keeps_its_other_defaults(tmp_path):
     done = run("simulate", "shop", "--fault", "heterogeneity", "--size", "50%", "--units", "500", cwd=tmp_path)
     truth = json.loads((tmp_path / "shop/truth.json").read_text())
-    assert truth["size"] == "orders on tablets fall by 15%" and truth["size"] in done.stderr
+    assert truth["size"] == "orders on tablets fall by 17.5%" and truth["size"] in done.stderr
     assert (truth["scenario"]["units"], truth["scenario"]["lift"]) == (500, 0.15)
 
 

@@ -23,7 +23,7 @@ _BROWSERS = [
     for version in _VERSIONS
 ]
 _CRAWLER = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
-_REFUNDS = 0.005  # of purchases, which the books leave out
+_MOST_REFUNDS = 0.01  # of a day's takings, which the books leave out
 
 
 def exposures(users: Users, visits: Visits, ids: pa.Array, variants: Sequence[str], *, concurrent: bool) -> pa.Table:
@@ -73,8 +73,8 @@ def accounts(users: Users, ids: pa.Array) -> pa.Table:
 def books(rng: Generator, happened: Events, days: int) -> pa.Table:
     """Each day's takings, as the finance system has them."""
     paid = happened[happened.are("purchase")]
-    paid = paid[rng.random(paid.time.size) >= _REFUNDS]
     revenue = np.bincount(paid.time // DAY + PRE_DAYS, paid.value, PRE_DAYS + days)
+    revenue = revenue * (1 - rng.uniform(0, _MOST_REFUNDS, revenue.size))
     return pa.table({"date": np.datetime64(START) + np.arange(-PRE_DAYS, days), "revenue": revenue.round(2)})
 
 
