@@ -7,7 +7,7 @@ import pytest
 
 from server.support import KIM, SPEC, applied, assignments, spec
 from twyman.errors import InputError
-from twyman.service import apply, documents, experiments, flags
+from twyman.service import apply, documents, experiments, flags, launch
 from twyman.service.outside import AllowedFolders
 from twyman.service.platform import Actor
 from twyman.service.refusals import ConflictError
@@ -24,7 +24,7 @@ experiments: {search: {variants: {a: 1, b: 1}, control: a, oec: [clicks]}}
 @pytest.fixture
 def started(platform):
     applied(platform)
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "checkout")
     return platform
 
 
@@ -61,7 +61,7 @@ def test_pruning_spares_what_is_served_and_a_key_keeps_its_runs(started):
     removed = [each.subject for each in apply.apply(started, KIM, OTHER, prune=True).changes if each.action == "remove"]
     assert "experiments.checkout" in removed and list(started.workspace("production").project.experiments) == ["search"]
     applied(started)
-    experiments.restart(started, KIM, "checkout")
+    launch.restart(started, KIM, "checkout")
     assert started.workspace("production").runs["checkout"].served.version == 2
 
 
@@ -118,7 +118,7 @@ def test_a_stale_edit_is_a_conflict_and_no_edit_undoes_a_stop_or_a_switch(starte
     with pytest.raises(ConflictError, match="changed at revision"):
         apply.apply(started, KIM, spec(description="New"), revision=seen)
     with pytest.raises(ConflictError, match="changed at revision"):
-        experiments.restart(started, KIM, "checkout", revision=seen)
+        launch.restart(started, KIM, "checkout", revision=seen)
     assert apply.apply(started, KIM, spec(metrics__views__cap=5), revision=seen).changes
     applied(started, description="New", flags__dark__description="New")
     config = started.workspace("production").configuration(public=False)
@@ -128,7 +128,7 @@ def test_a_stale_edit_is_a_conflict_and_no_edit_undoes_a_stop_or_a_switch(starte
 def test_environments_share_nothing(started):
     before, staging = assignments(started), Actor("kim", "staging")
     applied(started, staging, variants={"control": 1, "red": 9})
-    experiments.start(started, staging, "checkout")
+    launch.start(started, staging, "checkout")
     experiments.stop(started, staging, "checkout")
     assert assignments(started) == before
 

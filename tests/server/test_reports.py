@@ -15,7 +15,7 @@ import twyman
 from server.running import eventually
 from server.support import KIM, UNITS, applied, assignments, spec
 from twyman.errors import InputError
-from twyman.service import analyst, apply, erasure, experiments, reports
+from twyman.service import analyst, apply, erasure, experiments, launch, reports
 from twyman.service.installation import opened
 from twyman.service.packing import pack, unpack
 from twyman.service.platform import Actor
@@ -33,7 +33,7 @@ class Site:
 
     def start(self, **keys):
         applied(self.platform, **keys)
-        experiments.start(self.platform, KIM, "checkout")
+        launch.start(self.platform, KIM, "checkout")
 
     def send(self, events, environment="production", seconds=0):
         texts = [json.dumps({"time": self.clock.now.timestamp() + seconds} | each).encode() for each in events]
@@ -59,7 +59,7 @@ class Site:
 def here(_, task):
     """Starting a process takes longer than these reports do."""
     with TemporaryDirectory() as folder, chdir(folder):
-        return analyst.compute(task)
+        return analyst.compute(task, lambda _: None)
 
 
 class OwnArchive:
@@ -94,7 +94,7 @@ def test_a_report_has_only_its_own_runs_exposures(site):
     first = site.expose()
     site.clock.advance(days=1)
     site.expose({"old-segment": "green"}, seconds=-2, version=None)
-    experiments.restart(site.platform, KIM, "checkout")
+    launch.restart(site.platform, KIM, "checkout")
     site.expose(first, seconds=3)  # from a client that has not polled yet
     site.expose(dict(list(assignments(site.platform).items())[:300]), version=2)
     site.expose({"slow-clock": "green"}, seconds=-4, version=2)
@@ -208,11 +208,11 @@ def test_a_report_refuses_a_link_out_of_the_allowed_folders(site, tmp_path, tmp_
 def test_reports_are_bounded_and_a_dead_process_is_a_clear_failure(real_site, monkeypatch):
     site = real_site
     monkeypatch.setattr(reports, "MOST_WAITING", 0)
-    limited = reports.Reports(site.platform, site.log, site.reports._exposures, site.reports._scratch, 1)
+    limited = reports.Reports(site.platform, site.log, site.reports._exposures, site.reports._workers, 1)
     site.start()
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(limited.report, KIM, "checkout")
-        [process] = eventually(lambda: list(limited.processes))
+        [process] = eventually(lambda: list(limited._workers.processes))
         process.send_signal(signal.SIGSTOP)
         try:
             with pytest.raises(BusyError):

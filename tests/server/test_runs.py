@@ -7,7 +7,7 @@ import pytest
 
 from server.support import KIM, UNITS, applied, assignments
 from twyman.errors import InputError
-from twyman.service import experiments
+from twyman.service import experiments, launch
 from twyman.service.live import Live
 from twyman.service.refusals import ConflictError, NotFoundError
 from twyman.service.status import status
@@ -16,7 +16,7 @@ from twyman.service.status import status
 def test_a_start_records_its_time_and_a_plan_and_serves_everyone(platform, clock):
     applied(platform, start="2020-01-01", phases=[{"start": "2020-02-01", "weights": {"control": 9, "green": 1}}])
     assert assignments(platform) == {}
-    experiments.start(platform, KIM, "checkout", reason="The plan is agreed")
+    launch.start(platform, KIM, "checkout", reason="The plan is agreed")
     found = status(platform, "production", "checkout")
     assert (found.state, found.start, found.planned_days, found.share) == ("running", clock.now, 14, 1)
     assert len(assignments(platform)) == len(UNITS) and any("are ignored" in note for note in found.notes)
@@ -26,7 +26,7 @@ def test_a_start_records_its_time_and_a_plan_and_serves_everyone(platform, clock
 
 def test_repeating_a_command_changes_nothing(platform, clock):
     applied(platform)
-    for command in (experiments.start, experiments.stop):
+    for command in (launch.start, experiments.stop):
         command(platform, KIM, "checkout")
         before = status(platform, "production", "checkout")
         clock.advance(hours=1)
@@ -37,22 +37,22 @@ def test_repeating_a_command_changes_nothing(platform, clock):
 def test_commands_out_of_turn_name_the_right_one(platform):
     applied(platform)
     with pytest.raises(NotFoundError, match="Did you mean 'checkout'"):
-        experiments.start(platform, KIM, "chekout")
+        launch.start(platform, KIM, "chekout")
     with pytest.raises(ConflictError, match="twyman start checkout"):
         experiments.stop(platform, KIM, "checkout")
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "checkout")
     with pytest.raises(ConflictError, match="restart checkout --share 10%"):
         experiments.set_share(platform, KIM, "checkout", 0.1)
     with pytest.raises(InputError, match="Did you mean 'green'"):
         experiments.ship(platform, KIM, "checkout", variant="gren")
     experiments.stop(platform, KIM, "checkout")
     with pytest.raises(ConflictError, match="twyman restart checkout"):
-        experiments.start(platform, KIM, "checkout")
+        launch.start(platform, KIM, "checkout")
 
 
 def test_a_ramp_begins_at_its_first_step_and_a_share_ends_the_warm_up(platform):
     applied(platform, ramp=[{"targeting": {"staff": True}}, {"share": "10%"}, {"share": "100%"}])
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "checkout")
     assert assignments(platform) == {} and len(assignments(platform, attributes={"staff": True})) == len(UNITS)
     experiments.set_share(platform, KIM, "checkout", 0.1)
     assert 40 < len(assignments(platform)) < 160
@@ -60,9 +60,9 @@ def test_a_ramp_begins_at_its_first_step_and_a_share_ends_the_warm_up(platform):
 
 def test_a_restart_splits_anew(platform):
     applied(platform)
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "checkout")
     before = assignments(platform)
-    experiments.restart(platform, KIM, "checkout")
+    launch.restart(platform, KIM, "checkout")
     assert 400 < len(before.items() & assignments(platform).items()) < 600
     assert [each.end is not None for each in status(platform, "production", "checkout").earlier_runs] == [True]
 
@@ -70,7 +70,7 @@ def test_a_restart_splits_anew(platform):
 def test_a_winner_reaches_everyone_until_it_is_taken_back(platform):
     applied(platform)
     live = Live(platform)
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "checkout")
     for command, variant in [(experiments.ship, "green"), (experiments.stop, "control")]:
         command(platform, KIM, "checkout")
         rules = live.editions["production"].full.rules
@@ -80,11 +80,11 @@ def test_a_winner_reaches_everyone_until_it_is_taken_back(platform):
 def test_a_layer_gives_out_only_the_room_that_it_has(platform):
     other = {"variants": {"a": 1, "b": 1}, "control": "a", "layer": "home", "traffic": "60%"}
     applied(platform, layer="home", traffic="50%", experiments__other=other)
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "checkout")
     with pytest.raises(ConflictError, match="checkout left 50%"):
-        experiments.start(platform, KIM, "other")
+        launch.start(platform, KIM, "other")
     experiments.stop(platform, KIM, "checkout")
-    experiments.start(platform, KIM, "other")
+    launch.start(platform, KIM, "other")
     assert 500 < len(assignments(platform, "other")) < 700
 
 
@@ -97,10 +97,10 @@ def test_a_holdout_takes_no_unit_from_a_running_experiment(platform):
         )
 
     define("20%")
-    experiments.start(platform, KIM, "year", share=0.5)
-    experiments.start(platform, KIM, "checkout")
+    launch.start(platform, KIM, "year", share=0.5)
+    launch.start(platform, KIM, "checkout")
     for command in (
-        lambda: experiments.restart(platform, KIM, "year"),
+        lambda: launch.restart(platform, KIM, "year"),
         lambda: experiments.set_share(platform, KIM, "year", 1),
         lambda: define("30%"),
     ):
@@ -124,8 +124,8 @@ def test_no_series_of_commands_moves_an_enrolled_unit_or_shares_a_layer(platform
         lambda key: define(**{key: draw.randrange(10, 60)}),
         lambda key: experiments.set_share(platform, KIM, key, draw.uniform(0.1, 1)),
     ] * 2 + [
-        lambda key: experiments.start(platform, KIM, key, share=0.3),
-        lambda key: experiments.restart(platform, KIM, key, share=0.3),
+        lambda key: launch.start(platform, KIM, key, share=0.3),
+        lambda key: launch.restart(platform, KIM, key, share=0.3),
         lambda key: draw.choice([experiments.stop, experiments.ship])(platform, KIM, key),
     ]
     define()

@@ -11,7 +11,7 @@ from sqlalchemy import text
 from portability import postgres
 from server.support import KIM, applied, assignments
 from twyman.errors import InputError
-from twyman.service import experiments, flags, keys, status
+from twyman.service import flags, keys, launch, status
 from twyman.service.platform import Platform
 from twyman.store import audit
 from twyman.store.database import Database
@@ -31,7 +31,7 @@ def race_for_a_layer(platform):
 
     def starts(key):
         try:
-            experiments.start(platform, KIM, key)
+            launch.start(platform, KIM, key)
         except InputError:
             return []
         return [key]
@@ -58,8 +58,8 @@ def test_the_store_works_on_postgresql(clock):
             assert drift(database) == []
             race_for_a_layer(platform)
             applied(platform, variants={"green": 1, "control": 3})
-            experiments.start(platform, KIM, "checkout")
-            experiments.restart(platform, KIM, "checkout")
+            launch.start(platform, KIM, "checkout")
+            launch.restart(platform, KIM, "checkout")
             flags.switch(platform, KIM, "dark", on=False)
             found = status.status(platform, "production", "checkout")
             assert (found.run, found.start, list(found.variants)) == (2, clock.now, ["green", "control"])
@@ -71,7 +71,7 @@ def test_a_change_that_cannot_be_audited_does_not_happen(platform, monkeypatch):
     applied(platform)
     monkeypatch.setattr(audit, "add", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        experiments.start(platform, KIM, "checkout")
+        launch.start(platform, KIM, "checkout")
     assert platform.workspace("production").runs == {}
 
 

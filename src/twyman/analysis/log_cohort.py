@@ -41,7 +41,7 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
         attributes = cohort.Attributes.of(logs.exposures, plan)
     except InputError as error:
         raise logs.spec.error(("experiments", logs.key), str(error)) from None
-    where, tested = _condition(logs)
+    where, tested = exposure_condition(logs)
     exclusions = Exclusions(logs)
     fields = logs.exposure_fields() | attributes.fields() | tested | exclusions.fields
     seen = exposures.seen(logs.exposures, fields, logs.key, start, cutoff, where, exclusions.gaps)
@@ -73,7 +73,7 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     return Cohort(enrolment, census, ledger, clock, exclusions, tuple(_notes(logs, early, last, cutoff)))
 
 
-def _condition(logs: Logs) -> tuple[sql.Expr | None, dict[str, Field]]:
+def exposure_condition(logs: Logs) -> tuple[sql.Expr | None, dict[str, Field]]:
     """The exposures' `where`, with the columns that it tests."""
     where, reader = logs.spec.project.exposures.where, Reader(logs.exposures)
     try:

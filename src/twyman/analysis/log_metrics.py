@@ -86,6 +86,6 @@ class LogMetrics:
         first_look = self._clock.start + DAY if self._clock.has_looks else self._clock.cutoff
         engine.stage(profiles.ACTIVITY, profiles.activity(stages, first_look))
         found = engine.fetch(caps.caps(profiles.ACTIVITY, Quantity(NOW, (("m0", 1.0),)), [0]))
-        engine.stage(UNITS, profiles.profiled(enrolment, self._clock.start, float(found["cap"].min(initial=NO_CAP))))
+        engine.stage(UNITS, profiles.profiled(enrolment, self._clock.start, min([NO_CAP, *found["cap"]])))
         engine.drop(profiles.ACTIVITY)
         return replace(enrolment, has_profiles=True)

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from twyman.cli import health, launch, runs
 from twyman.cli.aa import aa
 from twyman.cli.analyze import analyze
 from twyman.cli.apply import apply
@@ -17,7 +18,6 @@ from twyman.cli.init import init, schema
 from twyman.cli.keys import keys
 from twyman.cli.plan import plan
 from twyman.cli.report import report
-from twyman.cli.runs import flag, restart, share, ship, start, stop
 from twyman.cli.serve import backup, erase, restore, serve
 from twyman.cli.simulate import simulate
 from twyman.cli.srm import srm
@@ -27,7 +27,17 @@ from twyman.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (analyze, plan, srm, aa, history, init, demo, simulate, schema, config):
     app.command()(command)
-for server_command in (serve, apply, start, share, stop, restart, ship, flag, status, report, explain, audit):
+for server_command in (
+    serve,
+    apply,
+    *launch.COMMANDS,
+    *runs.COMMANDS,
+    status,
+    report,
+    explain,
+    audit,
+    *health.COMMANDS,
+):
     app.command()(server_command)
 app.command("list")(list_all)
 app.add_typer(keys, name="keys")

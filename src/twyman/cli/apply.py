@@ -22,9 +22,9 @@ def apply(
 ) -> None:
     """Send a spec's experiments, flags and metrics to a server, and show what changed."""
     from twyman.spec.document import parse
-    from twyman.spec.load import _read
+    from twyman.spec.load import read_bytes
 
-    raw = _read(spec)
+    raw = read_bytes(spec)
     parse(raw, str(spec))  # so that the text can be decoded
     text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     place = {"label": str(spec), "folder": str(spec.absolute().parent)}

@@ -1,28 +1,14 @@
 """The commands that change what a server serves."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 import typer
 
 from twyman.cli import printing
-from twyman.cli.analyze import Text, option
+from twyman.cli.analyze import Text
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
 from twyman.cli.status import show
-
-FirstShare = Annotated[Text, option("10%", "Begin with this share of its traffic, in place of the ramp's first step.")]
-
-
-def start(
-    experiment: Experiment,
-    share: FirstShare = None,
-    reason: Reason = "",
-    revision: Revision = None,
-    json: Json = False,
-    url: Url = DEFAULT_URL,
-    key: Secret = None,
-) -> None:
-    """Freeze an experiment's plan, and begin to enrol units."""
-    show(Remote(url, key).post("experiments", experiment, "start", share=share, reason=reason, revision=revision), json)
 
 
 def share(
@@ -48,21 +34,6 @@ def stop(
 ) -> None:
     """End an experiment, and give everyone the control."""
     show(Remote(url, key).post("experiments", experiment, "stop", reason=reason, revision=revision), json)
-
-
-def restart(
-    experiment: Experiment,
-    share: FirstShare = None,
-    reason: Reason = "",
-    revision: Revision = None,
-    json: Json = False,
-    url: Url = DEFAULT_URL,
-    key: Secret = None,
-) -> None:
-    """Run an experiment afresh, with a new split and today's definitions."""
-    show(
-        Remote(url, key).post("experiments", experiment, "restart", share=share, reason=reason, revision=revision), json
-    )
 
 
 def ship(
@@ -96,3 +67,6 @@ def flag(
         printing.as_json(found)
     else:
         printing.line(f"{name} is {'on: its rules apply' if found['on'] else 'off: everyone gets its default'}.")
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (share, stop, ship, flag)

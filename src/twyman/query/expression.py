@@ -45,7 +45,7 @@ class Reader:
         self._spellings: dict[tuple[str, str], str] = {}
 
     def condition(self, text: str) -> sql.Expr:
-        tree = _parse(text)
+        tree = parse(text)
         if not isinstance(tree.unnest(), (*_CONDITIONS, exp.Column, exp.Case, exp.If, exp.Cast, exp.Coalesce)):
             raise InputError(f"`{text}` is not a condition. Write a test, such as event = 'purchase'.")
         return self._bind(tree, As.BOOLEAN)
@@ -69,7 +69,7 @@ class Reader:
 
     def _column_or_tree(self, text: str) -> sql.Expr:
         # A bare column needs no quotes, whatever its name holds.
-        return exp.column(text, quoted=True) if lookup(self.relation, text) else _parse(text)
+        return exp.column(text, quoted=True) if lookup(self.relation, text) else parse(text)
 
     def _bind(self, tree: sql.Expr, wanted: As) -> sql.Expr:
         root = exp.Paren(this=tree)
@@ -111,7 +111,7 @@ class Reader:
         column.replace(sql.folded(sql.coalesce(column.copy(), "") if wants_empty else column.copy()))
 
 
-def _parse(text: str) -> sql.Expr:
+def parse(text: str) -> sql.Expr:
     too_large = InputError(
         f"the expression is over {MAX_LENGTH:,} characters or {MAX_DEPTH} levels deep. Use IN for long lists."
     )

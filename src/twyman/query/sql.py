@@ -57,11 +57,11 @@ def coalesce(value: Expr, otherwise: Scalar | Expr) -> Expr:
 
 
 def least(first: Expr, *rest: Expr) -> Expr:
-    return exp.Least(this=first, expressions=list(rest), ignore_nulls=True)
+    return exp.Least(this=first, expressions=list(rest), ignore_nulls=True) if rest else first
 
 
 def greatest(first: Expr, *rest: Expr) -> Expr:
-    return exp.Greatest(this=first, expressions=list(rest), ignore_nulls=True)
+    return exp.Greatest(this=first, expressions=list(rest), ignore_nulls=True) if rest else first
 
 
 def count(of: Expr | None = None) -> Expr:

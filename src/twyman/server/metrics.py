@@ -71,6 +71,6 @@ class Metrics(Collector):
         running = GaugeMetricFamily("twyman_experiments_running", "Running experiments", labels=["environment"])
         for environment, edition in self._installation.live.editions.items():
             running.add_metric([environment], len(edition.full.rules.running))
-        computing = len(self._installation.reports.processes)
+        computing = len(self._installation.workers.processes)
         yield from (requests, durations, running)
         yield GaugeMetricFamily("twyman_reports_running", "Reports that are being computed", computing)

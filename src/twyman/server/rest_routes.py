@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.security import HTTPBearer
+from fastapi import Query, Response
 
 from twyman.server import bodies
-from twyman.server.bodies import Action, Reasoned, Start, Text
+from twyman.server.bodies import Action, Reasoned, Text
+from twyman.server.routing import Here, Who, new_router
 from twyman.service import apply, erasure, experiments, explain, flags, keys, status
 from twyman.service.analyst import Format
-from twyman.service.installation import Installation
-from twyman.service.platform import Actor
 from twyman.spec.values import Moment
 from twyman.store.audit import Entry
 from twyman.store.definitions import Definition
@@ -21,25 +19,7 @@ from twyman.store.keys import Key
 _MEDIA_TYPES = {"json": "application/json", "html": "text/html", "text": "text/plain", "msgpack": "application/msgpack"}
 
 
-async def _installation(request: Request) -> Installation:
-    found: Installation = request.app.state.installation
-    return found
-
-
-async def _actor(request: Request) -> Actor:
-    found: Actor = request.state.actor
-    return found
-
-
-Here = Annotated[Installation, Depends(_installation)]
-Who = Annotated[Actor, Depends(_actor)]
-
-router = APIRouter(
-    prefix="/v1",
-    dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the OpenAPI document: the key has been checked
-    responses={"4XX": {"description": 'A refusal: `{"detail": "the cause and the cure"}`'}},
-    generate_unique_id_function=lambda route: route.name,
-)
+router = new_router()
 
 
 @dataclass(frozen=True)
@@ -72,13 +52,6 @@ def get_status(here: Here, who: Who, key: Text) -> status.Status:
     return status.status(here.platform, who.environment, key)
 
 
-@router.post("/experiments/{key}/start", tags=["Experiments"])
-def start(here: Here, who: Who, key: Text, body: Start | None = None) -> status.Status:
-    """Freeze the plan, draw a salt and begin to enrol units."""
-    experiments.start(here.platform, who, key, **dict(body or {}))
-    return get_status(here, who, key)
-
-
 @router.post("/experiments/{key}/share", tags=["Experiments"])
 def set_share(here: Here, who: Who, key: Text, body: bodies.Share) -> status.Status:
     """Enrol more of the traffic. No enrolled unit moves."""
@@ -90,13 +63,6 @@ def set_share(here: Here, who: Who, key: Text, body: bodies.Share) -> status.Sta
 def stop(here: Here, who: Who, key: Text, body: Action | None = None) -> status.Status:
     """Give everyone the control."""
     experiments.stop(here.platform, who, key, **dict(body or {}))
-    return get_status(here, who, key)
-
-
-@router.post("/experiments/{key}/restart", tags=["Experiments"])
-def restart(here: Here, who: Who, key: Text, body: Start | None = None) -> status.Status:
-    """Begin a new run, with a new salt and today's definitions."""
-    experiments.restart(here.platform, who, key, **dict(body or {}))
     return get_status(here, who, key)
 
 

@@ -32,7 +32,7 @@ def run(installation: Installation, listener: socket.socket, ready: Callable[[],
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
             self.should_exit = True  # and no more: uvicorn would raise the signal again before the log is closed
-            installation.reports.close()
+            installation.workers.close()
 
     config = uvicorn.Config(
         create_app(installation),

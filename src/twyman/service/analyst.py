@@ -1,8 +1,5 @@
-"""The process that computes one report: `python -m twyman.service.analyst`, with a pickled `Task` as its input."""
+"""What a worker does to compute one report."""
 
-import os
-import pickle
-import sys
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -11,10 +8,9 @@ from typing import Any, Literal
 from twyman.errors import InputError
 from twyman.service.outside import AllowedFolders
 from twyman.service.packing import pack
+from twyman.service.workers import Progress
 
 Format = Literal["json", "html", "text", "msgpack"]
-
-_NICENESS = 10  # so that assignment and intake get the processor first
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Task:
     if_unexposed: str | None  # what to say if the collector has no exposure of the run
 
 
-def compute(task: Task) -> bytes:
+def compute(task: Task, progress: Progress) -> bytes:
     import twyman
 
     for at, pattern in task.outside.items():
@@ -46,7 +42,13 @@ def compute(task: Task) -> bytes:
     if task.if_unexposed and not _has_exposures(task):
         raise InputError(task.if_unexposed)
     report = twyman.analyze(
-        task.document, experiment=task.key, as_of=task.as_of, frames=task.frames, reveal=task.reveal
+        task.document,
+        experiment=task.key,
+        as_of=task.as_of,
+        frames=task.frames,
+        reveal=task.reveal,
+        progress=progress,
+        randomised=task.version is not None,
     )
     report = replace(report, notes=(*task.notes, *report.notes))
     if task.format == "msgpack":
@@ -62,16 +64,3 @@ def _has_exposures(task: Task) -> bool:
     if task.version:
         own &= ds.field("version").is_null() | (ds.field("version") == task.version)
     return "exposures" in task.logs and len(ds.dataset(task.logs["exposures"]).head(1, ["version"], own)) > 0
-
-
-def main() -> None:
-    os.nice(_NICENESS)
-    try:
-        answer: bytes | str = compute(pickle.load(sys.stdin.buffer))
-    except InputError as error:
-        answer = str(error)
-    pickle.dump(answer, sys.stdout.buffer)
-
-
-if __name__ == "__main__":
-    main()

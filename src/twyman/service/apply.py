@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from twyman_sdk.public import secrets
-from twyman.service import diffs, documents, experiments, expressions, protection
+from twyman.service import diffs, documents, experiments, expressions, launch, protection
 from twyman.service.documents import Item
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError, require_fresh
 from twyman.service.workspace import Workspace
-from twyman.spec.load import Spec, _located
+from twyman.spec.load import Spec, located
 from twyman.store import definitions
 from twyman.store.definitions import Definition
+from twyman_sdk.public import secrets
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def apply(
     """What the file leaves out stays, unless `prune` is given. `folder` is what its paths are relative to."""
     spec = documents.read(text.encode(errors="surrogatepass"), label)
     if problems := list(expressions.faults(spec.project)):
-        raise _located(label, spec.document, problems)
+        raise located(label, spec.document, problems)
     given = documents.take_apart(spec, folder, platform.allowed)
     with platform.change(actor, reason) as change:
         before = change.workspace
@@ -58,8 +58,8 @@ def apply(
             require_fresh(".".join(item), before.changed_at(*item), revision)
         after = replace(before, definitions={**before.definitions, **edits})
         if problems := list(protection.objections(before, after)):
-            raise ConflictError(str(_located(label, spec.document, problems)))
-        widened = experiments.widened(before, after)
+            raise ConflictError(str(located(label, spec.document, problems)))
+        widened = launch.widened(before, after)
         changes = [_difference(each, before.bodies.get(item)) for item, each in edits.items()]
         notes = list(_notes(spec, after, edits))
         if changes and not dry_run:

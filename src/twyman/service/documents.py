@@ -16,8 +16,9 @@ from pydantic import BaseModel
 
 from twyman.errors import InputError
 from twyman.service.outside import AllowedFolders
+from twyman.spec import load
 from twyman.spec.document import parse
-from twyman.spec.load import Spec, _validated
+from twyman.spec.load import Spec
 from twyman.spec.metrics import EventMetric
 from twyman.spec.population import Events
 from twyman.spec.problem import KeyPath
@@ -35,7 +36,7 @@ SETTINGS = tuple(name for name in Project.model_fields if name not in SECTIONS)
 
 
 def validated(document: object, label: str = "The server's definitions") -> Spec:
-    return _validated(document, Path(), label)
+    return load.validated(document, Path(), label)
 
 
 def read(raw: bytes, label: str) -> Spec:

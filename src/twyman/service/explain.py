@@ -10,7 +10,7 @@ from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration
 from twyman.lifecycle.standalone import at_full_traffic
 from twyman.service import documents
-from twyman.spec.load import _read
+from twyman.spec.load import read_bytes
 from twyman_sdk.rules import Rules
 
 
@@ -27,7 +27,7 @@ class Explanation:
 
 def offline_rules(path: Path, *, public: bool) -> Rules:
     """As `twyman config` serves the file: every experiment at full traffic."""
-    spec = documents.read(_read(path), str(path))
+    spec = documents.read(read_bytes(path), str(path))
     served = at_full_traffic(spec, datetime.now(UTC), winners={}, stopped=(), held={})
     return Rules(configuration(spec.project, served, public=public, environment="production"))
 

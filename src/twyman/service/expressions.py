@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from twyman.errors import InputError
-from twyman.query.expression import _parse
+from twyman.query.expression import parse
 from twyman.service.documents import models_in
 from twyman.spec.metrics import EventMetric
 from twyman.spec.problem import KeyPath, Problem
@@ -15,7 +15,7 @@ _CONDITIONS = ("where", "followed_by", "not_followed_by")
 def faults(project: Project) -> Iterator[Problem]:
     for at, text in _written(project):
         try:
-            _parse(text)
+            parse(text)
         except InputError as error:
             yield Problem(at, str(error))
 

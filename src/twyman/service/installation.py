@@ -14,6 +14,8 @@ from twyman.service.live import Live
 from twyman.service.outside import AllowedFolders
 from twyman.service.platform import Clock, Platform, system_clock
 from twyman.service.reports import Reports
+from twyman.service.watch import Watch
+from twyman.service.workers import Workers
 from twyman.store.events import EventLog
 from twyman.store.folder import DataFolder
 
@@ -24,7 +26,10 @@ class Installation:
     live: Live
     log: EventLog
     exposures: Exposures
+    workers: Workers
     reports: Reports
+    watch: Watch
+    folder: DataFolder
 
 
 @contextmanager
@@ -52,5 +57,7 @@ def opened(
         exposures = stack.enter_context(closing(Exposures(log)))
         if retention:
             stack.enter_context(expiring(platform, log, retention))
-        computing = stack.enter_context(closing(Reports(platform, log, exposures, folder.scratch, reports)))
-        yield Installation(platform, Live(platform), log, exposures, computing)
+        workers = stack.enter_context(closing(Workers(folder.scratch)))
+        computing = Reports(platform, log, exposures, workers, reports)
+        watch = stack.enter_context(closing(Watch(platform, log, folder.scratch)))
+        yield Installation(platform, Live(platform), log, exposures, workers, computing, watch, folder)

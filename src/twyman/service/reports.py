@@ -1,26 +1,20 @@
 """Reports, each computed in a process of its own so that none delays assignment or intake."""
 
-import logging
 import math
-import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import partial
 
-from twyman.errors import InputError
 from twyman.service import analyst, documents
 from twyman.service.analyst import Format, Task
 from twyman.service.collected import Wiring
 from twyman.service.exposures import Exposures
 from twyman.service.platform import Actor, Platform
-from twyman.service.refusals import BusyError, FailedError, NotFoundError
+from twyman.service.refusals import BusyError, NotFoundError
 from twyman.service.run_spec import HEAD_START, run_spec
+from twyman.service.workers import Workers
 from twyman.service.workspace import Workspace
 from twyman.spec.problem import dotted
 from twyman.spec.values import in_zone
@@ -29,18 +23,13 @@ from twyman.store.events import EventLog
 from twyman.store.runs import Run
 
 MOST_WAITING = 8
-MOST_SECONDS = 3600
-
-logger = logging.getLogger(__name__)
 
 
 class Reports:
-    def __init__(self, platform: Platform, log: EventLog, exposures: Exposures, scratch: Path, at_once: int) -> None:
-        self._platform, self._log, self._exposures, self._scratch = platform, log, exposures, scratch
+    def __init__(self, platform: Platform, log: EventLog, exposures: Exposures, workers: Workers, at_once: int) -> None:
+        self._platform, self._log, self._exposures, self._workers = platform, log, exposures, workers
         self._admitted = threading.Semaphore(at_once + MOST_WAITING)
         self._computing = threading.Semaphore(at_once)
-        self._closed = False
-        self.processes: set[subprocess.Popen[bytes]] = set()
 
     def report(
         self,
@@ -84,50 +73,19 @@ class Reports:
                 )
                 return self._compute(task)
 
-    def close(self) -> None:
-        self._closed = True
-        for process in list(self.processes):
-            process.kill()
-
     @contextmanager
     def _turn(self) -> Iterator[None]:
         if not self._admitted.acquire(blocking=False):
             raise BusyError(f"{MOST_WAITING} reports are waiting already. Try again shortly.")
         try:
             with self._computing:
-                self._require_open()
+                self._workers.require_open()
                 yield
         finally:
             self._admitted.release()
 
     def _compute(self, task: Task) -> bytes:
-        command = [sys.executable, "-P", "-m", analyst.__name__]
-        with TemporaryDirectory(dir=self._scratch) as folder:
-            environment = os.environ | {"TMPDIR": folder}  # what the engine spills is private too
-            with subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder, env=environment, process_group=0
-            ) as process:
-                self.processes.add(process)
-                try:
-                    self._require_open()
-                    output, _ = process.communicate(pickle.dumps(task), MOST_SECONDS)
-                except subprocess.TimeoutExpired:
-                    raise FailedError(f"The report took over {MOST_SECONDS // 60} minutes, and was ended.") from None
-                finally:
-                    process.kill()
-                    self.processes.discard(process)
-        if process.returncode:
-            self._require_open()
-            logger.error("The report of %s ended with status %d.", task.key, process.returncode)
-            raise FailedError("The report's process failed, perhaps for lack of memory. The server's log says more.")
-        answer: bytes | str = pickle.loads(output)
-        if isinstance(answer, str):
-            raise InputError(answer)
-        return answer
-
-    def _require_open(self) -> None:
-        if self._closed:
-            raise FailedError("The server is stopping. Ask again when it is back.")
+        return self._workers.run(partial(analyst.compute, task))
 
 
 def _chosen(key: str, found: list[Run], version: int | None) -> Run | None:

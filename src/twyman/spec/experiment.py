@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from twyman.scorecard import Correction, Lineage, Method, Role
+from twyman.spec.conduct import Conduct
 from twyman.spec.population import Exclusions, Trigger
 from twyman.spec.serving import Serving
 from twyman.spec.values import Duration, Lift, Model, Moment, Name, Names, Share, Weight, lowered
@@ -98,7 +99,7 @@ class Questions(Model):
         return roles
 
 
-class Experiment(Questions, Serving):
+class Experiment(Questions, Serving, Conduct):
     variants: dict[Name, Weight] = Field(
         min_length=2, max_length=MAX_VARIANTS, description="Each variant with its planned share of units."
     )

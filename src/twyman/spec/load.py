@@ -29,11 +29,13 @@ class Spec:
 
     def error(self, key_path: KeyPath, message: str) -> InputError:
         """An error that names the file, the line and the key."""
-        return _located(self.label, self.document, [Problem(key_path, message)])
+        return located(self.label, self.document, [Problem(key_path, message)])
 
     def experiment(self, key: str | None) -> tuple[str, Experiment]:
         """The experiment with this key, or the only one."""
         experiments = self.project.experiments
+        if not experiments:
+            raise self.error(("experiments",), "this is missing. Declare an experiment, with `variants` and `control`.")
         if key is None and len(experiments) == 1:
             [key] = experiments
         if key is None:
@@ -45,14 +47,14 @@ class Spec:
 
 
 def load(path: Path) -> Spec:
-    return _validated(parse(_read(path), str(path)), path.parent, str(path))
+    return validated(parse(read_bytes(path), str(path)), path.parent, str(path))
 
 
 def from_mapping(data: Mapping[str, Any], folder: Path = Path()) -> Spec:
-    return _validated(data, folder, "spec")
+    return validated(data, folder, "spec")
 
 
-def _read(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(MAX_BYTES + 1)
@@ -62,7 +64,7 @@ def _read(path: Path) -> bytes:
         ) from None
 
 
-def _validated(document: object, folder: Path, label: str) -> Spec:
+def validated(document: object, folder: Path, label: str) -> Spec:
     if not isinstance(document, Mapping):
         cause = "this is empty" if document is None else "this is not a spec"
         raise InputError(
@@ -72,9 +74,9 @@ def _validated(document: object, folder: Path, label: str) -> Spec:
     try:
         project = Project.model_validate(_tidied(document))
     except ValidationError as error:
-        raise _located(label, document, explain(error)) from None
+        raise located(label, document, explain(error)) from None
     if problems := [*cross_check(project), *serving_rules.problems(project)]:
-        raise _located(label, document, problems)
+        raise located(label, document, problems)
     return Spec(project, folder, label, document)
 
 
@@ -91,5 +93,5 @@ def _with_lower_kind(metric: object) -> object:
     return {**metric, "kind": lowered(metric["kind"])} if isinstance(metric, Mapping) and "kind" in metric else metric
 
 
-def _located(label: str, document: object, problems: Sequence[Problem]) -> InputError:
+def located(label: str, document: object, problems: Sequence[Problem]) -> InputError:
     return refusal(label, [replace(problem, line=line_of(document, problem.key_path)) for problem in problems])

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from twyman.spec.conduct import Governance
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Drops, Exposures, Identities, Source
 from twyman.spec.metrics import Metric
@@ -10,7 +11,7 @@ from twyman.spec.serving import Delivery
 from twyman.spec.values import Name, Timezone
 
 
-class Project(Delivery):
+class Project(Delivery, Governance):
     """Logs, the metrics over them, and the experiments to analyse."""
 
     timezone: Timezone = Field("UTC", description="The zone of times that carry no offset.")
@@ -21,4 +22,4 @@ class Project(Delivery):
     drops: Drops | None = Field(None, description="Clients' reports of events that they could not deliver.")
     bots: Bots = Field(default_factory=lambda: Bots.model_validate({}), description="The rules that leave bots out.")
     metrics: dict[Name, Metric] = Field({}, description="Metrics, by name.")
-    experiments: dict[Name, Experiment] = Field(min_length=1, description="Experiments, by key.")
+    experiments: dict[Name, Experiment] = Field({}, description="Experiments, by key.")

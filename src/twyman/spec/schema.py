@@ -30,7 +30,7 @@ class _ForEditors(GenerateJsonSchema):
 
 def json_schema() -> dict[str, Any]:
     schema = _without_foreign_bounds(Project.model_json_schema(schema_generator=_ForEditors))
-    for key in schema["properties"].keys() - schema["required"]:
+    for key in schema["properties"]:
         schema["properties"][key] = {"anyOf": [schema["properties"][key], {"type": "null"}]}
     return {
         "$schema": _ForEditors.schema_dialect,

@@ -77,6 +77,7 @@ class Audience(Model):
 class Step(Model):
     share: Portion = Field(1.0, gt=0, description="How much of the experiment's traffic is enrolled.")
     hold: Duration = Field(timedelta(0), description="The least time before the next step.")
+    units: int = Field(100, ge=0, description="The fewest units that must have been enrolled before the next step.")
     requests: Portion = Field(1.0, gt=0, description="The fraction of a unit's requests that get its variant.")
     targeting: Targeting = Field({}, description="More attributes that a unit must have during this step.")
 

@@ -66,8 +66,8 @@ class Comparison:
 
     def critical(self, z: Array | float) -> Array:
         """A normal critical value on Student's scale, for `interval` and `lift`."""
-        value: Array = -stdtrit(self.adjusted.freedom, ndtr(np.negative(z)))
-        return value
+        value = -stdtrit(self.adjusted.freedom, ndtr(np.negative(z)))
+        return np.where(np.isinf(value), z, value)  # a tail too small for a double
 
     def interval(self, critical: Array) -> tuple[Array, Array]:
         below, above = self._reach(critical)

@@ -31,7 +31,7 @@ def moves(lab: Lab, request: Moves) -> Array | None:
     if lab.scanned is None:
         return None
     logs, clock, arms = lab.scanned.logs, lab.scanned.clock, len(lab.enrolment.arms)
-    where, tested = log_cohort._condition(logs)
+    where, tested = log_cohort.exposure_condition(logs)
     seen = exposures.seen(
         logs.exposures, logs.exposure_fields() | tested, logs.key, clock.start, clock.cutoff, where, clock.gaps
     )

@@ -1,0 +1,105 @@
+"""Work in processes of its own, so that none of it delays assignment, intake or an abort."""
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, TypeVar
+
+from twyman.errors import InputError
+from twyman.service.refusals import FailedError
+
+MOST_SECONDS = 3600
+_NICENESS = 10  # so that the server gets the processor first
+
+Result = TypeVar("Result")
+Progress = Callable[[str], None]
+
+logger = logging.getLogger(__name__)
+
+
+class Workers:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._closed = False
+        self.processes: set[subprocess.Popen[bytes]] = set()
+
+    def run(
+        self, work: Callable[[Progress], Result], progress: Progress | None = None, most_seconds: float = MOST_SECONDS
+    ) -> Result:
+        """`work` must pickle, as a `partial` of a module's function does. It runs in an empty private folder."""
+        with (
+            TemporaryDirectory(dir=self._scratch) as folder,
+            subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                cwd=folder,
+                env=os.environ | {"TMPDIR": folder},  # what the engine spills is private too
+                process_group=0,
+            ) as process,
+        ):
+            self.processes.add(process)
+            deadline = threading.Timer(most_seconds, process.kill)
+            deadline.start()
+            try:
+                self.require_open()
+                kind, answer = _converse(process, work, progress)
+                is_late = deadline.finished.is_set()
+            finally:
+                deadline.cancel()
+                process.kill()
+                self.processes.discard(process)
+        if kind == "result":
+            result: Result = answer
+            return result
+        if kind == "refusal":
+            raise InputError(answer)
+        self.require_open()
+        if is_late:
+            raise FailedError(f"The analysis took over {most_seconds / 60:g} minutes, and was ended.")
+        logger.error("A worker ended with status %d.", process.returncode)
+        raise FailedError("The analysis failed, perhaps for lack of memory. The server's log says more.")
+
+    def close(self) -> None:
+        self._closed = True
+        for process in list(self.processes):
+            process.kill()
+
+    def require_open(self) -> None:
+        if self._closed:
+            raise FailedError("The server is stopping. Ask again when it is back.")
+
+
+def _converse(process: subprocess.Popen[bytes], work: object, progress: Progress | None) -> tuple[str, Any]:
+    assert process.stdin and process.stdout
+    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+        with process.stdin:
+            pickle.dump(work, process.stdin)
+        while (message := pickle.load(process.stdout))[0] == "progress":
+            if progress:
+                progress(message[1])
+        return message[0], message[1]
+    return "failure", None
+
+
+def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    def send(kind: str, content: object) -> None:
+        pickle.dump((kind, content), replies)
+        replies.flush()
+
+    os.nice(_NICENESS)
+    try:
+        send("result", pickle.load(requests)(lambda text: send("progress", text)))
+    except InputError as error:
+        send("refusal", str(error))
+
+
+if __name__ == "__main__":
+    _serve(sys.stdin.buffer, sys.stdout.buffer)

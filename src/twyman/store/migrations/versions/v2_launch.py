@@ -1,0 +1,8 @@
+"""What leads up to a start."""
+
+revision = "2"
+down_revision = "1"
+
+
+def upgrade() -> None:
+    pass

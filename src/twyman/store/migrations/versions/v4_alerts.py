@@ -1,0 +1,8 @@
+"""Alerts, and the platform's health."""
+
+revision = "4"
+down_revision = "3"
+
+
+def upgrade() -> None:
+    pass
