@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from sqlalchemy import Connection
 
+from twyman.service.operator import Operator
 from twyman.service.outside import AllowedFolders
 from twyman.service.workspace import Workspace
 from twyman.store import audit, environments
@@ -48,6 +49,7 @@ class Platform:
     allowed: AllowedFolders = field(default_factory=AllowedFolders)
     clock: Clock = system_clock
     listeners: list[Callable[[], None]] = field(default_factory=list)  # called after each change that is made here
+    operator: Operator = field(default_factory=Operator)
 
     @contextmanager
     def change(self, actor: Actor, reason: str) -> Iterator[Change]:

@@ -1,0 +1,146 @@
+"""The operator's settings. They come from one file in the data folder, and never from a spec or a request."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from twyman.errors import InputError
+from twyman.spec.document import parse
+from twyman.spec.explain import explain
+from twyman.spec.load import located, read_bytes
+from twyman.spec.problem import KeyPath, Problem
+from twyman.spec.values import Duration, Model, Name, Names, Timezone
+from twyman.store.alerts import Kind
+
+FILE = "operator.yaml"
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_WORD = re.compile(r"[\w.-]{1,64}")
+_QUOTED = re.compile(r"(Did you mean '.*|Choose from '.*)|(?<!\w)'(?!: ')[^\n]{2,}?'(?=[ .,)]|$)", re.MULTILINE)
+
+
+def _like(pattern: str, cure: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(cure)
+        return text
+
+    return AfterValidator(check)
+
+
+def _several(value: object) -> object:
+    return [each.strip() for each in value.split(",")] if isinstance(value, str) else value
+
+
+_Label = Annotated[Name, _like(_WORD.pattern, "a name here has up to 64 letters, digits, dots and dashes. Rename it")]
+_Domain = Annotated[
+    str, _like(r"[\w-]+(\.[\w-]+)*", "this is not a domain. Write it like example.org"), AfterValidator(str.lower)
+]
+_PublicUrl = Annotated[
+    str,
+    _like(r"https?://[^\s/@?#]+[^\s?#]*", "this is not the server's address. Write it like https://ab.example.org"),
+    AfterValidator(lambda url: url.rstrip("/")),
+]
+_WebhookUrl = Annotated[str, _like(r"https?://[^\s/]\S*", "this is not a webhook. Write it like https://HOST/PATH")]
+_AppriseUrl = Annotated[str, _like(r"\w+://\S.*", "this is not an Apprise URL. Write it like jsons://HOST/PATH")]
+_MailUrl = Annotated[
+    str, _like(r"mailtos?://\S.*", "this is not a mail server. Write it like mailtos://USER:PASSWORD@HOST?from=ADDRESS")
+]
+Hour = Annotated[int, Field(ge=0, le=23)]
+
+
+class Route(Model):
+    url: _AppriseUrl = Field(repr=False, description="Where the alerts go, as an Apprise URL.")
+    kinds: Annotated[tuple[Kind, ...] | None, BeforeValidator(_several)] = Field(None, min_length=1)
+    environments: Names = ()
+
+    def takes(self, environment: str, kind: Kind) -> bool:
+        is_wanted = self.kinds is None or kind in (*self.kinds, "test")
+        return is_wanted and environment in (self.environments or [environment])
+
+
+class OwnerMail(Route):
+    url: _MailUrl = Field(repr=False, description="Your mail server, as an Apprise URL.")
+    domains: Annotated[tuple[_Domain, ...], BeforeValidator(_several)] = Field(
+        min_length=1, description="Only owners in these domains get mail."
+    )
+
+
+class Gate(Model):
+    url: _WebhookUrl = Field(repr=False, description="What the gate calls.")
+    timeout: Duration = Field(timedelta(seconds=30), gt=timedelta(0))
+    secret: Name | None = Field(None, repr=False)
+
+
+class Digest(Model):
+    enabled: bool = True
+    hour: Hour = 8
+
+
+class AaTests(Model):
+    enabled: bool = True
+    hour: Hour = 3
+    window: Duration = Field(timedelta(days=7), gt=timedelta(0))
+    splits: int = Field(1000, ge=100, le=10_000)
+
+
+_RouteOrUrl = Annotated[Route, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
+
+
+class Operator(Model):
+    url: _PublicUrl | None = None
+    timezone: Timezone = "UTC"
+    alerts: dict[_Label, _RouteOrUrl] = {}
+    owners: OwnerMail | None = None
+    gates: dict[_Label, Gate] = {}
+    digest: Digest = Field(default_factory=Digest)
+    aa: AaTests = Field(default_factory=AaTests)
+
+
+def load(folder: Path) -> Operator:
+    """The defaults if the data folder has no such file. No error repeats a value, which may be a secret."""
+    path = folder / FILE
+    try:
+        return _validated(parse(read_bytes(path), str(path)), str(path)) if os.path.lexists(path) else Operator()
+    except InputError as error:
+        message = _QUOTED.sub(lambda found: found[1] or "the value", str(error))
+    raise InputError(message)
+
+
+def _validated(document: object, label: str) -> Operator:
+    if not isinstance(document, Mapping | None):
+        raise InputError(f"{label}: these are not settings. Write `key: value` lines, such as `url:` and `alerts:`.")
+    problems: list[Problem] = []
+    settings = _expanded({key: value for key, value in (document or {}).items() if value is not None}, (), problems)
+    if not problems:
+        try:
+            return Operator.model_validate(settings)
+        except ValidationError as error:
+            problems = explain(error, Operator)
+    raise located(label, document, [replace(each, key_path=_up_to_text(each.key_path)) for each in problems])
+
+
+def _expanded(value: Any, at: KeyPath, problems: list[Problem]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _expanded(each, (*at, key), problems) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_expanded(each, (*at, place), problems) for place, each in enumerate(value)]
+    if not isinstance(value, str):
+        return value
+    problems += [
+        Problem(at, f"the environment variable {name} is empty or not set. Set it where the server starts.")
+        for name in _VARIABLE.findall(value)
+        if not os.environ.get(name)
+    ]
+    return _VARIABLE.sub(lambda found: os.environ.get(found[1], "").strip(), value)
+
+
+def _up_to_text(path: KeyPath) -> KeyPath:
+    """A misplaced colon or comma turns part of a URL into a key."""
+    return path[: next((place for place, key in enumerate(path) if not _WORD.fullmatch(str(key))), len(path))]
