@@ -13,7 +13,8 @@ from twyman.analysis.assemble import assemble
 from twyman.analysis.measured import Measured
 from twyman.analysis.schedule import Look, Schedule, look_days
 from twyman.analysis.study import Study
-from twyman.checks.evidence import Census, Evidence
+from twyman.checks.census import Census
+from twyman.checks.evidence import Evidence
 from twyman.scorecard import MetricInfo, Scorecard
 from twyman.spec.experiment import Questions
 from twyman.stats.inference import Comparison

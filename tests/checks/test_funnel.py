@@ -65,7 +65,7 @@ def test_it_runs_while_a_sequential_test_does():
 def test_many_funnels_fold_into_one_finding():
     report = analyze(LEAKING, size=15_000, metrics={f"funnel {n}": FUNNEL for n in range(8)})
     found = [each for each in report.findings if each.check == "funnel"]
-    assert len(found) == 6 and "3 more funnels" in found[-1].message
+    assert len(found) == 6 and "2 more cases: funnel 6 and funnel 7" in found[-1].message
 
 
 @pytest.mark.filterwarnings("error")

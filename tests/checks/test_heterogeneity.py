@@ -87,7 +87,7 @@ def test_it_waits_for_the_verdict():
     assert finding(of_logs(frame, happened, **plan), NAME).harmed == (Segment("device", "tablet"),)
 
 
-def test_quantiles_and_ratios_are_examined_and_many_findings_are_folded():
+def test_quantiles_and_ratios_are_examined():
     frame, rng = users(9)
     happened = outcome(frame, rng, np.where(frame["device"] == "desktop", 0.4, 0))
     metrics = {f"spend{n}": SPEND["spend"] for n in range(6)} | {
@@ -96,7 +96,7 @@ def test_quantiles_and_ratios_are_examined_and_many_findings_are_folded():
         "basket": {"kind": "ratio", "numerator": "spend0", "denominator": "orders"},
     }
     found = findings(of_logs(frame, happened, metrics, segments=["device"], oec=list(metrics)), NAME)
-    assert len(found) == 6 and found[-1].metric is None
+    assert len(found) == 8
     assert all((name in " ".join(each.message for each in found)) == (name != "orders") for name in metrics)
 
 

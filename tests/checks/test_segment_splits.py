@@ -7,7 +7,8 @@ import pytest
 from analysis.support import at, finding
 from checks.groups import HOUR, of_logs, of_table, statuses, users
 from twyman.checks import mixes, splits
-from twyman.checks.evidence import Census, Evidence
+from twyman.checks.census import Census
+from twyman.checks.evidence import Evidence
 from twyman.scorecard import Segment
 
 BOTH = "srm_segment", "segment_shift"

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 from ruamel.yaml import YAML
 
+import twyman
 from analysis.support import finding
 from checks.shoppers import analyze, shopping, visits
 
@@ -55,3 +56,10 @@ def test_before_and_after_within_one_day_blocks():
     rows["timestamp"] = start + pd.to_timedelta(rows["day"] / 2 + 8 * (rows["variant"] == "B"), "h")
     found = finding(analyze(rows, shopping(rows)), "srm")
     assert found.status == "block" and "did not run at the same time" in found.message
+
+
+def test_before_and_after_in_a_table_with_dates_blocks():
+    rows = visits().drop_duplicates("user_id")
+    rows["date"] = (rows["day"] // 2 + 7 * (rows["variant"] == "B") + 1).map("2026-03-{:02.0f}".format)
+    report = twyman.analyze(rows[["variant", "date", "luck"]], oec="luck", segments="date")
+    assert report.blocked and "hardly a value of date in common" in finding(report, "srm").message

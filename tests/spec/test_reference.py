@@ -1,6 +1,7 @@
-"""docs/spec.md lists every key, and no others."""
+"""The manual lists every key of a spec, and no others."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,11 @@ import pytest
 from twyman.spec.explain import kinds, models_in
 from twyman.spec.project import Project
 
-PAGE = (Path(__file__).parents[2] / "docs" / "spec.md").read_text(encoding="utf-8")
-SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", PAGE, re.MULTILINE))
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE, *OTHERS = ((DOCS / name).read_text(encoding="utf-8") for name in ("spec.md", "assignment.md", "starting.md"))
+SECTIONS = defaultdict(str)
+for heading, section in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", "".join([PAGE, *OTHERS]), re.MULTILINE):
+    SECTIONS[heading] += section
 
 
 def keys_by_section(models, heading="Top level"):

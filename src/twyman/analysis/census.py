@@ -7,7 +7,7 @@ import numpy as np
 
 from twyman.analysis import grids
 from twyman.analysis.cohort import slices
-from twyman.checks.evidence import Census, Entries
+from twyman.checks.census import Census, Entries
 from twyman.engines import Engine
 from twyman.engines.base import Columns
 from twyman.query import units

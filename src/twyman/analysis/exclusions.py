@@ -9,7 +9,7 @@ from sqlglot import exp
 from twyman.analysis import crawlers, grids
 from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import instant, spoken
-from twyman.checks.evidence import Removal
+from twyman.checks.census import Removal
 from twyman.engines import Engine
 from twyman.query import population, sql
 from twyman.query.events import Labelled

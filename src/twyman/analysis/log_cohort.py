@@ -10,7 +10,8 @@ from twyman.analysis.census import count, stage_units
 from twyman.analysis.exclusions import Exclusions
 from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import instant, spoken
-from twyman.checks.evidence import Census, Ledger
+from twyman.checks.census import Census
+from twyman.checks.evidence import Ledger
 from twyman.errors import InputError, suggest
 from twyman.query import cells, events, exposures, sql, units
 from twyman.query.events import Clock

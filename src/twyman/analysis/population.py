@@ -8,7 +8,8 @@ from twyman.analysis.log_cohort import Cohort
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
 from twyman.analysis.probes.lab import Lab, Scanned
-from twyman.checks.evidence import Census, Removal, Triggering
+from twyman.checks.census import Census, Removal
+from twyman.checks.evidence import Triggering
 from twyman.query import population, sql
 from twyman.query.cells import Dimension, Layout
 from twyman.query.formula import MICROSECOND, Formula, Selection

@@ -11,7 +11,8 @@ from twyman.analysis.measured import Measured
 from twyman.analysis.schedule import Look, Schedule
 from twyman.analysis.study import Study
 from twyman.analysis.summary_file import Summary
-from twyman.checks.evidence import Census, Evidence
+from twyman.checks.census import Census
+from twyman.checks.evidence import Evidence
 from twyman.errors import InputError, suggest
 from twyman.query.relation import plain_name
 from twyman.scorecard import MetricInfo

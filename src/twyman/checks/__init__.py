@@ -1,6 +1,6 @@
 """Trust checks. Each is one file: summaries in, findings out."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from twyman.checks import (
@@ -34,7 +34,8 @@ from twyman.checks import (
     weekday,
 )
 from twyman.checks.evidence import Evidence
-from twyman.scorecard import Finding
+from twyman.checks.overflow import folded
+from twyman.scorecard import DECISION_ROLES, Finding
 
 
 @dataclass(frozen=True)
@@ -107,11 +108,15 @@ def _ordered(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda f: (not f.is_raised, f.status == "skipped", names.index(f.check))))
 
 
-def _findings(check: Check, evidence: Evidence) -> Iterator[Finding]:
+def _findings(check: Check, evidence: Evidence) -> list[Finding]:
     found = check.run(evidence)
-    for each in [found] if isinstance(found, Finding) else found:
-        if check.spoils and each.status == "warn" and not each.spoils:
-            everything = tuple(metric.name for metric in evidence.metrics)
-            yield replace(each, spoils=(each.metric,) if each.metric else everything)
-        else:
-            yield each
+    findings = [found] if isinstance(found, Finding) else found
+    if check.spoils:
+        findings = [_spoiling(each, evidence) for each in findings]
+    return folded(findings, {each.name for each in evidence.metrics if each.role in DECISION_ROLES})
+
+
+def _spoiling(finding: Finding, evidence: Evidence) -> Finding:
+    if finding.status != "warn" or finding.spoils:
+        return finding
+    return replace(finding, spoils=(finding.metric,) if finding.metric else tuple(m.name for m in evidence.metrics))

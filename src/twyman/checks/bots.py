@@ -3,7 +3,8 @@
 import numpy as np
 
 from twyman.checks.budgets import WARNINGS
-from twyman.checks.evidence import Census, Evidence, Removal
+from twyman.checks.census import Census, Removal
+from twyman.checks.evidence import Evidence
 from twyman.scorecard import Chart, Finding, Line
 from twyman.stats import srm
 from twyman.stats.moments import Array, divide

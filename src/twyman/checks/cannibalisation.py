@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from twyman.checks.effects import UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import CLEAR_Z, Move, folded, levels, lift_chart, moves, needs_results
+from twyman.checks.moves import CLEAR_Z, Move, levels, lift_chart, moves, needs_results, strongest_first
 from twyman.scorecard import Finding
 from twyman.wording import listed, p_clause
 
@@ -43,7 +43,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         else:
             unclear.append(local.metric.name)
     if raised:
-        return folded(evidence, raised, spoils=False)
+        return strongest_first(raised)
     pairs = listed(f"{each.name} within {parents[each.name]}" for each in metrics)
     doubt = f" For {listed(dict.fromkeys(unclear))}, the parent is too noisy to confirm the gain." if unclear else ""
     return Finding(NAME, "pass", f"No gain clearly came at the cost of the rest, for {pairs}.{doubt}")

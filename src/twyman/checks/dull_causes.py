@@ -84,7 +84,8 @@ class Search:
 
     def _absent(self) -> Cause | None:
         shares = self._shares()
-        if shares is None or shares[0] > ABSENT * shares[1]:
+        # What the control cannot have at all is usual: the use of a new feature.
+        if shares is None or shares[0] > ABSENT * shares[1] or (self._pair[0] == 0 and shares[0] == 0):
             return None
         return Cause(
             f"It is all but absent in {self._low}: {rate(shares[0])} of units have any, against {rate(shares[1])} in "

@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from scipy.special import ndtr
 
+from twyman.checks.census import Census
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.query.fates import Fate
-from twyman.scorecard import Decision, MetricInfo, Period, Progress, Segment
+from twyman.scorecard import Decision, MetricInfo, Period, Progress
 from twyman.spec.experiment import Questions
 from twyman.spec.metrics import Metric
 from twyman.stats import anytime
@@ -23,59 +24,6 @@ Answer = TypeVar("Answer")
 
 class Request(Generic[Answer]):
     """A further summary that a check may ask for. Each kind is a frozen dataclass, answered in `analysis.probes`."""
-
-
-@dataclass(frozen=True)
-class Removal:
-    """The units that one rule took out before the analysis."""
-
-    rule: str  # in words
-    check: str | None  # the check that reports on it
-    units: Array  # by [phase, arm]
-
-
-@dataclass(frozen=True)
-class Entries:
-    """When units entered, in days from the start, by [phase, arm]."""
-
-    first: Array
-    last: Array
-    mean: Array
-    variance: Array
-
-
-@dataclass(frozen=True)
-class Census:
-    """What was randomised."""
-
-    arms: tuple[str, ...]
-    weights: Array  # planned, by [phase, arm]
-    entrants: Array  # by [day of entry, phase, arm]
-    several: int  # units seen in more than one variant
-    unknown: int  # units seen only in variants that the plan lacks
-    unknown_names: tuple[str, ...] = ()
-    noun: str = "unit"
-    plan_hint: str = "`variants` in the spec"  # where the user states the variants and their weights
-    segments: tuple[Segment, ...] = ()
-    by_segment: Array | None = None  # by [phase, arm, segment], at first exposure
-    by_last_segment: Array | None = None  # the same at the last exposure; None for a table
-    entries: Entries | None = None  # None for a table
-    removals: tuple[Removal, ...] = ()  # in the order that they were made
-
-    @property
-    def counts(self) -> Array:
-        counts: Array = self.entrants.sum(0)
-        return counts
-
-    @property
-    def before_removals(self) -> list[Array]:
-        """The counts that each removal met."""
-        return [self.counts + sum(each.units for each in self.removals[n:]) for n in range(len(self.removals))]
-
-    @property
-    def seen(self) -> int:
-        removed = sum(each.units.sum() for each in self.removals)
-        return int(self.entrants.sum() + removed) + self.several + self.unknown
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A step of a funnel that gains while the whole does not, because the gain is lost further down."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from twyman.checks.evidence import Evidence
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.stats.inference import Comparison
 from twyman.stats.onward import compare_onward
-from twyman.wording import counted, listed, p_clause, percent, rate
-
-_MOST_FINDINGS = 5
+from twyman.wording import listed, p_clause, percent, rate
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     if not worst:
         names = listed(each.name for each in funnels)
         return Finding("funnel", "pass", f"No step of {names} shows a gain that is lost before the end.")
-    findings = [_finding(effects, each) for each in worst.values()]
-    return [*findings[:_MOST_FINDINGS], *_folded(findings[_MOST_FINDINGS:])]
+    return [_finding(effects, each) for each in worst.values()]
 
 
 def _tested(evidence: Evidence, effects: Effects, funnel: MetricInfo) -> Iterator[_Leak]:
@@ -106,12 +103,3 @@ def _chart(effects: Effects, funnel: MetricInfo, variant: str, marked: str) -> C
     line = Line(variant, lifts, tuple(each.lift_interval if each else None for each in found))
     labels = tuple(step.name for step in funnel.steps)
     return Chart("Lift in the share of units that reach each step", "intervals", "lift", labels, (line,), 0, (marked,))
-
-
-def _folded(rest: list[Finding]) -> Iterator[Finding]:
-    """One for each treatment, since a blind plan hides findings by treatment."""
-    for variant in dict.fromkeys(each.variant for each in rest):
-        own = [each for each in rest if each.variant == variant]
-        names = listed(str(each.metric) for each in own)
-        message = f"In {variant}, a step's gain is also lost in {counted(len(own), 'more funnel')}: {names}."
-        yield replace(own[0], message=message, remedy="Judge each by its last step.", metric=None, chart=None)

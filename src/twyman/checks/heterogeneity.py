@@ -70,7 +70,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         paired, searched = pairs.search(evidence, list(dimensions), PAIR_LEVEL)
         findings = sorted([*findings, *paired], key=lambda each: not each.harmed)
     if findings:
-        return responses.folded(findings, "Segments also respond differently to {} on", lambda each: str(each.metric))
+        return findings
 
     tested = [each for own in stories for each in own if each.groups.p_value is not None]
     if not tested:

@@ -57,8 +57,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     found = sorted(_dependent(evidence, overlaps), key=lambda each: each[1].p_value or 0)
     found += [(other.experiment, _uneven(other, groups, p)) for p, other, groups in judged if p <= EFFECT_LEVEL]
     if found:
-        subjects = {finding: name for name, finding in found}
-        return responses.folded(list(subjects), "{} is also entangled with", subjects.__getitem__)
+        return [finding for _, finding in found]
     names = listed((each.experiment for each in overlaps), most=5)
     effect = "the effects did not depend on them, though only a strong interaction would show"
     return Finding(

@@ -8,7 +8,7 @@ import numpy as np
 
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import Move, folded, leaves_some_out, levels, moves, needs_results, outside_funnels
+from twyman.checks.moves import Move, leaves_some_out, levels, moves, needs_results, outside_funnels, strongest_first
 from twyman.query.fates import Fate
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.stats.balance import Sample, gap
@@ -54,7 +54,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         need = "It needs a mean, a quantile or a mean of ratios, which only some units or events have."
         return Finding(NAME, "skipped", f"Every metric counts every unit. {need}")
     if raised := mismatches(evidence, effects):
-        return folded(evidence, raised, spoils=True)
+        return strongest_first(raised)
     compared = dict.fromkeys(each.metric.name for each, _ in _telling(partial))
     said = [f"The arms take {listed(compared)} over like sets of units and events."] if compared else []
     if still := dict.fromkeys(each.metric.name for each in partial if each.metric.name not in compared):

@@ -4,7 +4,6 @@ Units that change their value under a treatment leave the same marks as units th
 gained in another, so `segment_shift` and `srm_segment` share this one decision.
 """
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,13 +12,11 @@ from scipy.special import ndtr
 
 from twyman.checks import srm
 from twyman.checks.budgets import WARNINGS
-from twyman.checks.evidence import Census, Evidence, Request
-from twyman.query.cells import MISSING, OTHER
+from twyman.checks.census import Census
+from twyman.checks.evidence import Evidence, Request
 from twyman.stats.moments import Array, divide
 from twyman.stats.shares import share_z
 
-_CALENDAR_NAME = re.compile(r"(?:.*[\s_.-])?(?:date|day|weekday|dow|week|month|hour)(?:[\s_-]of[\s_-]\w+)?", re.I)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{4}")
 _SURPLUS_Z = 2
 _MOVED_Z = 3
 
@@ -64,17 +61,12 @@ def dimensions(census: Census) -> dict[str, list[int]]:
 def shifts(evidence: Evidence) -> list[Shift]:
     """The dimensions that a treatment changed or may have changed, the clearest first."""
     census = evidence.census
-    changeable = {name: own for name, own in dimensions(census).items() if not _is_calendar(census, name, own)}
+    changeable = {name: own for name, own in dimensions(census).items() if not census.is_calendar(name)}
     # One value of two mirrors the other.
     values = sum(len(own) if len(own) > 2 else 1 for own in changeable.values())
     tests = values * (len(census.arms) - 1) * (1 if census.by_last_segment is None else 2)
     found = [shift for name, own in changeable.items() if (shift := _shift(evidence, name, own, tests))]
     return [] if not found or is_mismatched(evidence) else sorted(found, key=lambda each: each.p_value)
-
-
-def _is_calendar(census: Census, name: str, places: list[int]) -> bool:
-    values = {census.segments[place].value for place in places} - {OTHER, MISSING}
-    return bool(_CALENDAR_NAME.fullmatch(name)) or all(_DATE.fullmatch(value) for value in values)
 
 
 def _shift(evidence: Evidence, name: str, places: list[int], tests: int) -> Shift | None:

@@ -1,7 +1,7 @@
 """How each metric moved in total, over all the data so far: what the checks on effects start from."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from twyman.scorecard import DECISION_ROLES, Chart, Finding, Line, MetricInfo
 from twyman.spec.metrics import Mean, Quantile, Ratio
 from twyman.stats.inference import Comparison
 from twyman.stats.trees import map_arrays
-from twyman.wording import counted, listed, number, percent, rate
+from twyman.wording import number, percent, rate
 
 CLEAR_Z = 1.96  # for describing a move; raising a finding takes the check's own level
-MOST_FINDINGS = 5
 FIRST_FEW = 5
 
 
@@ -123,18 +122,5 @@ def needs_results(check: str) -> Finding:
     return Finding(check, "skipped", "No metric was measured. It needs metrics, and data that no check blocks.")
 
 
-def folded(evidence: Evidence, raised: Sequence[Finding], *, spoils: bool) -> list[Finding]:
-    """The weightiest first. Past a few, those on other than decision metrics fold into one for each treatment."""
-    decisive = {each.name for each in evidence.metrics if each.role in DECISION_ROLES}
-    ordered = sorted(raised, key=lambda each: (each.metric not in decisive, each.p_value or 0))
-    kept = max(MOST_FINDINGS, sum(each.metric in decisive for each in ordered))
-    return [*ordered[:kept], *_summaries(ordered[kept:], spoils)]
-
-
-def _summaries(rest: Sequence[Finding], spoils: bool) -> Iterator[Finding]:
-    for variant in dict.fromkeys(each.variant for each in rest):
-        first, *others = (each for each in rest if each.variant == variant)
-        names = tuple(each.metric for each in others if each.metric)
-        more = f" The same was found for {counted(len(names), 'more metric')}: {listed(names)}." if names else ""
-        spoiled = (str(first.metric), *names) if spoils else ()
-        yield replace(first, message=first.message + more, spoils=spoiled)
+def strongest_first(raised: Iterable[Finding]) -> list[Finding]:
+    return sorted(raised, key=lambda each: each.p_value or 0)

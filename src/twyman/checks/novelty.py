@@ -5,7 +5,7 @@ from dataclasses import replace
 from twyman.checks import spans
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.evidence import Evidence
-from twyman.checks.overflow import MOST_FINDINGS, folded
+from twyman.checks.overflow import MOST_FINDINGS
 from twyman.checks.spans import BySpan, Change, Panel, Span
 from twyman.scorecard import Chart, Finding, Line
 from twyman.wording import listed, p_clause, percent
@@ -45,7 +45,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         )
         return Finding("novelty", "pass", message, p_value=min(1, tests[0].p_value * len(tests)))
     weightiest = sorted(raised.values(), key=lambda each: each.metric.role != "oec")
-    return folded([_finding(evidence, each, place) for place, each in enumerate(weightiest)])
+    return [_finding(evidence, each, place) for place, each in enumerate(weightiest)]
 
 
 def _course(change: Change) -> str:

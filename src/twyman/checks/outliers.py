@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import CLEAR_Z, Move, folded, key_metrics, moves, needs_results
+from twyman.checks.moves import CLEAR_Z, Move, key_metrics, moves, needs_results, strongest_first
 from twyman.checks.whales import Sign, Top
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.spec.metrics import Composite, Metric, Ratio
@@ -51,7 +51,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
             ]
             if telling := [each for each in signs if _changes_story(each, top.z, raw[1])]:
                 raised.append(_finding(move, telling[0], raw, int(top.touched.sum()), is_trial=trial is not None))
-    return folded(evidence, raised, spoils=True) if raised else _passed(evidence, effects, metrics)
+    return strongest_first(raised) if raised else _passed(evidence, effects, metrics)
 
 
 def _own(effects: Effects, metric: MetricInfo) -> Comparison:

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from twyman.checks import mixes, responses
+from twyman.checks.census import Census
 from twyman.checks.effects import UnitMoments
-from twyman.checks.evidence import Census, Evidence, Request
+from twyman.checks.evidence import Evidence, Request
 from twyman.checks.responses import Responses
 from twyman.scorecard import Finding, MetricInfo, Segment
 from twyman.stats.homogeneity import gap_z, weaker

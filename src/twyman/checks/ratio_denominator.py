@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence
-from twyman.checks.moves import Move, folded, levels, lift_chart, moves, needs_results, outside_funnels
+from twyman.checks.moves import Move, levels, lift_chart, moves, needs_results, outside_funnels, strongest_first
 from twyman.scorecard import Finding, MetricInfo
 from twyman.stats.balance import Sample, gap
 from twyman.wording import listed, p_clause
@@ -34,7 +34,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         parts = [effects.metric(name) for name in dict.fromkeys(n for each, _ in raised for n in each.metric.parts[:1])]
         above: dict[tuple[str, ...], Move] = {(each.metric.name, each.variant): each for each in moves(evidence, parts)}
         found = [_finding(ratio, base, above.get((*ratio.metric.parts[:1], ratio.variant))) for ratio, base in raised]
-        return folded(evidence, found, spoils=True)
+        return strongest_first(found)
     if harmless:
         names = listed(dict.fromkeys(harmless))
         return Finding(NAME, "pass", f"The denominator of {names} moved, but no ratio clearly moved with it.")

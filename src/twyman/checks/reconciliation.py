@@ -7,7 +7,6 @@ from datetime import date
 import numpy as np
 
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.overflow import folded
 from twyman.scorecard import Chart, Finding, Line
 from twyman.spec.records import Record
 from twyman.stats.agreement import disagreement_z
@@ -54,7 +53,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         else:
             agreed.append(" ".join([_compared(name, books), *(text for _, text in _arms(evidence, record, books))]))
     if raised:
-        return folded(raised)
+        return raised
     if not agreed:
         return Finding("reconciliation", "skipped", " ".join(waiting[:5]))
     return Finding("reconciliation", "pass", " ".join(["The totals are within tolerance.", *agreed[:5], *waiting[:5]]))

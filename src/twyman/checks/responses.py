@@ -8,15 +8,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from twyman.checks.effects import Effects, UnitMoments
-from twyman.scorecard import Chart, Finding, Line, MetricInfo
+from twyman.scorecard import Chart, Line, MetricInfo
 from twyman.stats.homogeneity import cochran_p
 from twyman.stats.inference import Comparison
 from twyman.stats.moments import Array, Moments
 from twyman.stats.trees import map_arrays
-from twyman.wording import listed, number, percent, points
+from twyman.wording import number, percent, points
 
 STAND_INS = 3  # the metrics that are examined when none decides
-MOST_FINDINGS = 5
 _CRITICAL = float(ndtri(0.975))
 
 
@@ -105,23 +104,3 @@ class Responses:
             reference=0.0,
             marked=tuple(self.labels[place] for place in marked),
         )
-
-
-def folded(findings: Sequence[Finding], opening: str, subject: Callable[[Finding], str]) -> list[Finding]:
-    """The first few, and then one for each treatment that names the subjects of its others."""
-    rest: dict[str | None, list[Finding]] = {}
-    for each in findings[MOST_FINDINGS:]:
-        rest.setdefault(each.variant, []).append(each)
-    summaries = [
-        own[0]
-        if len(own) == 1
-        else replace(
-            own[0],
-            message=f"{opening.format(variant)} {listed(dict.fromkeys(map(subject, own)))}.",
-            metric=None,
-            harmed=tuple(dict.fromkeys(segment for each in own for segment in each.harmed)),
-            chart=None,
-        )
-        for variant, own in rest.items()
-    ]
-    return [*findings[:MOST_FINDINGS], *summaries]

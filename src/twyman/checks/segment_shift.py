@@ -7,7 +7,6 @@ from twyman.scorecard import Chart, Finding, Line
 from twyman.wording import listed, p_clause, percent
 
 NAME = "segment_shift"
-MOST_FINDINGS = 5
 
 
 def check(evidence: Evidence) -> Finding | list[Finding]:
@@ -18,11 +17,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         if mixes.is_mismatched(evidence):
             return Finding(NAME, "skipped", "The split is wrong in total: see srm. This needs one that is as planned.")
         return Finding(NAME, "pass", f"There is no sign that a treatment changes {listed(names)}.")
-    findings = [_finding(evidence, each) for each in shifts[:MOST_FINDINGS]]
-    if rest := tuple(each.dimension for each in shifts[MOST_FINDINGS:]):
-        message = f"The arms also differ in their mix of {listed(rest)}. Those results are withheld too."
-        findings.append(Finding(NAME, "warn", message, findings[-1].remedy, withholds=rest))
-    return findings
+    return [_finding(evidence, each) for each in shifts]
 
 
 def _finding(evidence: Evidence, shift: Shift) -> Finding:

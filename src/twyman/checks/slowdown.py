@@ -5,7 +5,7 @@ import re
 from twyman.checks import metric_srm
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence
-from twyman.checks.moves import CLEAR_Z, Move, folded, levels, lift_chart, moves, needs_results
+from twyman.checks.moves import CLEAR_Z, Move, levels, lift_chart, moves, needs_results, strongest_first
 from twyman.scorecard import Finding, MetricInfo
 from twyman.spec.metrics import Mean, Quantile
 from twyman.wording import listed, p_clause
@@ -43,7 +43,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         doubt = " But see `metric_srm` first: the arms time different things, so it may only seem slower."
         caveats = doubt * ((each.metric.name, each.variant) in unlike) + guess
         found.append(_finding(each, [oec for oec in oecs if oec.variant == each.variant], caveats))
-    return folded(evidence, found, spoils=False)
+    return strongest_first(found)
 
 
 def _is_latency(evidence: Evidence, metric: MetricInfo) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from twyman.checks.budgets import WARNINGS
-from twyman.checks.evidence import Census, Evidence
+from twyman.checks.census import Census
+from twyman.checks.evidence import Evidence
 from twyman.scorecard import Chart, Line
 from twyman.stats import shares, srm
 from twyman.stats.moments import Array, divide
-from twyman.wording import listed, percent
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,6 @@ class Split:
     @property
     def misfit(self) -> float:
         return float(divide((self.counts - self.expected) ** 2, self.expected + 1).sum())
-
-    def described(self, arms: tuple[str, ...]) -> str:
-        total = self.counts.sum()
-        return listed(
-            f"{arm} has {int(count):,} ({percent(count / total)}, planned {percent(planned / total)})"
-            for arm, count, planned in zip(arms, self.counts, self.expected, strict=True)
-        )
 
 
 def splits(evidence: Evidence) -> list[Split]:

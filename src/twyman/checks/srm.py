@@ -2,30 +2,26 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from twyman.checks.budgets import BLOCKS
-from twyman.checks.evidence import Census, Evidence
+from twyman.checks.census import Census
+from twyman.checks.concurrence import apart
+from twyman.checks.evidence import Evidence
 from twyman.checks.srm_causes import Cause, diagnose
 from twyman.scorecard import Finding
 from twyman.stats import srm
 from twyman.stats.moments import divide
-from twyman.wording import days, listed, p_clause, percent
+from twyman.wording import p_clause
 
 ONE_LOOK_LEVEL = 0.001
 SEQUENTIAL_LEVEL = 0.002
-
-_APART = 2  # standard deviations between the mean times of entry. One arm straight after another gives 3.5
-_FEWEST_TO_COMPARE_TIMES = 20
-_SAME_MOMENT = 1 / 1440  # of a day
 
 
 def check(evidence: Evidence) -> Finding:
     census = evidence.census
     if not census.counts.any():
         return Finding("srm", "skipped", f"There is no split to test. It needs {census.noun}s in the planned variants.")
-    if apart := _apart(census):
-        return apart
+    if sign := apart(census):
+        return _not_concurrent(sign)
     by_day = srm.sequential_p(census.entrants.cumsum(0), census.weights)
     sequential = float(by_day.min())
     # A test for one look would raise false alarms if it ran each day of a running experiment.
@@ -65,26 +61,15 @@ def _up_to(census: Census, day: int) -> Census:
     return replace(census, entrants=census.entrants[: day + 1], by_segment=None, removals=())
 
 
-def _apart(census: Census) -> Finding | None:
-    """Arms whose times of entry hardly overlap, as in a comparison of before and after."""
-    if (entries := census.entries) is None:
-        return None
-    gap, spread = np.abs(entries.mean - entries.mean[:, :1]), np.sqrt((entries.variance + entries.variance[:, :1]) / 2)
-    enough = np.minimum(census.counts, census.counts[:, :1]) >= _FEWEST_TO_COMPARE_TIMES
-    for phase, arm in np.argwhere(enough & (gap > _APART * spread) & (gap > _SAME_MOMENT)).tolist():
-        spans = " and ".join(
-            f"{census.arms[each]} from day {days(entries.first[phase, each])} to {days(entries.last[phase, each])}"
-            for each in (0, arm)
-        )
-        return Finding(
-            "srm",
-            "block",
-            f"The arms did not run at the same time: units entered {spans}, counted from the start. Whatever else "
-            "changed in between (the weekday, the season, a campaign) is mixed up with the treatment.",
-            "Run the variants side by side, and assign each unit at random. If they did overlap for a while, set "
-            "`start` and `end` to that time.",
-        )
-    return None
+def _not_concurrent(sign: str) -> Finding:
+    return Finding(
+        "srm",
+        "block",
+        f"The arms did not run at the same time: {sign}. Whatever else changed in between (the weekday, the season, "
+        "a campaign) is mixed up with the treatment.",
+        "Run the variants side by side, and assign each unit at random. If they did overlap for a while, analyse only "
+        "that time.",
+    )
 
 
 def _before_trigger(evidence: Evidence) -> Finding | None:
@@ -106,9 +91,5 @@ def _split(census: Census, day: int) -> str:
     counts = census.entrants[: day + 1].sum(0)
     expected = srm.expected_counts(counts, census.weights)
     phase = int(divide((counts - expected) ** 2, expected + 1).sum(1).argmax())
-    total = counts[phase].sum()
-    arms = listed(
-        f"{arm} has {int(count):,} ({percent(count / total)}, planned {percent(planned / total)})"
-        for arm, count, planned in zip(census.arms, counts[phase], expected[phase], strict=True)
-    )
+    arms = census.described(counts[phase], expected[phase])
     return arms if len(counts) == 1 else f"in phase {phase + 1}, {arms}"

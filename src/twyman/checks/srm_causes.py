@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import numpy as np
 
-from twyman.checks.evidence import Census, Evidence
+from twyman.checks.census import Census
+from twyman.checks.evidence import Evidence
 from twyman.scorecard import Chart, Line
 from twyman.stats import srm
 from twyman.stats.moments import Array, divide

@@ -33,7 +33,8 @@ def check(evidence: Evidence) -> Finding:
     return Finding(
         NAME,
         "warn",
-        f"The split is right in total, but not {where} ({p_clause(worst.p_value)}): {worst.described(census.arms)}."
+        f"The split is right in total, but not {where} ({p_clause(worst.p_value)}): "
+        f"{census.described(worst.counts, worst.expected)}."
         f"{also} The arms hold different kinds of {census.noun}, and any difference may come from that.{doubt}",
         "Look for what treats the arms differently there: a variant that fails or redirects on one platform, a cache, "
         "or a split that changed without being declared in `phases`. Fix it and run the experiment again, or leave "

@@ -8,7 +8,6 @@ import numpy as np
 
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.overflow import folded
 from twyman.scorecard import Chart, Finding, Line
 from twyman.stats.agreement import disagreement_z
 from twyman.stats.inference import Comparison
@@ -72,7 +71,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         for p, gauge, column in tests
         if p <= WARNINGS["telemetry_loss"] / len(tests) and _is_material(gauge, column)
     ]
-    raised = [*folded(unequal), *_unattributed(evidence, losses)]
+    raised = [*unequal, *_unattributed(evidence, losses)]
     if raised:
         return raised
     notes = [

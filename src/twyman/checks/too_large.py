@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from twyman.checks.dull_causes import Search
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence
-from twyman.checks.moves import figure, folded, needs_results
+from twyman.checks.moves import figure, needs_results, strongest_first
 from twyman.scorecard import DECISION_ROLES, Chart, Estimate, Finding, Line, MetricInfo, Result
 from twyman.stats.surprise import chance_of_larger
 from twyman.wording import listed, percent, setting
@@ -45,7 +45,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
             raised += [found] if found else []
             searched.append(metric.name)
     if raised:
-        return folded(evidence, raised, spoils=False)
+        return strongest_first(raised)
     return Finding(NAME, "pass", _passed(evidence, watched, searched))
 
 

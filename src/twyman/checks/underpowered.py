@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence
-from twyman.checks.moves import folded, is_shown, needs_results
+from twyman.checks.moves import is_shown, needs_results, strongest_first
 from twyman.scorecard import Chart, Finding, Line, MetricInfo, Result
 from twyman.stats import power
 from twyman.stats.inference import FEWEST_ACTIVE_UNITS, MOST_SKEWNESS, Obstacle
@@ -61,7 +61,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     settled = [each for each in short if _is_settled(evidence, each)]
     # More days can always be added to an open-ended test, so it is not too small until it is stopped.
     if not _is_open(evidence) and (raised := [_finding(evidence, each) for each in short if each not in settled]):
-        return folded(evidence, raised, spoils=False)
+        return strongest_first(raised)
     if not (measured := [each for each in reaches if each.detectable is not None]):
         return Finding(NAME, "skipped", "There is no error to judge by. It needs a decision metric with an estimate.")
     widest = {each.row.metric: each for each in sorted(measured, key=lambda each: each.detectable or 0)}

@@ -5,7 +5,6 @@ import math
 from twyman.checks import spans
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.evidence import Evidence
-from twyman.checks.overflow import folded
 from twyman.checks.spans import Change, Dates, Run
 from twyman.scorecard import Chart, Finding
 from twyman.wording import days, listed, p_clause
@@ -23,15 +22,13 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     reason = spans.obstacle(evidence)
     everything = [] if reason else list(spans.changes(evidence))
     tests = sorted((each for each in everything if each.panel == spans.weekends()), key=lambda each: -abs(each.z))
-    raised = folded(
-        [
-            _weekend(each)
-            for each in tests
-            if each.p_value <= WARNINGS["weekday"] / len(tests)
-            and each.is_material
-            and not _is_novelty(evidence, each, everything)
-        ]
-    )
+    raised = [
+        _weekend(each)
+        for each in tests
+        if each.p_value <= WARNINGS["weekday"] / len(tests)
+        and each.is_material
+        and not _is_novelty(evidence, each, everything)
+    ]
     if run and not _is_balanced(run):
         raised.append(_uneven(run))
     if raised:

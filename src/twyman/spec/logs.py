@@ -54,9 +54,11 @@ class Source(Log):
     stream: Name | None = Field(None, description="The column of what `sequence` counts within. Without it, the unit.")
 
 
-class Drops(Log):
+class Drops(Stored):
     """A row each time that a client reported events that it could not deliver."""
 
+    unit: Name = Field("user_id", description="The column of the unit's id. It may be absent or empty.")
+    time: Name = Field("timestamp", description="The column of the time.")
     count: Name = Field("count", description="The column of how many events were lost.")
 
 

@@ -18,7 +18,7 @@ from twyman.analysis.logs import Logs
 from twyman.analysis.summaries import Summariser
 from twyman.analysis.table import Table
 from twyman.analysis.timeline import instant, moment
-from twyman.checks.evidence import Census
+from twyman.checks.census import Census
 from twyman.errors import InputError
 from twyman.query import buckets, quantiles
 from twyman.query.formula import QuantileOf
