@@ -9,6 +9,7 @@ from calibration.scenarios import findings_of_each, is_plan_fact, rate, seeds
 from calibration.tables import Row, Table, Target
 from twyman.scorecard import Finding
 from twyman.simulate import FAULTS, Scenario
+from twyman.wording import counted
 
 TARGET = Target("90%", least=0.9)
 
@@ -19,7 +20,7 @@ def run(rng: Generator, runs: int) -> Iterator[Table]:
     half_runs = math.ceil(runs / 2)
     full, half = _raised(rng, runs, 1), _raised(rng, half_runs, 0.5)
     yield Table(
-        f"Planted faults: {runs} runs of each, and {half_runs} at half the size",
+        f"Planted faults: {counted(runs, 'run')} of each, and {half_runs} at half the size",
         ["Fault", "Listed first", "Named", "Named at half the size", "Size", "Users"],
         [_summary(name, full[name], half[name]) for name in FAULTS],
     )

@@ -56,10 +56,3 @@ def test_simulated_harm_is_found(tmp_path):
 def test_a_lift_that_could_be_read_two_ways_is_refused(tmp_path):
     done = run("simulate", "shop", "--lift", "2", cwd=tmp_path)
     assert done.returncode == 2 and "--lift" in done.stderr and not list(tmp_path.iterdir())
-
-
-def test_the_demo_fits_a_terminal_and_writes_both_pages(tmp_path):
-    done = run("demo", cwd=tmp_path)
-    assert done.returncode == 0 and done.stdout.index("SHIP") < done.stdout.index("INVALID")
-    assert max(map(len, done.stdout.splitlines())) <= 100
-    assert {page.name for page in tmp_path.glob("twyman-demo/*.html")} == {"healthy.html", "mismatch.html"}

@@ -96,6 +96,10 @@ def test_click_through_falls_while_clicks_rise():
     assert clicks > 0.03 and views == near(shop.size, 0.07) and (1 + clicks) / (1 + views) == near(0.6, 0.03)
 
 
+def test_a_true_effect_on_clicks_adds_no_views():
+    assert Shop("ratio_denominator", size=0, lift=1).lift("promo_view") == near(0, 0.04)
+
+
 def test_the_treatment_loses_more_beacons():
     shop = Shop("telemetry_loss")
     steps = shop.events.dropna(subset="sequence").assign(step=lambda rows: rows.groupby("user_id").sequence.diff())

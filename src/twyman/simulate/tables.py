@@ -73,8 +73,8 @@ def accounts(users: Users, ids: pa.Array) -> pa.Table:
 def books(rng: Generator, happened: Events, days: int) -> pa.Table:
     """Each day's takings, as the finance system has them."""
     paid = happened[happened.are("purchase")]
-    revenue = np.bincount(paid.time // DAY + PRE_DAYS, paid.value, PRE_DAYS + days)
-    revenue = revenue * (1 - rng.uniform(0, _MOST_REFUNDS, revenue.size))
+    takings = np.bincount(paid.time // DAY + PRE_DAYS, paid.value, PRE_DAYS + days)
+    revenue = takings * (1 - rng.uniform(0, _MOST_REFUNDS, takings.size))
     return pa.table({"date": np.datetime64(START) + np.arange(-PRE_DAYS, days), "revenue": revenue.round(2)})
 
 

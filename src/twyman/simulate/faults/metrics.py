@@ -48,7 +48,7 @@ class HigherOnThePage(Fault):
         clicks, more = visits.rates["promo_click"], self.size * visits.treated
         views = (clicks + _IGNORED_PROMOS) * (1 + more)
         clicks *= 1 + more * _NEW_VIEWS_WORTH
-        visits.rates["promo_view"] = views - clicks
+        visits.rates["promo_view"] = views - clicks * visits.lifted  # each click brings its own view
 
     def happen(self, visits: Visits, events: Events) -> Events:
         clicks = events[events.are("promo_click")]
