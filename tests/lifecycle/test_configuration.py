@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sdk.support import AB, RUNNING, config_of, configured, with_exposures
-from twyman.lifecycle.layers import allocate, resize
+from twyman.lifecycle.layers import resize
 from twyman.lifecycle.served import Served
 from twyman_sdk.rules import Rules
 
@@ -129,7 +129,6 @@ def test_an_explanation_names_the_cause():
 @pytest.mark.parametrize(
     ("secret", "keys"),
     [
-        ("1717", {"overrides": {1717: "b"}}),
         ("1717", {"targeting": {"user_id": [1717]}}),
         ("1717", {"targeting": {"user_id": {"not_in": [1717]}}}),
         ("acme", {"targeting": {"accountId": {"not_in": "acme"}}}),
@@ -157,11 +156,12 @@ def test_browsers_learn_nothing_of_drafts_or_of_variants_that_nobody_gets():
     assert [Rules(public).evaluate(key, "u1").variant for key in ("won", "over")] == ["b", "a"]
 
 
-def test_a_browser_does_not_enrol_a_tester_in_a_holdout():
-    spec = {"experiments": {"exp": AB | {"overrides": {"qa": "b"}}, "later": AB | {"holdout_of": "exp"}}}
-    for public in (False, True):
-        config = config_of(spec, {"exp": Served("shipped", winner="b"), "later": RUNNING}, public)
-        assert with_exposures(Rules(config), "exp", "qa")[1] == []
+def test_a_tester_changes_nothing_for_browsers():
+    def public(**keys):
+        return config_of({"experiments": {"exp": AB | keys, "member": AB | {"holdout": "exp"}}}, public=True)
+
+    assert public(overrides={"qa": "b"}) == public()
+    assert len(enrolled(public(overrides={"qa": "b"}))) == len(UNITS)
 
 
 def buckets(ranges):
@@ -176,7 +176,7 @@ def test_a_layer_is_shared_out_exactly(changes):
         own, others = held.get(key, ()), [ranges for other, ranges in held.items() if other != key]
         taken = set().union(*map(buckets, others))
         ranges = resize(own, others, size / 10_000)
-        assert (ranges is None) == (allocate(others, size / 10_000) is None) == (len(taken) + size > 10_000)
+        assert (ranges is None) == (len(taken) + size > 10_000)
         if ranges is not None:
             assert (len(buckets(ranges)), buckets(ranges) & taken) == (size, set())
             assert len(buckets(ranges) & buckets(own)) == min(size, len(buckets(own)))

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from sdk.support import AB
 from twyman.cli import app
 from twyman.errors import InputError
+from twyman.service import documents
 from twyman.spec.load import from_mapping, load
 from twyman_sdk.rules import Rules
 
@@ -80,6 +81,27 @@ def test_values_mean_what_they_look_like(tmp_path):
     assert experiment.params["a"] == {"prices": [9.9], "rate": 1e-5, "bold": False, "code": "007", "release": "2.1"}
     assert experiment.targeting["app"] == {"version_at_least": "2.10", "version_below": "3.1"}
     assert "true" in experiment.targeting["staff"]["in"]
+
+
+def test_quotes_keep_text_and_names_keep_their_spelling_on_a_server_too():
+    text = """
+        experiments:
+          exp:
+            variants: {007: 1, 1.10: 1}
+            control: &release 1.10
+            params: {1.10: {text: ["2.10", 'True', !!str 9.90, 007], typed: {x: [*release, TRUE, 1e-05]}}}
+            overrides: {2.50: *release}
+        flags:
+          text: {value: "2.10", default: "1.0", rules: [{value: "False"}]}
+          price: {value: 2.10, default: 1.50, rules: [{value: 9.90}]}
+    """
+    spec = documents.read(text, "twyman.yaml")
+    for project in (spec.project, documents.validated(documents.copied(spec.document)).project):
+        exp = project.experiments["exp"]
+        assert (list(exp.variants), exp.control, exp.overrides) == (["007", "1.10"], "1.10", {"2.50": "1.10"})
+        assert exp.params["1.10"] == {"text": ["2.10", "True", "9.90", "007"], "typed": {"x": [1.1, True, 1e-5]}}
+        values = [(flag.value, flag.default, flag.rules[0].value) for flag in project.flags.values()]
+        assert values == [("2.10", "1.0", "False"), (2.1, 1.5, 9.9)]
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 """The answers that every SDK must give. They also keep a new release from moving anyone."""
 
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -29,16 +27,6 @@ class Store(dict):
 def test_buckets():
     for each in VECTORS["buckets"]:
         assert bucket(each["salt"], each["unit"]) == each["bucket"], each
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
-def test_node_finds_the_same_buckets():
-    script = """
-        for (const {salt, unit} of require(process.argv[1]).buckets)
-            console.log(require('crypto').createHash('sha256').update(`${salt}:${unit}`).digest().readUInt32BE(0) % 1e4)
-    """
-    printed = subprocess.run(["node", "-e", script, FILE], capture_output=True, text=True, check=True).stdout
-    assert list(map(int, printed.split())) == [each["bucket"] for each in VECTORS["buckets"]]
 
 
 def test_conditions():

@@ -14,6 +14,7 @@ from twyman_sdk.hashing import unit_text
 from twyman_sdk.outbox import Deliver, Outbox, Refused
 from twyman_sdk.poller import Poller
 from twyman_sdk.process import residents
+from twyman_sdk.public import Script, as_script
 from twyman_sdk.recorder import Recorder
 from twyman_sdk.rules import Rules
 from twyman_sdk.sticky import StickyStore
@@ -167,6 +168,15 @@ class Client:
     def rules(self) -> Rules | None:
         """The last good configuration."""
         return self._poller.rules
+
+    def config_script(self) -> Script:
+        """A `<script>` element that holds the public configuration, so that a browser assigns before it paints."""
+        try:
+            if rules := self._poller.rules:
+                return rules.script
+        except Exception as error:
+            self._complain("the configuration could not be written for a page (%r)", error)
+        return as_script(None)
 
     def status(self) -> Status:
         outbox = self._outbox

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
+from functools import cached_property
 from random import SystemRandom
 from typing import Any
 
@@ -10,6 +11,7 @@ from twyman_sdk.entry import Entry, Unreadable, typed
 from twyman_sdk.events import Expose
 from twyman_sdk.experiment import Experiment
 from twyman_sdk.flag import Flag
+from twyman_sdk.public import Script, as_script
 from twyman_sdk.sticky import StickyStore
 
 FORMAT = 1
@@ -68,6 +70,16 @@ class Rules:
     def problems(self) -> dict[str, str]:
         """Why each unreadable entry is so."""
         return {key: entry.problem for key, entry in self.entries.items() if isinstance(entry, Unreadable)}
+
+    @cached_property
+    def script(self) -> Script:
+        """The form for browsers, as HTML. Nobody can tell what an unreadable entry would reveal, so it stays out."""
+        unreadable = self.problems
+        readable = {
+            section: {key: entry for key, entry in self.config.get(section, {}).items() if key not in unreadable}
+            for section in ("experiments", "flags")
+        }
+        return as_script({"private_attributes": []} | self.config | readable)
 
     def evaluate(
         self,

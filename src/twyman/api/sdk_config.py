@@ -8,10 +8,10 @@ from typing import Any
 
 from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration
-from twyman.lifecycle.public import redacted, secrets
 from twyman.lifecycle.served import Ranges
 from twyman.lifecycle.standalone import at_full_traffic
 from twyman.spec.load import Spec, load
+from twyman_sdk.public import redacted, secrets
 from twyman_sdk.rules import Rules
 
 

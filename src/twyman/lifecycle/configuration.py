@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from twyman.lifecycle.public import redacted
 from twyman.lifecycle.served import Served
 from twyman.spec.experiment import Experiment
 from twyman.spec.project import Project
 from twyman.spec.serving import Audience, Flag
 from twyman.spec.targeting import parse_tests
 from twyman_sdk.hashing import BUCKETS, HASH_VERSION, boundaries, buckets_in
+from twyman_sdk.public import redacted
 from twyman_sdk.rules import FORMAT
 
 Entry = dict[str, Any]

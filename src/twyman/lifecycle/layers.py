@@ -6,13 +6,8 @@ from twyman.lifecycle.served import Ranges
 from twyman_sdk.hashing import BUCKETS, buckets_in
 
 
-def allocate(taken: Iterable[Ranges], share: float) -> Ranges | None:
-    """The lowest free buckets that make up the share, or None if too few are free."""
-    return resize((), taken, share)
-
-
 def resize(held: Ranges, taken: Iterable[Ranges], share: float) -> Ranges | None:
-    """The same for an experiment that holds buckets already. It keeps as many of them as it can."""
+    """Buckets that make up the share: those that are held, then the lowest free ones. None if too few are free."""
     free = set(range(BUCKETS)).difference(*map(_buckets, taken))
     own, wanted = _buckets(held), buckets_in(share)
     if wanted > len(free):

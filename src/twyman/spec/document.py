@@ -11,6 +11,7 @@ from typing import Any
 from ruamel.yaml import events
 
 from twyman.errors import InputError, suggest
+from twyman.spec.literals import unquoted, with_typed_values
 from twyman.spec.problem import KeyPath, Problem, refusal
 from twyman.spec.syntax import STAR_CURE, read_events
 
@@ -40,7 +41,7 @@ def parse(raw: bytes, label: str) -> object:
         raise InputError(
             f"{label}: a spec may be at most {MAX_BYTES // 2**20} MiB. Check that this is the spec, or split it."
         )
-    return _Builder(read_events(raw, label), label).document()
+    return with_typed_values(_Builder(read_events(raw, label), label).document())
 
 
 def line_of(document: object, key_path: KeyPath) -> int | None:
@@ -64,8 +65,8 @@ def _plain_value(text: str) -> object:
     """A number only where that loses no spelling. The models read `1.10` as a number where they need one."""
     if match := _NUMBER.fullmatch(text):
         number = float(text) if match[1] else int(text)
-        return number if str(number) == text else text
-    return _WORDS.get(text, text)
+        return number if str(number) == text else unquoted(text)
+    return _WORDS[text] if text in _WORDS else unquoted(text)
 
 
 class _Builder:

@@ -7,11 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from twyman.spec.targeting import TRUTHS, Targeting
+from twyman.spec.targeting import Targeting
 from twyman.spec.values import Duration, Model, Name, Names, Share
 from twyman_sdk.hashing import buckets_in
-
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})\.[0-9]{1,20}")
 
 
 def _portion(share: float) -> float:
@@ -36,20 +34,9 @@ def _salt(salt: str) -> str:
 
 def _json(value: object) -> object:
     try:
-        return _as_meant(json.loads(json.dumps(value, allow_nan=False)))
+        return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):
         raise ValueError("this is not text, a finite number, true, false, a list or a mapping. Quote it") from None
-
-
-def _as_meant(value: object) -> object:
-    """The YAML reader leaves 9.90, 0.00001 and True as text, to keep their spelling. Here they are typed values."""
-    if isinstance(value, dict):
-        return {name: _as_meant(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_meant, value))
-    if isinstance(value, str) and _DECIMAL.fullmatch(value) and value != str(float(value)):
-        return float(value)
-    return TRUTHS.get(value, value) if isinstance(value, str) else value
 
 
 Portion = Annotated[Share, AfterValidator(_portion)]

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, WithJsonSchema
 
 from twyman.errors import suggest
+from twyman.spec.literals import TRUTHS
 from twyman.spec.values import Name
 from twyman_sdk.conditions import NUMBER_OPERATORS, OPERATORS, TEXT_OPERATORS, as_number, as_text, as_version
-
-TRUTHS = {"True": True, "TRUE": True, "False": False, "FALSE": False}  # which the YAML reader leaves as text
 
 _SCALAR = {"type": ["string", "integer", "boolean"]}
 _TEXTS = {"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]}

@@ -1,9 +1,11 @@
 """The configuration for browsers, which anyone can read.
 
 A list of ids cannot be sent, not even hashed, since ids are easy to guess. Without its list a rule would enrol the
-wrong units. So an entry that needs one is marked `server_only`, and a browser gives its default.
+wrong units. So an entry that needs one is marked `server_only`, and a browser gives its default. Overrides are
+only left out: a tester is then enrolled like anyone else, and the analysis removes them.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -13,16 +15,36 @@ from twyman_sdk.privacy import holds_address, is_personal
 
 _ID_LIKE = re.compile(r"\d{6}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}|[0-9a-fA-F]{16}|(\d{1,3}\.){3}\d")
 _LONGEST_PUBLIC_LIST = 300  # above the number of countries
+# Listed, so that what a newer server adds for its own SDKs does not reach a page through this one.
+_FIELDS = frozenset({
+    "hash", "state", "unit", "holdouts", "salt", "version", "control", "variants", "winner", "targeting", "layer",
+    "traffic", "requests", "sticky", "warm_up", "segments", "default", "rules",
+})  # fmt: skip
+_MARKUP = {ord(each): f"\\u{ord(each):04x}" for each in "<>&"}
+
+
+class Script(str):
+    """HTML, which Jinja and Django write as it is."""
+
+    def __html__(self) -> str:
+        return self
+
+
+def as_script(config: Mapping[str, Any] | None) -> Script:
+    """The element from which the JavaScript SDK starts. No text in it can end it, or open a comment."""
+    text = json.dumps(config and redacted(config), separators=(",", ":"), allow_nan=False).translate(_MARKUP)
+    return Script(f'<script type="application/json" id="twyman-config">{text}</script>')
 
 
 def redacted(config: Mapping[str, Any]) -> dict[str, Any]:
     experiments = {key: entry for key, entry in config["experiments"].items() if entry["state"] != "draft"}
     private = secrets(config)
     return {
-        **config,
+        **_only(config, ("format", "environment", "private_attributes")),
         "experiments": {key: _experiment(entry, key in private) for key, entry in experiments.items()},
         "flags": {
-            key: _withheld(entry, "default") if key in private else entry for key, entry in config["flags"].items()
+            key: _withheld(entry, "default") if key in private else _only(entry, _FIELDS)
+            for key, entry in config["flags"].items()
         },
     }
 
@@ -42,9 +64,6 @@ def secrets(config: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _causes(entry: Mapping[str, Any], private: Collection[str]) -> Iterator[str]:
-    can_enrol = entry["state"] == "running" or (entry["state"] == "shipped" and "holdouts" in entry)
-    if can_enrol and "overrides" in entry:
-        yield "it has overrides"
     for rule in entry.get("rules", [entry]):
         for condition in rule.get("targeting", ()):
             if _names_people(condition, private):
@@ -59,16 +78,18 @@ def _names_people(condition: Mapping[str, Any], private: Collection[str]) -> boo
 
 
 def _experiment(entry: Mapping[str, Any], is_private: bool) -> dict[str, Any]:
-    shown = _withheld(entry, "version", "control") if is_private else _without(entry, "overrides")
+    shown = _withheld(entry, "version", "control") if is_private else _only(entry, _FIELDS)
     if shown["state"] == "running":
         return shown
     served = (shown["control"], shown.get("winner"))
-    return shown | {"variants": [_without(each, "end") for each in entry["variants"] if each["name"] in served]}
+    return shown | {
+        "variants": [_only(each, ("name", "params")) for each in entry["variants"] if each["name"] in served]
+    }
 
 
 def _withheld(entry: Mapping[str, Any], *kept: str) -> dict[str, Any]:
-    return {"state": "server_only"} | {name: entry[name] for name in ("hash", *kept)}
+    return {"state": "server_only"} | _only(entry, ("hash", *kept))
 
 
-def _without(entry: Mapping[str, Any], dropped: str) -> dict[str, Any]:
-    return {name: value for name, value in entry.items() if name != dropped}
+def _only(entry: Mapping[str, Any], kept: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in entry.items() if name in kept}
