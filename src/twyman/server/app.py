@@ -7,7 +7,7 @@ from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from twyman.server import collect, config, ofrep, rest
+from twyman.server import browser_sdk, collect, config, ofrep, rest
 from twyman.server.grant import Grant
 from twyman.server.metrics import Metrics
 from twyman.service.installation import Installation
@@ -39,6 +39,7 @@ def routes(installation: Installation, metrics: Metrics) -> list[BaseRoute]:
         Route("/health", _health),
         metrics.route(),
         Route("/docs", _docs),
+        browser_sdk.route(),
         Mount("/static", StaticFiles(packages=[("twyman.server", "static")])),
         Mount("", rest.ForAdmins(installation)),
     ]

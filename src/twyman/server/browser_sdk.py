@@ -23,7 +23,7 @@ def route() -> Route:
     async def script(request: Request) -> Response:
         body, gzipped, tag = _prepared()
         headers = _HEADERS | {"ETag": tag}
-        if is_held(request, tag):
+        if is_held(dict(request.headers.raw), tag):
             return Response(status_code=304, headers=headers)
         if "gzip" in request.headers.get("accept-encoding", ""):
             return Response(gzipped, 200, headers | {"Content-Encoding": "gzip"}, "text/javascript")
