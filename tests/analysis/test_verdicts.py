@@ -137,7 +137,7 @@ def test_a_lead_that_the_correction_removes_is_not_said_to_rule_out_a_loss():
 
 
 def test_an_oec_without_an_estimate_is_not_said_to_show_no_harm():
-    reason = twyman.analyze(table(A={"x": [1] * 50}, B={"x": [0] * 50}), oec="x").verdicts["B"].reason
+    reason = twyman.analyze(table(A={"x": [2] * 50}, B={"x": [1] * 50}), oec="x").verdicts["B"].reason
     assert reason.startswith("The effect could not be tested.")
 
 

@@ -97,17 +97,29 @@ def test_a_snapshot_can_leave_out_other_dates(log, clock):
 def test_subscribers_get_each_new_row_once_with_nobody_asking(log):
     told = []
     log.subscribe(lambda *_: 1 / 0)
-    log.subscribe(lambda environment, tables: told.extend((environment, kind, len(t)) for kind, t in tables.items()))
+    log.subscribe(lambda done: told.extend((environment, kind, len(table)) for environment, kind, table in done.tables))
     event = track()
     append(log, event, event, exposure(), environment="staging")
     wait_until(lambda: len(told) == 2)
     assert sorted(told) == [("staging", "events", 1), ("staging", "exposures", 1)]
 
 
-def test_recorded_events_are_in_the_next_snapshot_and_survive_a_stop(log):
-    log.record("production", [{"type": "track", "unit": "u1", "event": "e"}, track("\ud800")])
+def test_history_ends_where_the_next_round_begins(log):
+    append(log, track())
+    log.drain()
+    rounds = []
+    log.subscribe(rounds.append)
+    with log.history("production", 0) as (paths, position):
+        append(log, track(), track())
+        log.drain()
+        assert len(pq.read_table(paths["events"])) == 1
+    assert [(each.after, len(each.tables[0][2])) for each in rounds if each.tables] == [(position, 2)]
+
+
+def test_events_are_in_the_next_snapshot_and_survive_a_stop(log):
+    append(log, {"type": "track", "unit": "u1", "event": "e"}, track("\ud800"))
     assert (column(log, "user_id"), len(log.rejected("production"))) == (["u1"], 1)
-    log.record("production", [track("u2")])
+    append(log, track("u2"))
     log.close()
     assert sum(pq.read_metadata(path).num_rows for path in files(log)) == 2
     with pytest.raises(Unavailable):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from twyman.analysis import results, significance
+from twyman.analysis import results, significance, stark
 from twyman.analysis.figures import Frame, Table, outlook
 from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
@@ -31,10 +31,15 @@ def outcome(variant: str, case: Case) -> Outcome:
 
 
 def judge_once(study: Study, measured: Measured) -> Judgement:
-    frame = study.frame
-    table = significance.one_look(measured, frame, study.questions.method)
+    frame, method = study.frame, study.questions.method
+    table = significance.one_look(measured, frame, method)
     rows = results.rows(table | outlook(table, frame, study.priors, 1), frame, "fixed")
-    cases = {arm: replace(study.case(arm, rows), barred=study.too_few(study.units)) for arm in frame.treatments}
+    # A test that could not be run has kept its share of alpha.
+    table |= stark.tested(measured, frame, table["obstacle"], method.alpha / method.sides)
+    cases = {
+        arm: replace(study.case(arm, rows), barred=study.too_few(study.units), stark=stark.harms(table, frame, arm))
+        for arm in frame.treatments
+    }
     return Judgement(rows, cases, {arm: outcome(arm, case) for arm, case in cases.items()}, (_caveat(table, frame),))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from twyman.analysis import results, significance
+from twyman.analysis import results, significance, stark
 from twyman.analysis.boundaries import Boundaries, Tested
 from twyman.analysis.figures import Table, outlook
 from twyman.analysis.job import Reporter
@@ -131,7 +131,7 @@ class Sequential:
         own = {name: values[:, column : column + 1] for name, values in table.items()}
         rows = results.rows(own, replace(self._frame, treatments=[arm]), self._basis, day)
         ordinary_p = dict(zip(self._frame.names, own["ordinary_p"].ravel().tolist(), strict=True))
-        return replace(self._study.case(arm, rows), ordinary_p=ordinary_p)
+        return replace(self._study.case(arm, rows), ordinary_p=ordinary_p, stark=stark.harms(table, self._frame, arm))
 
     def _current_rows(self, final: Measured) -> tuple[Result, ...]:
         """All the data so far. Only a test that ran to its plan may be read as one look."""

@@ -1,7 +1,7 @@
 """The verdict on one treatment: the first rule that applies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from twyman.analysis.reading import Reading
 from twyman.scorecard import DECISION_ROLES, Finding, MetricInfo, Result, Verdict
@@ -23,6 +23,7 @@ class Case:
     reversed_metrics: tuple[str, ...] = ()  # those on which the data since a frozen verdict disagree with it
     ordinary_p: Mapping[str, float] | None = None  # by OEC, where an estimate's own p-value is a sequential one
     needs_exclusions: bool = False  # it would not ship on all the data
+    stark: Mapping[str, str] = field(default_factory=dict)  # harm in words, by metric that has no estimate
 
     def readings(self, *roles: str) -> list[Reading]:
         chosen = [row for row in self.totals.values() if row.role in roles]
@@ -90,10 +91,10 @@ def _invalid(case: Case) -> Verdict | None:
 
 
 def _abort(case: Case) -> Verdict | None:
-    if not (harmed := [each for each in case.readings(*DECISION_ROLES) if each.is_harmed]):
+    harmed = [each for each in case.readings(*DECISION_ROLES) if each.is_harmed]
+    if not (changes := [*(each.change() for each in harmed), *case.stark.values()]):
         return None
-    changes = listed(each.change() for each in harmed)
-    opening = f"Do not ship. The treatment showed harm{harmed[0].when()}: {changes}."
+    opening = f"Do not ship. The treatment showed harm{harmed[0].when() if harmed else ''}: {listed(changes)}."
     return Verdict("abort", _sentences(opening, *_cautions(case, harmed)))
 
 

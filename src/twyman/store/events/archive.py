@@ -67,6 +67,10 @@ class Archive:
         with self._step() as catalog:
             return snapshots.take(catalog, selection, target)
 
+    def history(self, selection: snapshots.Selection, target: Path) -> tuple[dict[str, str], int]:
+        with self._step() as catalog:
+            return snapshots.as_stored(catalog, selection, target), catalog.compacted(self._inbox.name)
+
     def ids_of(self, environment: str, unit: str) -> set[str]:
         with self._step() as catalog:
             return removal.ids_of(catalog, environment, unit)

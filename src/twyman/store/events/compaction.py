@@ -23,10 +23,11 @@ _decode = msgspec.json.Decoder(Batch).decode
 
 @dataclass
 class Round:
+    after: int  # the last request that was in Parquet before
     compacted: int  # the last request that is now in Parquet
     full: bool = False  # so more may be waiting
     counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # by environment
-    tables: list[tuple[str, dict[str, pa.Table]]] = field(default_factory=list)
+    tables: list[tuple[str, str, pa.Table]] = field(default_factory=list)  # environment, kind and new rows
     shelves: set[Shelf] = field(default_factory=set)  # that gained a file
 
 
@@ -37,11 +38,11 @@ def day_of(seconds: float) -> str:
 def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
     compacted = catalog.compacted(inbox.name)
     if not (requests := list(inbox.after(compacted, ROUND_BYTES))):
-        return Round(compacted)
+        return Round(compacted, compacted)
     by_environment: dict[str, list[Batch]] = defaultdict(list)
     for _, environment, text in requests:
         by_environment[environment].append(_decode(text))
-    done = Round(requests[-1][0], sum(len(text) for _, _, text in requests) >= ROUND_BYTES)
+    done = Round(compacted, requests[-1][0], sum(len(text) for _, _, text in requests) >= ROUND_BYTES)
     added: list[File] = []
     columns: dict[tuple[str, str], Columns] = {}
     for environment, batches in by_environment.items():
@@ -54,7 +55,7 @@ def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
             columns[environment, kind] = known
             table = known.widen(rows.table(kind, [events[p] for p in places], batches, origins[places]), sponsor)
             added += parquet.write(catalog, Shelf(environment, kind, day), table.schema, [table])
-            done.tables += [(environment, {kind: table})] if with_tables else []
+            done.tables += [(environment, kind, table.select(rows.schema(kind).names))] if with_tables else []
     catalog.commit(added, columns=columns, progress=(inbox.name, done.compacted))
     done.shelves = {file.shelf for file in added}
     return done

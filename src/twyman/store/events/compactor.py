@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -29,13 +30,13 @@ class Compactor:
         self.queued_bytes = 0
         self.failures = 0
         self._folder, self._clock, self._report = folder, clock, report
-        self._worker: Worker | None = None
-        self._turn = threading.Lock()  # of the worker
+        self._worker: Worker[Archive] | None = None
+        self._turn = threading.RLock()  # of the worker
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
 
     def start(self, inbox: Inbox) -> None:
-        self._worker = Worker(self._folder)
+        self._worker = Worker(partial(Archive, self._folder), "compacts events")
         self._stopping.clear()
         self._thread = threading.Thread(target=self._run, args=[inbox], name="event compactor", daemon=True)
         self._thread.start()
@@ -70,8 +71,9 @@ class Compactor:
     def _round(self, inbox: Inbox) -> Round:
         with storage_errors():
             try:
-                done = self.call(Archive.compact, self.wants_tables)
-                self._report(done)
+                with self._turn:  # so that rounds are reported in order
+                    done = self.call(Archive.compact, self.wants_tables)
+                    self._report(done)
                 inbox.trim(done.compacted)
             finally:
                 self.queued_bytes = inbox.queued_bytes()

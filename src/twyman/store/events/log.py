@@ -4,15 +4,14 @@ import asyncio
 import math
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import pyarrow as pa
 
 from twyman.errors import InputError
 from twyman.store.events import rows, snapshots
@@ -23,12 +22,12 @@ from twyman.store.events.compactor import Compactor, logger
 from twyman.store.events.disk import Unavailable, sync
 from twyman.store.events.inbox import Inbox, Reject, Request
 from twyman.store.events.snapshots import Selection, Snapshot, Uses
-from twyman.store.events.wire import Batch, Sorted, as_json, sort_events
+from twyman.store.events.wire import Batch, Sorted
 from twyman.store.events.writer import Overloaded, Writer
 
 MOST_QUEUED_BYTES = 256 * 2**20  # a report waits until these are compacted
 
-Subscriber = Callable[[str, Mapping[str, pa.Table]], None]
+Subscriber = Callable[[Round], None]
 Moment = datetime | float  # or seconds since 1970
 
 
@@ -38,7 +37,7 @@ class _Running(NamedTuple):
 
 
 class EventLog:
-    """Only `append`, `record` and `subscribe` need `start`. The rest works with or without a server on the folder."""
+    """Only `append` and `subscribe` need `start`. The rest works with or without a server on the folder."""
 
     def __init__(self, folder: Path | str, clock: Callable[[], float] = time.time) -> None:
         self.folder = Path(folder).absolute()
@@ -73,12 +72,6 @@ class EventLog:
         """Returns once the events are on disk, or raises Overloaded or Unavailable."""
         batch = Batch(events.events, self.clock(), sent_at, public, user_agent)
         await asyncio.wrap_future(self._submit(environment, batch, events.rejects))
-
-    def record(self, environment: str, events: Iterable[Mapping[str, Any]]) -> None:
-        """For the server's own events. It neither waits nor raises: a loss shows in `counts`."""
-        found = sort_events(map(as_json, events))
-        with suppress(Overloaded, Unavailable):
-            self._submit(environment, Batch(found.events, self.clock()), found.rejects)
 
     def _submit(self, environment: str, batch: Batch, rejects: list[tuple[str, str]]) -> Future[None]:
         def account(error: BaseException | None) -> None:
@@ -116,20 +109,30 @@ class EventLog:
         with snapshots.scratch(self.folder) as target:
             yield self.compactor.call(Archive.snapshot, selection, target)
 
+    @contextmanager
+    def history(self, environment: str, since: Moment) -> Iterator[tuple[dict[str, str], int]]:
+        """For a subscriber to start from: a folder of files for each kind, and the last request that they hold."""
+        with snapshots.scratch(self.folder) as target:
+            yield self.compactor.call(Archive.history, Selection(environment, {}, _seconds(since)), target)
+
+    def drain(self) -> None:
+        """Returns once subscribers have been told of every event that is acknowledged."""
+        with self._drained():
+            pass
+
     def subscribe(self, callback: Subscriber) -> None:
-        """It gets an environment and its new rows by kind, on another thread. Compaction waits for it."""
+        """It gets the rounds in order, on another thread, and compaction waits for it. A crash may skip one."""
         self._subscribers.append(callback)
         self.compactor.wants_tables = True
 
     def _publish(self, done: Round) -> None:
         for environment, counts in done.counts.items():
             self._activity.count(environment, **counts)
-        for environment, tables in done.tables:
-            for callback in self._subscribers:
-                try:
-                    callback(environment, tables)
-                except Exception:
-                    logger.exception("A subscriber to the event log failed.")
+        for callback in self._subscribers:
+            try:
+                callback(done)
+            except Exception:
+                logger.exception("A subscriber to the event log failed.")
 
     def recent(self, environment: str) -> list[dict[str, Any]]:
         """The latest events since the start, newest first, in the wire format and with `received_at`."""

@@ -68,15 +68,23 @@ def outdated(catalog: Catalog, selection: Selection) -> list[File]:
 def take(catalog: Catalog, selection: Selection, target: Path) -> Snapshot:
     for file in outdated(catalog, selection):
         parquet.rewrite(catalog, [file])
-    snapshot = Snapshot({})
+    snapshot = Snapshot(as_stored(catalog, selection, target))
+    for kind in snapshot.paths:
+        files = selection.files(catalog, kind)
+        read = catalog.columns(selection.environment, kind).require(selection.uses.get(kind, {}))
+        if unseen := [name for name in read if not _has_values(catalog, files, name)]:
+            snapshot.unseen[kind] = unseen
+    return snapshot
+
+
+def as_stored(catalog: Catalog, selection: Selection, target: Path) -> dict[str, str]:
+    """A folder for each kind that has rows. Its files may differ in their properties' columns."""
+    paths = {}
     for kind in rows.KINDS.values():
         if files := selection.files(catalog, kind):
             link(catalog, {target / kind / file.name: file for file in files})
-            snapshot.paths[kind] = str(target / kind)
-            read = catalog.columns(selection.environment, kind).require(selection.uses.get(kind, {}))
-            if unseen := [name for name in read if not _has_values(catalog, files, name)]:
-                snapshot.unseen[kind] = unseen
-    return snapshot
+            paths[kind] = str(target / kind)
+    return paths
 
 
 def link(catalog: Catalog, files: Mapping[Path, File]) -> None:

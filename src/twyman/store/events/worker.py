@@ -1,4 +1,4 @@
-"""Runs the archive in a process of its own, where it cannot slow the event loop."""
+"""Keeps an object in a process of its own, where its work cannot slow the event loop."""
 
 import gc
 import os
@@ -10,21 +10,21 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Concatenate, Generic, ParamSpec, TypeVar, cast
 
-from twyman.store.events.archive import Archive, storage_errors
 from twyman.store.events.disk import Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Resident = TypeVar("Resident")
 
 
-class Worker:
-    """For one thread at a time. A process that has died is replaced at the next call."""
+class Worker(Generic[Resident]):
+    """For one thread at a time. A process that has died is replaced at the next call, and makes its object anew."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, make: Callable[[], Resident], job: str) -> None:
+        """`job` completes "The process that ..."."""
+        self._make, self._job = make, job
         self._spawn()
 
     def _spawn(self) -> None:
@@ -33,14 +33,15 @@ class Worker:
         program = f"from {__name__} import serve; serve()"
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", program, self._folder, str(theirs.fileno()), str(os.getpid())],
+                [sys.executable, "-P", "-c", program, self._job, str(theirs.fileno()), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the server, which still needs the worker to finish
             )
+            self._pipe.send(self._make)
 
-    def call(self, step: Callable[Concatenate[Archive, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+    def call(self, step: Callable[Concatenate[Resident, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         if self.process.poll() is not None:
             self.close()
             self._spawn()
@@ -49,7 +50,7 @@ class Worker:
             result = self._pipe.recv()
         except (EOFError, OSError) as error:
             self.close()
-            raise Unavailable("The process that compacts events has stopped, and will be restarted.") from error
+            raise Unavailable(f"The process that {self._job} has stopped, and will be restarted.") from error
         except BaseException:
             self.close()  # or its late answer would be taken for the next call's
             raise
@@ -64,17 +65,17 @@ class Worker:
 
 
 def serve() -> None:
-    folder, descriptor, parent = sys.argv[1:]
+    _, descriptor, parent = sys.argv[1:]  # the first names it in a list of processes
     threading.Thread(target=_die_with, args=[int(parent)], daemon=True).start()
-    gc.freeze()
-    pipe, archive = Connection(int(descriptor)), None
+    pipe, resident = Connection(int(descriptor)), None
     with suppress(EOFError, ConnectionError):
+        make = pipe.recv()
+        gc.freeze()
         while True:
             step, arguments, named = pipe.recv()
             try:
-                with storage_errors():
-                    archive = archive or Archive(Path(folder))
-                    result = step(archive, *arguments, **named)
+                resident = resident or make()
+                result = step(resident, *arguments, **named)
             except Exception as error:
                 error.add_note(traceback.format_exc())
                 result = error

@@ -1,0 +1,121 @@
+"""Which of some new rows count for a metric, and with what value, by the same SQL as a scorecard."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from twyman.engines import Engine, open_engine
+from twyman.query import events, sql
+from twyman.query.catalogue import Catalogue
+from twyman.query.formula import Filter, Formula
+from twyman.query.relation import As, Field, Relation, plain_name, require
+from twyman.query.scan import Scan
+from twyman.service.uses import uses_of
+from twyman.service.watching.index import hashed
+from twyman.service.watching.plans import Definition, Plan
+from twyman.spec.load import Spec
+from twyman.spec.location import Location
+from twyman.spec.project import Project
+from twyman.stats.moments import Array
+from twyman.store.events import rows
+from twyman.store.events.columns import Columns, Use
+from twyman.store.events.properties import Properties, column_name
+
+EVENT = np.dtype([("id", "i8"), ("measure", "i2"), ("value", "f8"), ("time", "i8"), ("received", "i8")])
+
+_ROW = "twyman row"  # no property's column has a space
+_ALWAYS = events.Clock(0, 0, 2**62)
+
+
+def instants(column: pa.ChunkedArray) -> Array:
+    return np.asarray(column.cast(pa.int64()).to_numpy())
+
+
+class Labeller:
+    """Of one table of new rows. `stack` closes its engine, which would otherwise keep every table."""
+
+    def __init__(self, kind: str, table: pa.Table, stack: ExitStack) -> None:
+        self._kind, self._table, self._stack = kind, table, stack
+        self._relations: dict[str, Relation] = {}
+        self._ids: dict[str, Array] = {}
+
+    def events(self, definition: Definition) -> tuple[Formula, Array]:
+        """The metric's formula, and an EVENT for each of its measures that a row counts for."""
+        project = Project.model_construct(metrics=definition.metrics, sources=definition.sources, experiments={})
+
+        def attach(name: str) -> Relation:
+            uses: dict[str, Use] = {definition.sources[name].time: "any", **uses_of(project, name)["events"]}
+            return self._attach(uses, definition.timezone)
+
+        catalogue = Catalogue(Spec(project, Path(), "The server's definitions"), attach)
+        formula = catalogue.compile(definition.name)
+        assert isinstance(formula, Formula)
+        found = []
+        for place, measure in enumerate(formula.measures):
+            assert measure.selection
+            scan, source = catalogue.scans[measure.selection.source], definition.sources[measure.selection.source]
+            met = self._meeting(scan, source.time, measure.selection.filter, measure.value)
+            own = np.empty(len(met["unit"]), EVENT)
+            own["id"], own["received"] = self._ids_in(source.unit)[met["unit"]], self._received[met["unit"]]
+            own["measure"], own["value"], own["time"] = place, met["value"], met["event_time"]
+            found.append(own)
+        return formula, np.concatenate(found)
+
+    def exposures(self, plan: Plan) -> Array:
+        """A mask of the rows that meet the plan's `exposures.where`."""
+        project = Project.model_construct(exposures=plan.exposures, experiments={})
+        scan = Scan(self._attach(uses_of(project)["exposures"], plan.timezone))
+        met = self._meeting(scan, "timestamp", scan.filter(plan.exposures.where), None)
+        return np.isin(np.arange(len(self._table)), met["unit"])
+
+    def _meeting(self, scan: Scan, time: str, condition: Filter, value: str | None) -> dict[str, Array]:
+        """Each row stands for a unit of its own, since its real unit differs from run to run."""
+        relation = scan.reader.relation
+        keys = {"id": Field(_ROW, As.INTEGER), "t": Field(require(relation, time, "the key `time`").name, As.INSTANT)}
+        columns = sql.cols(["unit", "event_time"]) | {"value": sql.col(value) if value else sql.lit(1)}
+        tests = [*events.meets(condition), *(sql.not_null(each.copy()) for each in columns.values())]
+        labelled = events.labelled(scan, keys, _ALWAYS, self._directory, ages=False)
+        return self._engine.fetch(sql.select(columns, labelled, where=tests))
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return self._stack.enter_context(closing(open_engine()))
+
+    @cached_property
+    def _directory(self) -> str:
+        numbers = self._attach({}, "UTC").read({name: Field(_ROW, As.INTEGER) for name in ("id", "unit")})
+        self._engine.stage("directory", sql.select(sql.cols(["id", "unit"]) | {"t": sql.lit(0)}, numbers))
+        return "directory"
+
+    @cached_property
+    def _properties(self) -> Properties:
+        return Properties(self._kind, self._table)
+
+    @cached_property
+    def _received(self) -> Array:
+        return instants(self._table["received_at"])
+
+    def _attach(self, uses: Mapping[str, Use], timezone: str) -> Relation:
+        columns = Columns(self._kind)
+        for name in columns.require(uses):
+            columns.by_name[name].observe(self._properties.types(name))
+        if (key := repr((columns.by_name, timezone))) not in self._relations:
+            table = columns.conform(self._table, self._properties if columns.by_name else None)
+            table = table.append_column(_ROW, pa.array(np.arange(len(table))))
+            self._relations[key] = self._engine.attach(Location(self._kind, frame=table, timezone=timezone))
+        return self._relations[key]
+
+    def _ids_in(self, name: str) -> Array:
+        """An event without the property is matched by the id given to `track`."""
+        if name not in self._ids:
+            if plain_name(name) in rows.schema(self._kind).names:
+                own = self._table[plain_name(name)].cast(pa.string())
+            else:
+                own = self._properties.column(column_name(self._kind, name) or "", "text")
+            self._ids[name] = hashed(pc.coalesce(own, self._table["user_id"]).to_pylist())
+        return self._ids[name]

@@ -1,0 +1,88 @@
+"""What the watch must know of each run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from pydantic import TypeAdapter
+
+from twyman.service import documents
+from twyman.service.workspace import Workspace
+from twyman.spec.experiment import Experiment
+from twyman.spec.logs import Exposures, Source
+from twyman.spec.metrics import Composite, Conversion, Count, EventMetric, Mean, Metric, Ratio, Sum
+from twyman.spec.values import Timezone
+from twyman.store.runs import Run
+
+_FOLLOWED = (Count, Sum, Mean, Conversion, Ratio, Composite)  # these can be kept as running totals
+_ZONE = TypeAdapter(Timezone)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A metric with all that it needs. Runs whose definitions have one identity share the work."""
+
+    name: str
+    metrics: Mapping[str, Metric]  # it and its parts
+    sources: Mapping[str, Source]  # each with the column of its unit
+    timezone: str
+
+    @cached_property
+    def identity(self) -> str:
+        return repr(self)
+
+
+@dataclass(frozen=True)
+class Plan:
+    version: int
+    started_at: datetime
+    experiment: Experiment
+    exposures: Exposures
+    timezone: str
+    weights: tuple[float, ...]  # by arm
+    aborted: tuple[str, ...]
+    watched: tuple[Definition, ...]
+    unwatched: tuple[str, ...]
+
+
+def plans(workspace: Workspace) -> dict[str, Plan]:
+    """A paused run is followed too, since it may go on."""
+    return {
+        key: _plan(workspace, key, run) for key, run in workspace.runs.items() if run.is_running or not run.ended_at
+    }
+
+
+def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
+    project, experiment = workspace.project, workspace.experiment(key)
+    exposures = Exposures.model_validate(run.definition.get("exposures", {}))
+    timezone = ZoneInfo(_ZONE.validate_python(run.definition.get("timezone", "UTC"))).key
+    watched, unwatched = [], []
+    for name in dict.fromkeys([*experiment.oec, *experiment.guardrails]):
+        metrics = {each: project.metrics[each] for each in documents.with_parts(project, [name])}
+        read = [str(each.source) for each in metrics.values() if isinstance(each, EventMetric)]
+        sources = {each: _with_unit(project.sources[each], experiment) for each in read}
+        is_outside = any(log.path for log in (exposures, *sources.values()))
+        if is_outside or not all(isinstance(each, _FOLLOWED) for each in metrics.values()):
+            unwatched.append(name)
+        else:
+            watched.append(Definition(name, metrics, sources, timezone))
+    weights = tuple((run.served.weights or experiment.variants).get(arm, 0.0) for arm in experiment.arms)
+    return Plan(
+        run.served.version,
+        run.started_at,
+        experiment,
+        exposures,
+        timezone,
+        weights,
+        run.served.aborted,
+        tuple(watched),
+        tuple(unwatched),
+    )
+
+
+def _with_unit(source: Source, experiment: Experiment) -> Source:
+    return (
+        source if "unit" in source.model_fields_set else source.model_copy(update={"unit": experiment.unit_attribute})
+    )
