@@ -93,7 +93,7 @@ def logs(seed, size, splits):
     seen = pd.concat([first, again]).sample(frac=1, random_state=seed).reset_index(drop=True)
 
     who = np.repeat(np.arange(size), random.poisson(12 * appetite))
-    amount = random.lognormal(2.3, 0.8, len(who)) * np.where(variant[who] == "B", 1.1, 1)
+    amount = random.lognormal(2.3, 0.8, len(who))
     amount[random.random(len(who)) < 0.03] = np.nan
     happened = pd.DataFrame(
         {
@@ -105,6 +105,7 @@ def logs(seed, size, splits):
             "amount": amount,
         }
     )
+    happened.loc[(variant[who] == "B") & (happened["timestamp"] >= _times(entry[who])), "amount"] *= 1.1
     happened.loc[::211, "amount"] = np.inf
     happened = pd.concat([happened, happened[::40]], ignore_index=True)
 

@@ -148,6 +148,7 @@ def _finding(effects: Effects, raised: Sequence[_Breakdown], breakdowns: Sequenc
     metric, variant = groups.metric.name, groups.variant
     harmed = [Segment(each.dimension, each.groups.labels[place]) for each in raised for place in each.hurt]
     if worst.hurt:
+        is_hidden = _direction(effects, groups.metric, variant) >= 0
         marked, p = worst.hurt, worst.harm_p
         opening = f"{variant} wins overall, but it hurts" if _is_a_win(effects, variant) else f"{variant} hurts"
         message = (
@@ -155,7 +156,8 @@ def _finding(effects: Effects, raised: Sequence[_Breakdown], breakdowns: Sequenc
         )
         if harmed[1:]:
             message += f" It also hurts {listed((f'{each.name} = {each.value}' for each in harmed[1:]), most=5)}."
-        message += " The total hides this harm."
+        message += " The total hides this harm." if is_hidden else f" The harm differs by {name}."
+        p = p if is_hidden else worst.p_value
         remedy = "Try the treatment as that group sees it, and look for a bug. Fix it, or launch without that group."
     else:
         marked, p = groups.extremes(), worst.p_value

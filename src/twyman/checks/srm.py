@@ -48,10 +48,10 @@ def _mismatch(census: Census, seen: str, p: float, cause: Cause) -> Finding:
         f"{census.noun.capitalize()}s were probably lost or added in one arm, so the arms are no longer alike and any "
         "difference may come from that."
     )
+    plan = "" if cause.place else f"Check that {census.plan_hint} state the split that really ran{changes}. "
     usual = (
-        f"Check that {census.plan_hint} state the split that really ran{changes}. If so, look for a step that treats "
-        "the arms differently: a redirect, a crash before the exposure is logged, a bot filter, or a filter on the "
-        "export."
+        f"{plan}Look for a step that treats the arms differently{cause.place and f' {cause.place}'}: a redirect, a "
+        "crash before the exposure is logged, a bot filter, or a filter on the export."
     )
     message, remedy = (" ".join(filter(None, each)) for each in [(seen, cause.story, why), (usual, cause.cure)])
     return Finding("srm", "block", message, remedy, p_value=p, chart=cause.chart)

@@ -1,5 +1,6 @@
 """Where and when a sample ratio mismatch arose: the smallest part without which the split is as planned."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,6 +24,7 @@ class Cause:
     story: str
     cure: str
     chart: Chart | None = None
+    place: str = ""  # where it lies, if that is known
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,13 @@ def diagnose(evidence: Evidence) -> Cause:
         worst = max(confined, key=lambda each: _statistic(census, each.counts))
         share = percent(worst.counts[:, arm].sum() / worst.counts.sum())
         way_out = (
-            f" To analyse the rest meanwhile, add `exclude: [{{{worst.exclusion}, reason: ...}}]` to the experiment."
+            f"To analyse the rest meanwhile, add `exclude: [{{{worst.exclusion}, reason: ...}}]` to the experiment."
         )
         return Cause(
             f"It lies {worst.where}, where {census.arms[arm]} has {share}. Elsewhere the split is as planned.",
-            f"Look for what treats the arms differently {worst.where}.{way_out if evidence.period else ''}",
+            way_out if evidence.period else "",
             worst.chart,
+            worst.where,
         )
     looked = ["day"] * (len(census.entrants) > 1) + ["segment"] * bool(census.segments)
     story = f"It is not confined to one {' or '.join(looked)}." if looked else ""
@@ -105,7 +108,12 @@ def _segments(census: Census, arm: int) -> Iterator[_Part]:
         labels = tuple(census.segments[n].value for n in places)
         for place, value in zip(places, labels, strict=True):
             chart = _chart(census, arm, counts[places], name, labels, (value,))
-            yield _Part(counts[place], f"in {name} = {value}", f"segment: {{{name}: {value!r}}}", chart)
+            yield _Part(
+                counts[place],
+                f"in {name} = {value}",
+                f"segment: {json.dumps({name: value}, ensure_ascii=False)}",
+                chart,
+            )
 
 
 def _days(evidence: Evidence, arm: int) -> Iterator[_Part]:

@@ -22,6 +22,9 @@ Kind = Literal["TABLE", "VIEW"]
 _Result = TypeVar("_Result")
 
 _SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET enable_progress_bar = false")
+# Reusing freed blocks spares the system a fresh page for each. It reserves address space, so small jobs go without.
+_RECYCLING = "SET block_allocator_memory = '2GB'"
+_LARGE_JOB_BYTES = 100 * 2**20
 
 
 class QueryError(InputError):
@@ -60,6 +63,7 @@ class Database:
         self._kinds: dict[str, Kind] = {}
         self._macros: set[str] = set()
         self._record = [_SETTINGS[0]]
+        self._bytes, self._recycles = 0, False
         self.files: set[Path] = set()
 
     def statements(self) -> list[str]:
@@ -71,6 +75,13 @@ class Database:
     def new_file(self) -> Path:
         """A path that is deleted with the connection."""
         return Path(self._scratch.name, self.new_name("copy"))
+
+    def will_read(self, path: Path) -> None:
+        self.files.add(path.absolute())
+        self._bytes += path.stat().st_size
+        if self._bytes > _LARGE_JOB_BYTES and not self._recycles:
+            self._wait_for(lambda: self._connection.execute(_RECYCLING))
+            self._recycles = True
 
     def create(self, kind: Kind, name: str, query: exp.Query) -> None:
         """Name a query, in place of whatever had the name."""

@@ -9,7 +9,7 @@ from twyman.query import sql
 from twyman.query.fates import Fate, excluded, fate_of, has_fate, lacks_id
 from twyman.query.formula import Filter, Selection
 from twyman.query.relation import As, Field
-from twyman.query.scan import Scan
+from twyman.query.scan import Lookup, Scan
 from twyman.query.sql import col
 from twyman.query.units import DAY, UNITS
 
@@ -71,7 +71,14 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
     unmatched = sql.is_null(col("unit", UNITS))
     # What follows a stray exposure before the start may already show the treatment.
     history_end = sql.least(sql.lit(clock.start), col("earliest", UNITS)) if clock.has_strays else clock.start
+    has_exceptions = "event_id" in keys or bool(clock.gaps)
+    counted = [
+        (sql.all_of([time >= first, time < clock.cutoff]), Fate.USED),
+        (sql.all_of([time < history_end, time >= clock.history_start, exp.Not(this=unmatched.copy())]), Fate.HISTORY),
+    ]
+    # Most events count, so those tests come first unless something can overrule them.
     tests = [
+        *([] if has_exceptions else counted),
         (sql.is_null(time), Fate.NO_TIME),
         (time >= clock.cutoff, Fate.TOO_LATE),
         (time < clock.history_start, Fate.TOO_EARLY),
@@ -81,18 +88,19 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
         (sql.all_of([unmatched, time < clock.start]), Fate.TOO_EARLY),
         (unmatched, Fate.UNMATCHED),
         *excluded(time, clock.gaps),
-        (time >= first, Fate.USED),
-        (time < history_end, Fate.HISTORY),
+        *(counted if has_exceptions else []),
     ]
     columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
     columns["event_time"] = time
     if ages:
         columns["age"] = time - first
-    columns |= {each.name: sql.narrowed(col("code", each.name), len(each.values)) for each in scan.lookups.values()}
+    columns |= {each.name: sql.narrowed(_code(each), len(each.values)) for each in scan.lookups.values()}
     columns |= {name: tree.copy() for tree, name in (scan.flags | scan.others).items()}
-    columns |= {name: sql.finite(tree.copy()) for tree, name in scan.numbers.items()}
-    computed = [sql.not_finite(tree.copy()) for tree in scan.numbers if not isinstance(tree, exp.Column)]
-    columns["odd"] = sql.any_of([col("odd", "e"), *computed])
+    computed = [tree for tree in scan.numbers if not isinstance(tree, exp.Column)]  # plain ones are clean already
+    columns |= {
+        name: sql.finite(tree.copy()) if tree in computed else tree.copy() for tree, name in scan.numbers.items()
+    }
+    columns["odd"] = sql.any_of([col("odd", "e"), *(sql.not_finite(tree.copy()) for tree in computed)])
 
     joins = [
         sql.join(
@@ -101,9 +109,18 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
             left=True,
         )
         for each in scan.lookups.values()
+        if not each.is_short
     ]
     joins.append(sql.join(sql.table(directory, UNITS), sql.same("id", "e", UNITS), left=True))
     return sql.select(columns, sql.subquery(_cleaned(scan, keys), "e"), *joins)
+
+
+def _code(lookup: Lookup) -> sql.Expr:
+    """NULL or 0 for a value that no filter names."""
+    if not lookup.is_short:
+        return col("code", lookup.name)
+    spellings = exp.Array(expressions=[value.copy() for _, value in lookup.values.values()])
+    return exp.ArrayPosition(this=spellings, expression=lookup.key.copy())
 
 
 def _cleaned(scan: Scan, keys: dict[str, Field]) -> exp.Query:

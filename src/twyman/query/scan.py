@@ -10,15 +10,21 @@ from twyman.query.formula import Filter
 from twyman.query.relation import As, Relation
 
 MOST_COMBINATIONS = 10_000  # of one filter's lists, which are crossed. Further lists are tested row by row
+_SHORT_LIST = 16
 
 
 class Lookup:
-    """Equality tests on one column, answered by one join. A value's code is its place, from 1."""
+    """Equality tests on one column, answered by one search. A value's code is its place, from 1."""
 
     def __init__(self, name: str, key: sql.Expr) -> None:
         self.name = name
         self.key = key
         self.values: dict[object, tuple[int, sql.Expr]] = {}
+
+    @property
+    def is_short(self) -> bool:
+        """Searching a short list of texts is quicker than a join."""
+        return len(self.values) <= _SHORT_LIST and all(isinstance(each, str) for each in self.values)
 
     def code(self, value: sql.Expr) -> int:
         literal = value.find(exp.Literal)

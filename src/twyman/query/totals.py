@@ -175,8 +175,10 @@ def _labels(selections: Sequence[Selection]) -> tuple[sql.Expr, list[exp.Join], 
     tested = [name for name, _ in selections[0].filter.codes]
     if not tested:
         return sql.cast(sql.lit(0), "int"), [], []
-    passing = [[sorted(codes) or [0] for _, codes in each.filter.codes] for each in selections]  # no code is 0
-    ranges = [(min(each[n][0] for each in passing), max(each[n][-1] for each in passing)) for n in range(len(tested))]
+    passing = [[sorted(codes) or [0] for _, codes in each.filter.codes] for each in selections]  # 0 is out of range
+    ranges = [
+        (max(1, min(each[n][0] for each in passing)), max(each[n][-1] for each in passing)) for n in range(len(tested))
+    ]
     strides = [math.prod(high + 1 for _, high in ranges[place + 1 :]) for place in range(len(tested))]
     rows = [
         (sum(code * stride for code, stride in zip(codes, strides, strict=True)), label)

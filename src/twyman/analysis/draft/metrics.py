@@ -9,6 +9,7 @@ from sqlglot import exp
 from twyman.analysis import guess
 from twyman.analysis.draft.survey import Log, first, variety
 from twyman.analysis.job import Job
+from twyman.analysis.probes.losses import COUNTER_NAMES
 from twyman.errors import InputError
 from twyman.query import inspection, sql
 from twyman.query.relation import Holds
@@ -79,7 +80,7 @@ def _numbers(job: Job, log: Log, event: str | None) -> Iterator[Proposal]:
         *guess.visit_columns(log.others),
     ]
     columns = [column for column in log.others if guess.is_measurement(column) and column.name not in labels]
-    columns = [column for column in columns if slug(column.name) not in _CALENDAR]
+    columns = [column for column in columns if slug(column.name) not in (*_CALENDAR, *COUNTER_NAMES["sequence"])]
     for column in sorted(columns, key=lambda each: not guess.adds_up(each.name))[:_MOST_NUMBERS]:
         try:
             found = job.engine.fetch(inspection.carriers(log.relation, column.name, event, _MOST_CARRIERS + 1))

@@ -18,7 +18,7 @@ from twyman.query.kinds import conversion, count
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup
 from twyman.query.sql import col
 
-_USUAL_NAMES = {"sequence": ("sequence", "sequence_number", "seq"), "stream": ("stream",)}
+COUNTER_NAMES = {"sequence": ("sequence", "sequence_number", "seq"), "stream": ("stream",)}
 _MOST_LOSS = 0.5  # in the best arm. Beyond it, the column is something other than a counter
 
 
@@ -64,7 +64,7 @@ def _counter(logs: Logs, name: str) -> tuple[sql.Expr, str | None] | None:
 
 
 def _by_usual_name(relation: Relation, key: str) -> Column | None:
-    return next(filter(None, (lookup(relation, name) for name in _USUAL_NAMES[key])), None)
+    return next(filter(None, (lookup(relation, name) for name in COUNTER_NAMES[key])), None)
 
 
 def _gaps(lab: Lab, scanned: Scanned, name: str, sequence: sql.Expr, stream: str | None) -> Gauge | None:

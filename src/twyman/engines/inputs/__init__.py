@@ -29,6 +29,6 @@ def attach(database: Database, location: Location) -> Relation:
 def _file_parts(database: Database, location: Location) -> list[Part]:
     by_format: dict[Format, list[File]] = {}
     for file in find_files(location):
-        database.files.add(file.path.absolute())
+        database.will_read(file.path)
         by_format.setdefault(file.format, []).append(file)
     return [part for kind, files in by_format.items() for part in _READERS[kind](database, location, files)]
