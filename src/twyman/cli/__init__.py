@@ -16,6 +16,7 @@ from twyman.cli.explain import explain
 from twyman.cli.history import history
 from twyman.cli.init import init, schema
 from twyman.cli.keys import keys
+from twyman.cli.people import people
 from twyman.cli.plan import plan
 from twyman.cli.report import report
 from twyman.cli.serve import backup, erase, restore, serve
@@ -41,6 +42,7 @@ for server_command in (
     app.command()(server_command)
 app.command("list")(list_all)
 app.add_typer(keys, name="keys")
+app.add_typer(people, name="people")
 for upkeep_command in (erase, backup, restore):
     app.command()(upkeep_command)
 

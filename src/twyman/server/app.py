@@ -10,12 +10,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from twyman.server import browser_sdk, collect, config, ofrep, rest
 from twyman.server.grant import Grant
 from twyman.server.metrics import Metrics
+from twyman.server.web import site
 from twyman.service.installation import Installation
 
 
 def create_app(installation: Installation) -> ASGIApp:
     metrics = Metrics(installation)
-    router = Router(routes(installation, metrics))
+    *fast, rest_api = routes(installation, metrics)
+    router = Router([*fast, *site.routes(installation), rest_api])
+    site.announce_first_admin(installation)
 
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -27,6 +30,7 @@ def create_app(installation: Installation) -> ASGIApp:
 
 
 def routes(installation: Installation, metrics: Metrics) -> list[BaseRoute]:
+    """All but the web app's. The last takes whatever is left."""
     live = installation.live
 
     def authorise(text: str) -> Grant | None:

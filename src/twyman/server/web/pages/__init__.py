@@ -1,0 +1,43 @@
+"""Every page module, in the order of the navigation."""
+
+from twyman.server.web.pages import (
+    account,
+    audit,
+    editor,
+    environments,
+    events,
+    experiment,
+    experiments,
+    explain,
+    flags,
+    health,
+    jobs,
+    keys,
+    layers,
+    metrics,
+    people,
+    programme,
+    sign_in,
+    upload,
+)
+
+MODULES = (
+    sign_in.pages,
+    account.pages,
+    jobs.pages,
+    experiments.pages,
+    experiment.pages,
+    editor.pages,
+    metrics.pages,
+    programme.pages,
+    upload.pages,
+    flags.pages,
+    layers.pages,
+    events.pages,
+    explain.pages,
+    health.pages,
+    people.pages,
+    keys.pages,
+    environments.pages,
+    audit.pages,
+)

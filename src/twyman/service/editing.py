@@ -1,0 +1,121 @@
+"""Saving one definition from a form. It is applied as a spec, so it is validated, versioned and audited like one."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from twyman.errors import InputError
+from twyman.service import apply, diffs, documents, permissions
+from twyman.service.apply import Applied
+from twyman.service.documents import FILE, Document, Item
+from twyman.service.mistakes import WHOLE, FieldError
+from twyman.service.platform import Actor, Platform
+from twyman.service.refusals import ConflictError
+from twyman.service.workspace import Workspace
+from twyman.store.people import Person
+
+KEY = "key"  # the field that holds a definition's name
+_ASSIGNED = ("experiments", "flags")  # the sections whose entries take their file's settings along
+
+
+class StaleError(ConflictError):
+    """Someone changed the definition after the form was opened."""
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    revision: int
+    created_at: datetime
+    lines: list[str]  # how it differs from the one before
+
+
+def history(platform: Platform, environment: str, item: Item) -> list[Version]:
+    """The newest first."""
+    found = apply.versions(platform, environment, *item)
+    earlier = [None, *(each.body for each in found)]
+    return [
+        Version(new.version, new.revision, new.created_at, list(diffs.lines(old or {}, new.body or {})))
+        for old, new in zip(earlier, found, strict=False)
+    ][::-1]
+
+
+def body_of(workspace: Workspace, section: str, name: str) -> Document:
+    """As it was written, to fill a form."""
+    workspace.require(section, name)
+    return documents.copied(documents.without(workspace.bodies[section, name], FILE))
+
+
+def save(
+    platform: Platform,
+    person: Person,
+    environment: str,
+    item: Item,
+    body: Mapping[str, Any],
+    *,
+    revision: int | None,
+    reason: str = "",
+    dry_run: bool = False,
+) -> Applied:
+    """`revision` is `workspace.changed_at(*item)` as the form saw it, and None for a new definition.
+
+    A `FieldError` names each field by its path within the body, such as `share` or `rules[0].value`.
+    """
+    workspace = platform.workspace(environment)
+    _require_allowed(workspace, person, item, revision)
+    text = json.dumps(spec_of(workspace, item, body), ensure_ascii=False)
+    # What the spec repeats is as of this revision, so a later change to any of it is a conflict, and is not undone.
+    applying = partial(apply.apply, platform, Actor(person.email, environment), text, revision=workspace.revision)
+    try:
+        trial = applying(dry_run=True)
+        if others := [
+            each.subject for each in trial.changes if each.action != "add" and each.subject != ".".join(item)
+        ]:
+            raise InputError(f"Saving this would change {others[0]} too, which came from a file with other settings.")
+        return trial if dry_run else applying(reason=reason)
+    except InputError as error:
+        raise FieldError(_by_field(str(error), item)) from None
+
+
+def spec_of(workspace: Workspace, item: Item, body: Mapping[str, Any]) -> Document:
+    """A whole spec of this definition and those that it may refer to, with the settings of the file it came from."""
+    bodies = {**workspace.bodies, item: body}
+    holdout = ("experiments", str(body.get("holdout")))
+    chosen = [item, holdout] if holdout in bodies else [item]
+    files = [workspace.bodies[each].get(FILE, {}) for each in reversed(chosen) if each in workspace.bodies]
+    document: Document = {key: value for file in files for key, value in file.items()}
+    shared = [each for each in bodies if each[0] not in _ASSIGNED]
+    if item[0] == "flags" and len(chosen) == 1:
+        shared = [each for each in shared if each[0] == "sources"]
+    for each in [*shared, *chosen]:
+        document.setdefault(each[0], {})[each[1]] = documents.without(bodies[each], FILE)
+    return document
+
+
+def _require_allowed(workspace: Workspace, person: Person, item: Item, revision: int | None) -> None:
+    section, name = item
+    permissions.require(person, "experimenter")
+    if revision is None:
+        if not name or item in workspace.bodies:
+            raise FieldError({KEY: f"{name} exists already. Choose another." if name else "This is needed."})
+        return
+    if section == "experiments":
+        permissions.require_owner(person, workspace.experiment(name))
+    workspace.require(section, name)
+    if workspace.changed_at(section, name) != revision:
+        raise StaleError(f"{name} was changed while you were editing it, so nothing was saved.")
+
+
+def _by_field(refusal: str, item: Item) -> dict[str, str]:
+    """Each line of a spec's refusal is `LABEL, line N, PATH: message`."""
+    fields: dict[str, str] = {}
+    for line in refusal.splitlines():
+        line = re.sub(r"^(twyman\.yaml|The server's definitions)(, line \d+)?[,:] ", "", line)
+        own = re.fullmatch(rf"{re.escape('.'.join(item))}(?:\.(.*?))?: (.*)", line)
+        field, message = (own[1] or KEY, own[2][:1].upper() + own[2][1:]) if own else (WHOLE, line)
+        fields[field] = f"{fields.get(field, '')} {message}".strip()
+    return fields

@@ -1,0 +1,3 @@
+NEEDS = {
+    "GET /app/{environment}/experiments": "viewer",
+}

@@ -1,0 +1,38 @@
+NEEDS = {
+    "GET /assets/{name}": "anyone",
+    **{
+        f"{method} /app/{page}": "anyone"
+        for method in ("GET", "POST")
+        for page in ("sign-in", "first-admin", "invitation")
+    },
+    "GET /app/sign-in/provider": "anyone",
+    "GET /app/sign-in/callback": "anyone",
+    "POST /app/sign-out": "viewer",
+    "GET /": "viewer",
+    "GET /app": "viewer",
+    "GET /app/": "viewer",
+    "GET /app/{rest:path}": "viewer",
+    "POST /app/{rest:path}": "viewer",
+    "GET /app/account": "viewer",
+    **{f"POST /app/account/{action}": "viewer" for action in ("name", "password", "end-session", "end-others")},
+    "GET /app/people": "admin",
+    **{f"POST /app/people{action}": "admin" for action in ("", "/link", "/role", "/remove")},
+    "GET /app/environments": "viewer",
+    "POST /app/environments": "admin",
+    "GET /app/{environment}/jobs/{job_id}": "viewer",
+    "GET /app/{environment}/flags": "viewer",
+    "GET /app/{environment}/flags/{key}": "viewer",
+    "POST /app/{environment}/flags/{key}": "experimenter",
+    "POST /app/{environment}/flags/{key}/switch": "experimenter",
+    "GET /app/{environment}/new-flag": "experimenter",
+    "POST /app/{environment}/new-flag": "experimenter",
+    "GET /app/{environment}/layers": "viewer",
+    "GET /app/{environment}/events": "experimenter",
+    "GET /app/{environment}/explain": "viewer",
+    "POST /app/{environment}/explain": "viewer",
+    "GET /app/{environment}/keys": "admin",
+    "POST /app/{environment}/keys": "admin",
+    "POST /app/{environment}/keys/{key_id}/revoke": "admin",
+    "GET /app/{environment}/audit": "admin",
+    "GET /app/{environment}/audit.csv": "admin",
+}
