@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from twyman.errors import InputError
+from twyman.service.oidc_settings import Oidc
 from twyman.spec.document import parse
 from twyman.spec.explain import explain
 from twyman.spec.load import located, read_bytes
@@ -44,7 +46,7 @@ _Domain = Annotated[
 ]
 _PublicUrl = Annotated[
     str,
-    _like(r"https?://[^\s/@?#]+[^\s?#]*", "this is not the server's address. Write it like https://ab.example.org"),
+    _like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "this is not the server's address. Write it like https://ab.example.org"),
     AfterValidator(lambda url: url.rstrip("/")),
 ]
 _WebhookUrl = Annotated[str, _like(r"https?://[^\s/]\S*", "this is not a webhook. Write it like https://HOST/PATH")]
@@ -52,7 +54,7 @@ _AppriseUrl = Annotated[str, _like(r"\w+://\S.*", "this is not an Apprise URL. W
 _MailUrl = Annotated[
     str, _like(r"mailtos?://\S.*", "this is not a mail server. Write it like mailtos://USER:PASSWORD@HOST?from=ADDRESS")
 ]
-Hour = Annotated[int, Field(ge=0, le=23)]
+_Hour = Annotated[int, Field(ge=0, le=23)]
 
 
 class Route(Model):
@@ -80,12 +82,12 @@ class Gate(Model):
 
 class Digest(Model):
     enabled: bool = True
-    hour: Hour = 8
+    hour: _Hour = 8
 
 
 class AaTests(Model):
     enabled: bool = True
-    hour: Hour = 3
+    hour: _Hour = 3
     window: Duration = Field(timedelta(days=7), gt=timedelta(0))
     splits: int = Field(1000, ge=100, le=10_000)
 
@@ -101,6 +103,13 @@ class Operator(Model):
     gates: dict[_Label, Gate] = {}
     digest: Digest = Field(default_factory=Digest)
     aa: AaTests = Field(default_factory=AaTests)
+    oidc: Oidc | None = None
+
+    def last_due(self, hour: int, now: datetime) -> datetime:
+        """When a daily chore at this hour of the operator's day last fell due."""
+        local = now.astimezone(ZoneInfo(self.timezone))
+        today = local.replace(hour=hour, minute=0, second=0, microsecond=0, fold=0)
+        return (today - timedelta(days=local.hour < hour)).astimezone(UTC)
 
 
 def load(folder: Path) -> Operator:

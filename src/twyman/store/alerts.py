@@ -8,6 +8,7 @@ from typing import Literal
 from sqlalchemy import (
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     ForeignKey,
     Index,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    func,
     insert,
     select,
     update,
@@ -71,6 +73,7 @@ class Queued(Alert):
     id: int
     environment: str
     created_at: datetime
+    is_routed: bool  # its destinations have been chosen, if it has any
 
 
 @dataclass(frozen=True)
@@ -114,9 +117,12 @@ def route(connection: Connection, alert: int, planned: Sequence[Delivery]) -> No
         connection.execute(insert(deliveries), [vars(each) for each in planned])
 
 
-def deliveries_of(connection: Connection, ids: Sequence[int]) -> list[Delivery]:
+def deliveries_of(connection: Connection, ids: Sequence[int]) -> dict[int, list[Delivery]]:
     rows = select(deliveries).where(deliveries.c.alert.in_(ids)).order_by(deliveries.c.destination)
-    return [Delivery(*row) for row in connection.execute(rows)]
+    found: dict[int, list[Delivery]] = {each: [] for each in ids}
+    for row in connection.execute(rows):
+        found[row.alert].append(Delivery(*row))
+    return found
 
 
 def due(connection: Connection, now: datetime) -> list[tuple[Queued, Delivery]]:
@@ -132,8 +138,16 @@ def advance(connection: Connection, before: Delivery, after: Delivery) -> bool:
     return bool(connection.execute(update(deliveries).where(*same).values(vars(after))).rowcount)
 
 
+def count_failed(connection: Connection, environment: str) -> int:
+    return connection.scalar(select(func.count()).select_from(deliveries).where(_failed_in(environment))) or 0
+
+
 def revive(connection: Connection, environment: str, now: datetime) -> int:
     """Gives every failed delivery its attempts again, and counts them."""
-    ours = deliveries.c.alert.in_(select(alerts.c.id).where(alerts.c.environment == environment))
-    failed = update(deliveries).where(ours, deliveries.c.state == "failed")
+    failed = update(deliveries).where(_failed_in(environment))
     return connection.execute(failed.values(state="waiting", attempts=0, time=now)).rowcount
+
+
+def _failed_in(environment: str) -> ColumnElement[bool]:
+    ours = select(alerts.c.id).where(alerts.c.environment == environment)
+    return (deliveries.c.state == "failed") & deliveries.c.alert.in_(ours)
