@@ -6,14 +6,13 @@ import pytest
 from collector.server import application
 from collector.support import SECRET, Clock
 from twyman.store.events import EventLog, compactor
-from twyman.store.events.archive import Archive
 
 
 class InProcess:
     """Stands in for the worker where its process is not the point, since each takes a second to start."""
 
-    def __init__(self, folder):
-        self._archive = Archive(folder)
+    def __init__(self, make, job):
+        self._archive = make()
         self.close = self._archive.close
 
     def call(self, step, *arguments):

@@ -76,6 +76,16 @@ def test_a_bad_deploy_on_day_ten_is_caught_among_old_units(site):
     assert len(site.harmed(days=2)) == 2
 
 
+def test_a_later_dip_must_be_deeper_for_an_oec_than_for_a_guardrail(site):
+    site.start(oec=["requests"], guardrails=["succeeded"])
+    units = site.visit(6000)
+    site.look(days=1, minutes=1)
+    site.send(
+        site.requests({unit: arm for unit, arm in units.items() if arm == "control" or site.random.random() > 0.3})
+    )
+    assert site.harmed(seconds=1) == {("new", "succeeded")}
+
+
 def test_a_jump_of_the_clock_loses_no_window(site):
     site.start()
     site.visit(1000, new=0.2)

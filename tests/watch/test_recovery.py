@@ -54,17 +54,15 @@ def test_a_later_server_keeps_the_alarms_and_tells_its_listeners_of_new_ones(sit
     assert watch.worker.process.poll() is not None
 
 
-def test_a_run_that_comes_back_has_its_units_and_a_restart_has_none(site):
+def test_a_pause_keeps_the_units_and_a_restart_has_none(site):
     site.start("other")
     site.start()
     site.visit(1000, new=0.2)
-    site.look()
+    site.serve(paused=True)
+    assert sum(site.look().units.values()) == 1000
     site.serve(ended_at=site.clock(), state="stopped")
     site.look("other")
     assert "test" not in site.watch.vitals(site.actor.environment)
-    site.serve(state="running")
-    assert sum(site.look().units.values()) == 1000
-    site.serve(ended_at=site.clock(), state="stopped")
     site.start(version=2)
     vitals = site.look()
     assert (vitals.version, sum(vitals.units.values()), vitals.harms) == (2, 0, ())

@@ -3,6 +3,7 @@
 Each window of time is tested by itself, so that a long healthy past cannot drown a fresh incident.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from twyman.stats.moments import Array, Moments, divide
 
 WINDOWS = (300, 3600, 21_600)  # each length is laid end to end from the first exposure
 INCIDENT = 0.1  # a later window sees only a part of the run, where a smaller dip may be made up elsewhere
+OEC_INCIDENT = 0.5  # and a treatment that wins may well bring purchases forward from it
 MISMATCH_BUDGET = 0.002
 LEAST_WAIT = 900  # for late exposures
 LONGEST_SILENCE = 7200  # of a whole arm, that late exposures may explain
@@ -45,9 +47,14 @@ def window_share(length: int, place: Array | int) -> Array:
     return np.where(np.equal(place, 0), 1, usual / ((place - 1 + usual) * (place + usual))) / (2 * len(WINDOWS))
 
 
-def tolerated(tolerance: Array | float, place: Array | int, gap: float, elapsed: float) -> Array:
-    """In a window that has been open for `elapsed`. An arm that reports `gap` later may be that far behind or ahead."""
-    return np.asarray(np.maximum(tolerance, INCIDENT * np.greater(place, 0)) + 2 * gap / max(elapsed, 1))
+def tolerated(guardrails: Mapping[str, float | None], metric: str, place: Array | int) -> Array:
+    incident = INCIDENT if metric in guardrails else OEC_INCIDENT
+    return np.asarray(np.maximum(guardrails.get(metric) or 0, incident * np.greater(place, 0)))
+
+
+def slack(gap: float, elapsed: float) -> float:
+    """How far off an arm may seem, if it reports `gap` later than the other, in a window that is `elapsed` old."""
+    return 2 * gap / max(elapsed, 1)
 
 
 def harm_p(contests: Contests) -> Array:

@@ -32,8 +32,6 @@ class _Environment:
     as_of: datetime
     revision: int = 0
     plans: Mapping[str, Plan] = field(default_factory=dict)
-    ended: frozenset[tuple[str, int]] = frozenset()  # runs, by key and version
-    running: frozenset[str] = frozenset()
     sent: int = 0  # the revision whose plans the process has
     feed: Feed | None = None  # while it has runs to follow
     raised: dict[tuple[str, int], list[Alarm]] = field(default_factory=dict)
@@ -91,105 +89,99 @@ class Watch:
             with self._platform.database.reading() as connection:
                 names = environments.revisions(connection)
             for name in names:
-                scene = self._environments.setdefault(name, _Environment(name, self._opened_at))
+                place = self._environments.setdefault(name, _Environment(name, self._opened_at))
                 try:
-                    has_alarm |= self._publish(scene, self._follow(scene, thorough))
-                    scene.is_failing = False
+                    has_alarm |= self._publish(place, self._follow(place, thorough))
+                    place.is_failing = False
                 except Exception as error:
-                    self._fail(scene, error)
+                    self._fail(place, error)
         for listener in self.listeners if has_alarm else ():
             listener()
 
-    def _follow(self, scene: _Environment, thorough: bool) -> Mapping[str, Vitals]:
+    def _follow(self, place: _Environment, thorough: bool) -> Mapping[str, Vitals]:
         now = self._platform.clock()
-        self._refresh(scene)
-        if not scene.plans:
-            if scene.feed and self.worker:
-                self.worker.call(Follower.forget, scene.name)
-            scene.feed, scene.as_of = None, now
+        self._refresh(place)
+        if not place.plans:
+            if place.feed and self.worker:
+                self.worker.call(Follower.forget, place.name)
+            place.feed, place.as_of = None, now
             return {}
         if not self.worker:
             self.worker = Worker(Follower, "watches guardrails")
             self._log.subscribe(self._receive)
-        feed = scene.feed = scene.feed or Feed(scene.name)
+        feed = place.feed = place.feed or Feed(place.name)
         self._log.drain()
         found = None
         with suppress(Unavailable):  # the process has died
-            found = self._advance(self.worker, scene, feed, now, thorough)
+            found = self._advance(self.worker, place, feed, now, thorough)
         if found is None and not self._stopping.is_set():
-            self._rebuild(self.worker, scene, feed)
-            found = self._advance(self.worker, scene, feed, now, thorough)
+            self._rebuild(self.worker, place, feed)
+            found = self._advance(self.worker, place, feed, now, thorough)
         if found is None:
             raise Unavailable("The watch fell behind the event log, and will read it again.")
-        scene.as_of = now
+        place.as_of = now
         return found
 
     def _advance(
-        self, worker: Worker[Follower], scene: _Environment, feed: Feed, now: datetime, thorough: bool
+        self, worker: Worker[Follower], place: _Environment, feed: Feed, now: datetime, thorough: bool
     ) -> dict[str, Vitals] | None:
         tables = feed.take()
-        self._refresh(scene)  # after the rows, so that every run that they name is known
-        if tables is None or feed.position is None:
+        self._refresh(place)  # after the rows, so that every run that they name is known
+        if tables is None:
             return None
-        changed = scene.plans if scene.sent != scene.revision else None
-        found = worker.call(Follower.advance, scene.name, changed, tables, now, thorough)
-        scene.sent = scene.revision
+        changed = place.plans if place.sent != place.revision else None
+        found = worker.call(Follower.advance, place.name, changed, tables, now, thorough)
+        place.sent = place.revision
         return found
 
-    def _rebuild(self, worker: Worker[Follower], scene: _Environment, feed: Feed) -> None:
-        start = min((each.started_at for each in scene.plans.values()), default=scene.as_of) - HEAD_START
-        with self._log.history(scene.name, start) as (paths, position):
-            self._refresh(scene)
-            worker.call(Follower.rebuild, scene.name, scene.plans, paths, scene.as_of)
+    def _rebuild(self, worker: Worker[Follower], place: _Environment, feed: Feed) -> None:
+        start = min((each.started_at for each in place.plans.values()), default=place.as_of) - HEAD_START
+        with self._log.history(place.name, start) as (paths, position):
+            self._refresh(place)
+            worker.call(Follower.rebuild, place.name, place.plans, paths, place.as_of)
         feed.position = position
 
-    def _refresh(self, scene: _Environment) -> None:
+    def _refresh(self, place: _Environment) -> None:
         with self._platform.database.reading() as connection:
-            if environments.revisions(connection)[scene.name] == scene.revision:
+            if environments.revisions(connection)[place.name] == place.revision:
                 return
-            scene.raised = alarms.by_run(connection, scene.name)
-        workspace = self._platform.workspace(scene.name)
-        scene.plans, scene.revision = plans(workspace), workspace.revision
-        if scene.feed and any((key, plan.version) in scene.ended for key, plan in scene.plans.items()):
-            scene.feed.position = None  # a run has come back, and its units were forgotten
-        runs = workspace.runs.items()
-        scene.ended = frozenset((key, run.served.version) for key, run in runs if key not in scene.plans)
-        scene.running = frozenset(key for key, run in runs if run.is_running)
+            place.raised = alarms.by_run(connection, place.name)
+        workspace = self._platform.workspace(place.name)
+        place.plans, place.revision = plans(workspace), workspace.revision
 
     def _receive(self, done: Round) -> None:
-        for scene in list(self._environments.values()):
-            if feed := scene.feed:
+        for place in list(self._environments.values()):
+            if feed := place.feed:
                 feed.put(done)
 
-    def _publish(self, scene: _Environment, found: Mapping[str, Vitals]) -> bool:
+    def _publish(self, place: _Environment, found: Mapping[str, Vitals]) -> bool:
         """With the alarms of earlier looks, processes and servers. True if one is new."""
         published, has_alarm = {}, False
-        for key in scene.running & found.keys():
-            vitals = found[key]
-            raised = scene.raised[key, vitals.version]
+        for key, vitals in found.items():
+            raised = place.raised[key, vitals.version]
             known = {(each.variant, each.metric) for each in raised}
             ringing = filter(None, [*vitals.harms, vitals.mismatch])
             if new := [each for each in ringing if (each.variant, each.metric) not in known]:
                 with self._platform.database.writing() as connection:
-                    alarms.add(connection, scene.name, key, vitals.version, new)
+                    alarms.add(connection, place.name, key, vitals.version, new)
                 raised += new
                 has_alarm = True
             harms = tuple(each for each in raised if each.metric)
             mismatch = next((each for each in raised if not each.metric), None)
             published[key] = replace(vitals, harms=harms, mismatch=mismatch)
-        scene.vitals = published
+        place.vitals = published
         return has_alarm
 
-    def _fail(self, scene: _Environment, error: Exception) -> None:
-        if not scene.is_failing and not self._stopping.is_set():
+    def _fail(self, place: _Environment, error: Exception) -> None:
+        if not place.is_failing and not self._stopping.is_set():
             logger.error("The watch failed, and will try again. %s", error, exc_info=not isinstance(error, Unavailable))
-        scene.is_failing = True
-        if scene.feed:
-            scene.feed.position = None
+        place.is_failing = True
+        if place.feed:
+            place.feed.position = None
         failed = {}
-        for key, plan in scene.plans.items():
-            last = scene.vitals.get(key)
+        for key, plan in place.plans.items():
+            last = place.vitals.get(key)
             if last is None or last.version != plan.version:
                 last = Vitals(plan.version, plan.started_at, unwatched=plan.unwatched)
             failed[key] = replace(last, failure=str(error) or type(error).__name__)
-        self._publish(scene, failed)
+        self._publish(place, failed)

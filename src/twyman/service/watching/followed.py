@@ -40,7 +40,6 @@ class Followed:
         self.plan = plan
         self.roster = Roster(len(plan.weights))
         self.failure: str | None = None
-        self._aborted: set[str] = set()
         self._windows: dict[tuple[str, int, int], Totals] = {}  # by definition, length in seconds and place
         self._last_event = self._counted_at = 0
         self._harms: dict[tuple[str, str], Alarm] = {}
@@ -69,7 +68,6 @@ class Followed:
     def contests(self, now: int, *, thorough: bool) -> Iterator[tuple[Subject, Contests]]:
         """Of the windows that have grown or ended. Those that have ended are then forgotten."""
         self.roster.dismiss(hashed(self.plan.experiment.overrides))
-        self._aborted |= set(self.plan.aborted)
         definitions = {each.identity: each for each in self.plan.watched}
         for (identity, length, place), totals in list(self._windows.items()):
             assert self.roster.origin is not None
@@ -134,7 +132,7 @@ class Followed:
 
     def _live(self) -> list[int]:
         arms = self.plan.experiment.arms
-        return [n for n, weight in enumerate(self.plan.weights) if weight and arms[n] not in self._aborted]
+        return [n for n, weight in enumerate(self.plan.weights) if weight and arms[n] not in self.plan.aborted]
 
     def _contests(
         self, definition: Definition, totals: Totals, length: int, place: int, elapsed: float
@@ -158,7 +156,7 @@ class Followed:
                     affected[None, pair],
                     np.array(self.plan.weights)[None, pair],
                     np.array([1 if definition.metrics[name].goal == "increase" else -1]),
-                    alarms.tolerated(experiment.guardrails.get(name) or 0, place, gap, elapsed)[None],
+                    alarms.tolerated(experiment.guardrails, name, place)[None] + alarms.slack(gap, elapsed),
                     alarms.window_share(length, place)[None] / family,
                 ),
             )

@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
+from twyman.lifecycle.run import Run
 from twyman.service import documents
 from twyman.service.workspace import Workspace
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Exposures, Source
 from twyman.spec.metrics import Composite, Conversion, Count, EventMetric, Mean, Metric, Ratio, Sum
 from twyman.spec.values import Timezone
-from twyman.store.runs import Run
 
 _FOLLOWED = (Count, Sum, Mean, Conversion, Ratio, Composite)  # these can be kept as running totals
 _ZONE = TypeAdapter(Timezone)
@@ -48,10 +48,7 @@ class Plan:
 
 
 def plans(workspace: Workspace) -> dict[str, Plan]:
-    """A paused run is followed too, since it may go on."""
-    return {
-        key: _plan(workspace, key, run) for key, run in workspace.runs.items() if run.is_running or not run.ended_at
-    }
+    return {key: _plan(workspace, key, run) for key, run in workspace.runs.items() if run.is_running}
 
 
 def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
