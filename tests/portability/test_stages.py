@@ -17,6 +17,7 @@ from analysis.support import at, finding, spec
 from portability import postgres, spark
 from twyman.query import sql
 from twyman.query.expression import Reader
+from twyman.simulate import Scenario, generate
 from twyman.spec.location import Location
 
 SPLITS = {0: {"A": 2, "B": 1}, 3: {"A": 1, "B": 1}}
@@ -154,3 +155,18 @@ def test_metrics_over_sequences(on_both):
     names = ("narrow", "visits", "wait", "unsold")
     report = on_both(spec({name: sequences.METRICS[name] for name in names}), frames=frames)
     assert all(report.result(name).raw.control > 0 for name in names)
+
+
+@pytest.mark.parametrize("fault", ["twyman", "trigger"])
+def test_the_queries_of_the_checks(on_both, fault):
+    logs = generate(Scenario(units=1500, lift=0.5, fault=fault, concurrent=True))
+    document = logs.spec | {"bots": {"rate": {"events": 8}}}
+    plan = document["experiments"]["new-cart"]
+    plan["diagnostics"] = []
+    plan["exclude"] = [
+        {"start": "2025-03-05", "end": "2025-03-06", "reason": "outage"},
+        {"segment": {"country": "JP"}, "reason": "holiday"},
+        {"units": [logs.exposures["user_id"][0].as_py()], "reason": "staff"},
+    ]
+    report = on_both(document, frames={"exposures": logs.exposures, "events": logs.events}, experiment="new-cart")
+    assert finding(report, "bots").count
