@@ -148,7 +148,7 @@ def test_layers_keep_their_ranges(command, tmp_path):
 
 def test_it_says_what_would_surprise(command):
     phases = [{"start": "2020-01-01", "weights": {"a": 90, "b": 10}}]
-    result = command({"p": AB | {"phases": phases}, "q": AB | {"overrides": {"qa": "b"}}}, "--public")
+    result = command({"p": AB | {"phases": phases}, "q": AB | {"targeting": {"user_id": "qa"}}}, "--public")
     assert "sticky store" in result.stderr
-    assert "Browsers get the default of q, since it has overrides" in result.stderr
+    assert "Browsers get the default of q, since its rule on user_id names people" in result.stderr
     assert json.loads(result.stdout)["experiments"]["p"]["variants"][0]["end"] == 9000

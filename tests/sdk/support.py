@@ -78,7 +78,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._reply(*reply)
 
     def do_POST(self):
-        text = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"])))
+        text = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.headers["Content-Encoding"] == "gzip":
+            text = gzip.decompress(text)
         self.server.answering.wait()
         body = json.loads(text)
         self.server.uploads.append(body)

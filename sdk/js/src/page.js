@@ -70,7 +70,7 @@ export class Page {
     const outbox = this.#outbox;
     outbox.report();
     // A lost exposure takes its unit out of the experiment, so tracked events go last.
-    const items = [...outbox.items].sort((one, other) => (one.type === "track") - (other.type === "track"));
+    const items = [...outbox.items].sort((one, other) => Number(one.type === "track") - Number(other.type === "track"));
     let room = MOST_SAVED_BYTES;
     this.#save(items.filter((item) => (room -= item.bytes) >= 0));
     if (outbox.isPaused && this.#saved.length) return;

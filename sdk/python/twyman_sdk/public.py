@@ -52,7 +52,7 @@ def redacted(config: Mapping[str, Any]) -> dict[str, Any]:
 def secrets(config: Mapping[str, Any]) -> dict[str, str]:
     """For each entry of a full configuration that a browser cannot evaluate, the cause."""
     entries = {**config["experiments"], **config["flags"]}
-    private = set(config["private_attributes"])
+    private = set(config.get("private_attributes", ()))
     own = {key: cause for key, entry in entries.items() if (cause := next(_causes(entry, private), None))}
     held = {
         key: f"it is under the holdout {holdout}"

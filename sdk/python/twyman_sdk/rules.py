@@ -79,7 +79,7 @@ class Rules:
             section: {key: entry for key, entry in self.config.get(section, {}).items() if key not in unreadable}
             for section in ("experiments", "flags")
         }
-        return as_script({"private_attributes": []} | self.config | readable)
+        return as_script(self.config | readable)
 
     def evaluate(
         self,
