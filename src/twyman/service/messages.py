@@ -38,7 +38,7 @@ def transmit(url: str, alert: Queued, public_url: str | None, recipient: str | N
 
     for name in ("apprise", "urllib3"):  # they quote URLs, which hold tokens
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    settings = apprise.plugins.url_to_dict(url)
+    settings = apprise.plugins.url_to_dict(url)  # type: ignore[no-untyped-call]
     if settings and recipient:
         settings |= {"targets": [recipient], "cc": [], "bcc": []}
     sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Twyman", app_desc="Twyman", async_mode=False))

@@ -88,8 +88,8 @@ class Digest(Model):
 class AaTests(Model):
     enabled: bool = True
     hour: _Hour = 3
-    window: Duration = Field(timedelta(days=7), gt=timedelta(0))
-    splits: int = Field(1000, ge=100, le=10_000)
+    window: Duration = Field(default=timedelta(days=7), gt=timedelta(0))
+    splits: int = Field(default=1000, ge=100, le=10_000)
 
 
 _RouteOrUrl = Annotated[Route, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
@@ -98,9 +98,9 @@ _RouteOrUrl = Annotated[Route, BeforeValidator(lambda value: {"url": value} if i
 class Operator(Model):
     url: _PublicUrl | None = None
     timezone: Timezone = "UTC"
-    alerts: dict[_Label, _RouteOrUrl] = {}
+    alerts: dict[_Label, _RouteOrUrl] = Field(default={})
     owners: OwnerMail | None = None
-    gates: dict[_Label, Gate] = {}
+    gates: dict[_Label, Gate] = Field(default={})
     digest: Digest = Field(default_factory=Digest)
     aa: AaTests = Field(default_factory=AaTests)
     oidc: Oidc | None = None
