@@ -15,11 +15,12 @@ import twyman
 from server.running import eventually
 from server.support import KIM, UNITS, applied, assignments, spec
 from twyman.errors import InputError
-from twyman.service import analyst, apply, erasure, experiments, launch, reports
+from twyman.service import apply, erasure, experiments, launch, reports
 from twyman.service.installation import opened
 from twyman.service.packing import pack, unpack
 from twyman.service.platform import Actor
 from twyman.service.refusals import BusyError, FailedError
+from twyman.service.workers import Workers
 from twyman.simulate import Scenario, write
 from twyman.store.events import compactor
 from twyman.store.events.archive import Archive
@@ -56,10 +57,10 @@ class Site:
         return json.loads(self.reports.report(KIM, "checkout", **options))
 
 
-def here(_, task):
+def here(_, work, progress=None, most_seconds=None):
     """Starting a process takes longer than these reports do."""
     with TemporaryDirectory() as folder, chdir(folder):
-        return analyst.compute(task, lambda _: None)
+        return work(lambda _: None)
 
 
 class OwnArchive:
@@ -77,7 +78,7 @@ def real_site(tmp_path, clock, monkeypatch):
 
 @pytest.fixture
 def site(real_site, monkeypatch):
-    monkeypatch.setattr(reports.Reports, "_compute", here)
+    monkeypatch.setattr(Workers, "run", here)
     return real_site
 
 

@@ -2,12 +2,15 @@
 
 import json as json_text
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from twyman.cli import console
 from twyman.errors import InputError
+
+if TYPE_CHECKING:
+    from twyman.api.report import Report
 
 
 def option(metavar: str, text: str, *names: str) -> Any:
@@ -104,7 +107,10 @@ def analyze(
     with console.progress() as step:
         source = data[0] if data else SPEC_NAME if summary is None else summary
         report = api.analyze(source, reveal=reveal, engine=engine, sql=sql, progress=step, **options)
+    deliver(report, json=json, html=html, results=results, sql=sql)
 
+
+def deliver(report: "Report", *, json: bool, html: Path | None, results: Path | None, sql: bool = False) -> None:
     for path, write in [(html, report.write_html), (results, report.write_results)]:
         if path:
             write(path)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console
-from twyman.cli.analyze import Text, option
+from twyman.cli.analyze import Text, deliver, option
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Secret, Url
 
 
@@ -33,14 +33,4 @@ def report(
         step("Waiting for the server's analysis")
         query = {"run": run, "as_of": as_of, "reveal": reveal, "reason": reason}
         packed = Remote(url, key).download("experiments", experiment, "report", format="msgpack", **query)
-    card = Report.of(unpack(packed), sql=(), read_files=frozenset())
-    for path, write in [(html, card.write_html), (results, card.write_results)]:
-        if path:
-            write(path)
-            console.say(f"Wrote {path}")
-    if json:
-        print(card.to_json())
-    else:
-        console.show(card)
-    if card.blocked:
-        raise typer.Exit(console.BLOCKED)
+    deliver(Report.of(unpack(packed), sql=(), read_files=frozenset()), json=json, html=html, results=results)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from twyman.cli import printing
+from twyman.cli import printing, records
 from twyman.cli.analyze import Text
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
 from twyman.cli.status import show
@@ -24,6 +24,30 @@ def share(
     show(Remote(url, key).post("experiments", experiment, "share", share=share, reason=reason, revision=revision), json)
 
 
+def pause(
+    experiment: Experiment,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """Give everyone the control for now. The run keeps its split."""
+    show(Remote(url, key).post("experiments", experiment, "pause", reason=reason, revision=revision), json)
+
+
+def resume(
+    experiment: Experiment,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """End a pause, and lift any hold on the ramp."""
+    show(Remote(url, key).post("experiments", experiment, "resume", reason=reason, revision=revision), json)
+
+
 def stop(
     experiment: Experiment,
     reason: Reason = "",
@@ -39,6 +63,9 @@ def stop(
 def ship(
     experiment: Experiment,
     variant: Annotated[Text, typer.Argument(metavar="[VARIANT]", help="Default: the only treatment.")] = None,
+    override: Annotated[
+        bool, typer.Option("--override", help="Ship what was aborted or is not certified. Give --reason.")
+    ] = False,
     reason: Reason = "",
     revision: Revision = None,
     json: Json = False,
@@ -46,10 +73,20 @@ def ship(
     key: Secret = None,
 ) -> None:
     """End an experiment, and roll its winner out to every targeted unit."""
-    show(
-        Remote(url, key).post("experiments", experiment, "ship", variant=variant, reason=reason, revision=revision),
-        json,
-    )
+    body = {"variant": variant, "override": override, "reason": reason, "revision": revision}
+    show(Remote(url, key).post("experiments", experiment, "ship", **body), json)
+
+
+def replicate(
+    experiment: Experiment,
+    reason: Reason = "",
+    revision: Revision = None,
+    json: Json = False,
+    url: Url = DEFAULT_URL,
+    key: Secret = None,
+) -> None:
+    """Start an independent rerun of an experiment, with the same plan."""
+    show(Remote(url, key).post("experiments", experiment, "replicate", reason=reason, revision=revision), json)
 
 
 def flag(
@@ -69,4 +106,4 @@ def flag(
         printing.line(f"{name} is {'on: its rules apply' if found['on'] else 'off: everyone gets its default'}.")
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (share, stop, ship, flag)
+COMMANDS: tuple[Callable[..., None], ...] = (share, pause, resume, stop, ship, replicate, flag, *records.COMMANDS)

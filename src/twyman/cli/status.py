@@ -1,5 +1,7 @@
 """`twyman status`, `twyman list` and `twyman audit`."""
 
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 import typer
@@ -8,11 +10,11 @@ from twyman.cli import printing
 from twyman.cli.analyze import Text, option
 from twyman.cli.printing import when
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Remote, Secret, Url
-from twyman.wording import days, setting
+from twyman.wording import counted, days, setting
 
 
 def status(experiment: Experiment, json: Json = False, url: Url = DEFAULT_URL, key: Secret = None) -> None:
-    """Show an experiment's state, share and runs."""
+    """Show an experiment's state, ramp, holds, verdict and runs."""
     show(Remote(url, key).get("experiments", experiment), json)
 
 
@@ -28,8 +30,15 @@ def show(found: dict[str, Any], json: bool) -> None:
         ("Variants", ", ".join(variants)),
         ("Layer", found["layer"]),
         ("Traffic", _traffic(found)),
+        *_ramp(found["ramp"]),
+        ("Paused", when(found["paused_since"])),
+        *(("Held", _incident(each)) for each in found["holds"]),
+        *(("Aborted", _incident(each)) for each in found["aborts"]),
+        *_scorecard(found),
+        ("Reruns", ", ".join(found["reruns"])),
         ("Run", found["run"]),
         ("Started", when(found["start"])),
+        ("Warmed up", found["plan_start"] != found["start"] and when(found["plan_start"])),
         ("Ended", when(found["end"])),
         ("Plan", found["planned_days"] and f"{days(found['planned_days'])} days"),
         *((f"Run {each['run']}", f"{when(each['start'])} to {when(each['end'])}") for each in found["earlier_runs"]),
@@ -45,13 +54,14 @@ def list_all(json: Json = False, url: Url = DEFAULT_URL, key: Secret = None) -> 
     remote = Remote(url, key)
     found = {section: remote.get(section) for section in ("experiments", "flags")}
     rows = [
-        (each["key"], "experiment", _state(each), _traffic(each), when(each["start"])) for each in found["experiments"]
+        (each["key"], "experiment", _state(each), _traffic(each), when(each["start"]), _verdicts(each["scorecard"]))
+        for each in found["experiments"]
     ]
-    rows += [(each["key"], "flag", "on" if each["on"] else "off", None, None) for each in found["flags"]]
+    rows += [(each["key"], "flag", "on" if each["on"] else "off", None, None, None) for each in found["flags"]]
     if json:
         printing.as_json(found)
     elif rows:
-        printing.columns([("KEY", "KIND", "STATE", "TRAFFIC", "STARTED"), *rows])
+        printing.columns([("KEY", "KIND", "STATE", "TRAFFIC", "STARTED", "VERDICT"), *rows])
     else:
         printing.line("There are no experiments or flags yet. Define some with `twyman apply`.")
 
@@ -75,9 +85,54 @@ def audit(
 
 
 def _state(found: dict[str, Any]) -> str:
-    return (
-        f"shipped {found['winner']}" if found["winner"] else "warming up" if found["warm_up"] else str(found["state"])
-    )
+    if found["winner"]:
+        return f"shipped {found['winner']}"
+    state = "warming up" if found["warm_up"] and found["state"] == "running" else str(found["state"])
+    return f"{state}, held" if found["is_held"] else state
+
+
+def _ramp(ramp: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
+    if ramp:
+        following = f"; next, {ramp['next']}" if ramp["next"] else ""
+        yield "Ramp", f"step {ramp['step']} of {len(ramp['steps'])}, since {when(ramp['since'])}{following}"
+        yield from (("Waits for", each) for each in ramp["waits_for"])
+
+
+def _incident(incident: dict[str, Any]) -> str:
+    from twyman.lifecycle.course import CAUSES
+
+    cause = CAUSES[incident["trigger"]].format(incident["metric"])
+    return f"{incident['variant'] or 'all'} at {when(incident['time'])}, for {cause}. {incident['evidence']}"
+
+
+def _scorecard(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if not (card := found["scorecard"]):
+        return
+    for variant, each in card["verdicts"].items():
+        yield (
+            "Verdict",
+            f"{each['verdict']} for {variant}" + ("" if variant in found["aborted"] else f". {each['reason']}"),
+        )
+    if card["computed_at"]:
+        age = datetime.fromisoformat(found["time"]) - datetime.fromisoformat(card["computed_at"])
+        facts = [f"{_age(age)} old", counted(sum(card["units"].values()), "unit"), f"checks: {card['health']}"]
+        facts += [f"revision {card['revision']}"] * (card["revision"] > 1) + ["out of date"] * card["is_stale"]
+        yield "Scorecard", ", ".join(facts)
+    if card["error"]:
+        yield "Refresh", f"failed, and is tried again at {when(card['retry_at'])}. {card['error']}"
+    elif card["is_refreshing"]:
+        yield "Refresh", "asked for"
+
+
+def _age(age: timedelta) -> str:
+    noun = "day" if age >= timedelta(days=2) else "hour" if age >= timedelta(hours=2) else "minute"
+    return counted(max(age // timedelta(**{f"{noun}s": 1}), 0), noun)
+
+
+def _verdicts(card: dict[str, Any] | None) -> str | None:
+    if not (card and card["verdicts"]):
+        return None
+    return ", ".join(each["verdict"] for each in card["verdicts"].values()) + " (out of date)" * card["is_stale"]
 
 
 def _traffic(found: dict[str, Any]) -> str | None:

@@ -19,3 +19,4 @@ class Served:
     audience: Mapping[str, object] = field(default_factory=dict)  # more rules, written as `targeting` is
     aborted: tuple[str, ...] = ()  # treatments whose units get the control and are not enrolled
     winner: str | None = None  # once shipped
+    paused: bool = False  # it is served as if stopped, and keeps its salt and its room

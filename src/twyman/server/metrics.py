@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twyman.server import access
 from twyman.server.collect_metrics import IntakeMetrics
+from twyman.server.scheduler_metrics import SchedulerMetrics
 from twyman.service.installation import Installation
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, float("inf"))
@@ -30,7 +31,12 @@ class Metrics(Collector):
         self._durations: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(_SECONDS))
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._registry = CollectorRegistry()
-        for collector in (self, IntakeMetrics(installation.log), ProcessCollector(registry=None)):
+        for collector in (
+            self,
+            IntakeMetrics(installation.log),
+            SchedulerMetrics(installation.scheduler),
+            ProcessCollector(registry=None),
+        ):
             self._registry.register(collector)
 
     def route(self) -> Route:

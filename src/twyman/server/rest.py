@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from twyman.errors import InputError
-from twyman.server import access, rest_health, rest_launch, rest_routes
+from twyman.server import access, rest_health, rest_launch, rest_routes, rest_runs
 from twyman.server.limits import read_body
 from twyman.service.installation import Installation
 from twyman.service.platform import Actor
@@ -52,7 +52,7 @@ class ForAdmins:
             redirect_slashes=False,
         )
         self.api.state.installation = installation
-        for routes in (rest_routes, rest_launch, rest_health):
+        for routes in (rest_routes, rest_runs, rest_launch, rest_health):
             self.api.include_router(routes.router)
         for kind in (InputError, Unavailable, OperationalError, RequestValidationError):
             self.api.add_exception_handler(kind, refusal)

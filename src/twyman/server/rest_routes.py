@@ -3,21 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query
 
 from twyman.server import bodies
-from twyman.server.bodies import Action, Reasoned, Text
+from twyman.server.bodies import Reasoned, Text
 from twyman.server.routing import Here, Who, new_router
-from twyman.service import apply, erasure, experiments, explain, flags, keys, status
-from twyman.service.analyst import Format
-from twyman.spec.values import Moment
+from twyman.service import apply, erasure, explain, flags, keys, status
 from twyman.store.audit import Entry
 from twyman.store.definitions import Definition
 from twyman.store.events.inbox import Reject
 from twyman.store.keys import Key
-
-_MEDIA_TYPES = {"json": "application/json", "html": "text/html", "text": "text/plain", "msgpack": "application/msgpack"}
-
 
 router = new_router()
 
@@ -37,56 +32,6 @@ def apply_spec(here: Here, who: Who, body: bodies.Apply) -> apply.Applied:
 def list_versions(here: Here, who: Who, section: Text, name: Text) -> list[Definition]:
     """Every version of one of the experiments, flags, metrics or sources."""
     return apply.versions(here.platform, who.environment, section, name)
-
-
-@router.get("/experiments", tags=["Experiments"])
-def list_experiments(here: Here, who: Who) -> list[status.Summary]:
-    """Every experiment, with its state."""
-    workspace = here.platform.workspace(who.environment)
-    return [status.summary(workspace, key) for key in workspace.project.experiments]
-
-
-@router.get("/experiments/{key}", tags=["Experiments"])
-def get_status(here: Here, who: Who, key: Text) -> status.Status:
-    """One experiment's state and runs."""
-    return status.status(here.platform, who.environment, key)
-
-
-@router.post("/experiments/{key}/share", tags=["Experiments"])
-def set_share(here: Here, who: Who, key: Text, body: bodies.Share) -> status.Status:
-    """Enrol more of the traffic. No enrolled unit moves."""
-    experiments.set_share(here.platform, who, key, **dict(body))
-    return get_status(here, who, key)
-
-
-@router.post("/experiments/{key}/stop", tags=["Experiments"])
-def stop(here: Here, who: Who, key: Text, body: Action | None = None) -> status.Status:
-    """Give everyone the control."""
-    experiments.stop(here.platform, who, key, **dict(body or {}))
-    return get_status(here, who, key)
-
-
-@router.post("/experiments/{key}/ship", tags=["Experiments"])
-def ship(here: Here, who: Who, key: Text, body: bodies.Ship | None = None) -> status.Status:
-    """End the run, and give every targeted unit one variant."""
-    experiments.ship(here.platform, who, key, **dict(body or {}))
-    return get_status(here, who, key)
-
-
-@router.get("/experiments/{key}/report", tags=["Experiments"])
-def get_report(
-    here: Here,
-    who: Who,
-    key: Text,
-    format: Format = "json",
-    run: Annotated[int | None, Query(description="Without it, the latest.")] = None,
-    as_of: Annotated[Moment | None, Query(description="Use only data from before this time.")] = None,
-    reveal: Annotated[bool, Query(description="Show blocked or blind results. The audit log records it.")] = False,
-    reason: Annotated[Text, Query(description="Why they are revealed.")] = "",
-) -> Response:
-    """The scorecard, over every event acknowledged so far."""
-    report = here.reports.report(who, key, format=format, run=run, as_of=as_of, reveal=reveal, reason=reason)
-    return Response(report, headers={"Cache-Control": "no-store"}, media_type=_MEDIA_TYPES[format])
 
 
 @router.get("/flags", tags=["Flags"])

@@ -50,5 +50,6 @@ def run(installation: Installation, listener: socket.socket, ready: Callable[[],
         signal.signal(each, server.handle_exit)
     gc.freeze()  # a collection then skips all that was imported
     sys.setswitchinterval(0.001)  # a request waits at most this long for a thread that is busy
+    installation.scheduler.start()
     ready()
     server.run([listener])

@@ -1,66 +1,161 @@
 """What a worker does to compute one report."""
 
-from dataclasses import dataclass, replace
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from twyman.errors import InputError
+from twyman.lifecycle.course import Incident
+from twyman.lifecycle.headline import Headline
+from twyman.lifecycle.looks import Ledger, Look, revised
+from twyman.scorecard import Scorecard
+from twyman.service import aborted
+from twyman.service.documents import Document, copied
 from twyman.service.outside import AllowedFolders
 from twyman.service.packing import pack
 from twyman.service.workers import Progress
 
+if TYPE_CHECKING:
+    from twyman.api.report import Report
+
 Format = Literal["json", "html", "text", "msgpack"]
+Result = TypeVar("Result")
+Work = Callable[[Document, Mapping[str, object], Progress], Result]
+
+SHOWN_REVISIONS = 3
+
+
+@dataclass(frozen=True)
+class Inputs:
+    document: Document  # with the paths of the collector's logs
+    frames: dict[str, object]
+    notes: tuple[str, ...]
+    logs: dict[str, str]  # the folder behind each of the collector's paths
+    outside: dict[str, str]  # the other paths, by their keys in the spec
+    allowed: AllowedFolders
 
 
 @dataclass(frozen=True)
 class Task:
-    document: dict[str, Any]
     key: str
+    now: datetime
     as_of: datetime
-    reveal: bool
-    format: Format
-    notes: tuple[str, ...]
-    logs: dict[str, str]  # the folder behind each of the collector's paths
-    frames: dict[str, object]
-    outside: dict[str, str]  # the other paths, by their keys in the spec
-    allowed: AllowedFolders
-    version: int | None  # of the run
-    if_unexposed: str | None  # what to say if the collector has no exposure of the run
+    format: Format | None = None  # None when it is only stored
+    reveal: bool = False
+    version: int | None = None  # of the run
+    needs_exposures: bool = False  # of the collector's
+    of_warm_up: bool = False
+    aborts: tuple[Incident, ...] = ()
+    notes: tuple[str, ...] = ()
+    ledger: Ledger = field(default_factory=Ledger)
+    cause: str | None = None  # what a change in a stored look would follow. None when this is not to be stored
 
 
-def compute(task: Task, progress: Progress) -> bytes:
-    import twyman
+@dataclass(frozen=True)
+class Computed:
+    rendered: bytes
+    packed: bytes  # compressed
+    headline: Headline
+    looks: list[Look]
+    verdicts: dict[str, str]  # of the treatments whose looks can be seen
 
-    for at, pattern in task.outside.items():
+
+def over_logs(inputs: Inputs, work: Work[Result], progress: Progress) -> Result:
+    _open(inputs)
+    return work(inputs.document, inputs.frames, progress)
+
+
+def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
+    """None when the run has no exposure, and so nothing to say."""
+    from twyman.api.report import Report
+    from twyman.service import headlines
+
+    _open(inputs)
+    if not task.needs_exposures or _has_exposures(inputs, task):
+        card = _with_own_ends(_analysed(inputs, inputs.document, task, progress), inputs, task, progress)
+    elif task.aborts:
+        card = _empty(inputs.document, task.key)
+    else:
+        return None
+    card = aborted.with_aborts(card, task.aborts, reveal=task.reveal)
+    looks, ledger = headlines.official_looks(card), task.ledger
+    verdicts: dict[str, str] = {name: each.verdict for name, each in card.verdicts.items() if name not in card.blinded}
+    verdicts = {} if card.blocked else verdicts
+    if task.cause:
+        ledger = revised(ledger, looks, verdicts, task.cause, task.now)
+    revisions = [] if card.blocked or card.blinded else ledger.revisions[-SHOWN_REVISIONS:]
+    card = replace(card, notes=(*task.notes, *map(str, reversed(revisions)), *inputs.notes, *card.notes))
+    report = Report.of(card, sql=(), read_files=frozenset())
+    packed, headline = pack(report), headlines.headline(card, task.now, is_warm_up=task.of_warm_up)
+    rendered = _rendered(report, task.format, packed)
+    return Computed(rendered, zlib.compress(packed) if task.cause else b"", headline, looks, verdicts)
+
+
+def _rendered(report: "Report", format: Format | None, packed: bytes) -> bytes:
+    if format in (None, "msgpack"):
+        return packed if format else b""
+    return {"json": report.to_json, "html": report.to_html, "text": report.to_text}[str(format)]().encode()
+
+
+def _open(inputs: Inputs) -> None:
+    for at, pattern in inputs.outside.items():
         try:
-            task.allowed.check_files(pattern)
+            inputs.allowed.check_files(pattern)
         except InputError as error:
             raise InputError(f"{at}: {error}") from None
-    for name, folder in task.logs.items():
+    for name, folder in inputs.logs.items():
         Path(name).symlink_to(folder)
-    if task.if_unexposed and not _has_exposures(task):
-        raise InputError(task.if_unexposed)
-    report = twyman.analyze(
-        task.document,
+
+
+def _analysed(inputs: Inputs, document: Document, task: Task, progress: Progress) -> Scorecard:
+    import twyman
+
+    return twyman.analyze(
+        document,
         experiment=task.key,
         as_of=task.as_of,
-        frames=task.frames,
+        frames=inputs.frames,
         reveal=task.reveal,
         progress=progress,
         randomised=task.version is not None,
     )
-    report = replace(report, notes=(*task.notes, *report.notes))
-    if task.format == "msgpack":
-        return pack(report)
-    return {"json": report.to_json, "html": report.to_html, "text": report.to_text}[task.format]().encode()
 
 
-def _has_exposures(task: Task) -> bool:
+def _with_own_ends(card: Scorecard, inputs: Inputs, task: Task, progress: Progress) -> Scorecard:
+    """Each abort that began a phase ends the analysis of its own treatment."""
+    phases = inputs.document["experiments"][task.key].get("phases") or ()
+    for place, phase in enumerate(phases):
+        arms = [str(each.variant) for each in task.aborts if each.time.isoformat() == phase["start"]]
+        if not arms:
+            continue
+        document, own = copied(inputs.document), None
+        document["experiments"][task.key] |= {"end": phase["start"], "phases": phases[:place]}
+        with suppress(InputError):  # nothing had been exposed by then
+            own = _analysed(inputs, document, task, progress)
+        for arm in arms:
+            card = aborted.spliced(card, arm, own)
+    return card
+
+
+def _empty(document: Document, key: str) -> Scorecard:
+    control = str(document["experiments"][key]["control"])
+    note = (
+        "It was aborted before any exposure that is analysed, so there are no figures. A warm-up only feeds the alarms."
+    )
+    return Scorecard(key, control, {control: 0}, {}, (), (), (), notes=(note,))
+
+
+def _has_exposures(inputs: Inputs, task: Task) -> bool:
     import pyarrow.compute as pc
     import pyarrow.dataset as ds
 
-    own = (pc.utf8_lower(ds.field("experiment")) == task.key.lower()) & ~pc.coalesce(ds.field("warm_up"), False)
+    own = pc.utf8_lower(ds.field("experiment")) == task.key.lower()
+    if not task.of_warm_up:
+        own &= ~pc.coalesce(ds.field("warm_up"), False)
     if task.version:
         own &= ds.field("version").is_null() | (ds.field("version") == task.version)
-    return "exposures" in task.logs and len(ds.dataset(task.logs["exposures"]).head(1, ["version"], own)) > 0
+    return "exposures" in inputs.logs and len(ds.dataset(inputs.logs["exposures"]).head(1, ["version"], own)) > 0

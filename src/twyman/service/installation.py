@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
 from twyman.errors import InputError
@@ -14,6 +15,7 @@ from twyman.service.live import Live
 from twyman.service.outside import AllowedFolders
 from twyman.service.platform import Clock, Platform, system_clock
 from twyman.service.reports import Reports
+from twyman.service.scheduler import Scheduler
 from twyman.service.watch import Watch
 from twyman.service.workers import Workers
 from twyman.store.events import EventLog
@@ -30,6 +32,10 @@ class Installation:
     reports: Reports
     watch: Watch
     folder: DataFolder
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        return Scheduler(self)
 
 
 @contextmanager
@@ -60,4 +66,6 @@ def opened(
         workers = stack.enter_context(closing(Workers(folder.scratch)))
         computing = Reports(platform, log, exposures, workers, reports)
         watch = stack.enter_context(closing(Watch(platform, log, folder.scratch)))
-        yield Installation(platform, Live(platform), log, exposures, workers, computing, watch, folder)
+        installation = Installation(platform, Live(platform), log, exposures, workers, computing, watch, folder)
+        stack.enter_context(closing(installation.scheduler))
+        yield installation

@@ -4,23 +4,27 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from twyman.service import analyst, documents
-from twyman.service.analyst import Format, Task
+from twyman.errors import InputError
+from twyman.scorecard import Scorecard
+from twyman.service import analyst, briefing, documents, keeping
+from twyman.service.analyst import Computed, Format, Inputs, Result, Task, Work
+from twyman.service.briefing import Briefing
 from twyman.service.collected import Wiring
+from twyman.service.documents import Document
 from twyman.service.exposures import Exposures
+from twyman.service.packing import unpack
 from twyman.service.platform import Actor, Platform
-from twyman.service.refusals import BusyError, NotFoundError
-from twyman.service.run_spec import HEAD_START, run_spec
-from twyman.service.workers import Workers
-from twyman.service.workspace import Workspace
+from twyman.service.refusals import BusyError
+from twyman.service.run_spec import HEAD_START
+from twyman.service.workers import MOST_SECONDS, Progress, Workers
 from twyman.spec.problem import dotted
 from twyman.spec.values import in_zone
-from twyman.store import environments, runs
+from twyman.store import environments
 from twyman.store.events import EventLog
-from twyman.store.runs import Run
 
 MOST_WAITING = 8
 
@@ -42,36 +46,55 @@ class Reports:
         reveal: bool = False,
         reason: str = "",
     ) -> bytes:
-        """Of the latest run unless another is named, over every event acknowledged before this call."""
+        """Of the latest run unless another is named, over every event acknowledged before this call.
+
+        A plain report becomes the stored scorecard, so the status never disagrees with it. It waits only for other
+        people's reports, and not for the scheduler's.
+        """
         with self._turn():
-            with self._platform.database.reading() as connection:
-                workspace = Workspace.load(connection, actor.environment)
-                workspace.require("experiments", key)
-                chosen = _chosen(key, runs.of(connection, actor.environment, key), run)
-                kept_from = environments.kept_from(connection, actor.environment)
-            document = run_spec(workspace, key, chosen)
-            wiring = Wiring(document, documents.validated(document).project, key)
-            version = chosen.served.version if chosen else None
+            brief = briefing.prepare(self._platform, actor.environment, key, version=run, as_of=as_of, reveal=reveal)
             if reveal:
                 with self._platform.change(actor, reason) as change:
-                    change.record("reveal", f"experiments.{key}", run=version)
-            self._exposures.flush()
-            with self._log.snapshot(actor.environment, wiring.uses(), since=_earliest(wiring)) as logs:
-                task = Task(
-                    wiring.completed(logs),
-                    key,
-                    as_of or self._platform.clock() + HEAD_START,
-                    reveal,
-                    format,
-                    notes=(*_losses(wiring, kept_from), *wiring.notes(logs)),
-                    logs=logs.paths,
-                    frames=wiring.stand_ins(logs),
-                    outside=_outside(wiring),
-                    allowed=self._platform.allowed,
-                    version=version,
-                    if_unexposed=_unexposed(key, chosen) if wiring.reads_exposures else None,
-                )
-                return self._compute(task)
+                    change.record("reveal", f"experiments.{key}", run=brief.task.version)
+            if (found := self.compute(replace(brief, task=replace(brief.task, format=format)))) is None:
+                raise InputError(brief.if_unexposed)
+            if brief.task.cause:
+                keeping.succeed(self._platform, brief.attempt, found)
+            return found.rendered
+
+    def compute(self, brief: Briefing, most_seconds: float = MOST_SECONDS) -> Computed | None:
+        with self._inputs(brief.attempt.place.environment, brief.wiring) as inputs:
+            return self._workers.run(partial(analyst.compute, inputs, brief.task), most_seconds=most_seconds)
+
+    def of_document(self, environment: str, document: Document, key: str) -> Scorecard:
+        """Of any spec, over the collector's logs. Nothing is stored."""
+        now = self._platform.clock()
+        with self._inputs(environment, Wiring(document, documents.validated(document).project, key)) as inputs:
+            found = self._workers.run(partial(analyst.compute, inputs, Task(key, now, now + HEAD_START, "msgpack")))
+        assert found is not None
+        return unpack(found.rendered)
+
+    def with_logs(
+        self, environment: str, document: Document, key: str, work: Work[Result], progress: Progress | None = None
+    ) -> Result:
+        """Runs `work(document, frames, progress)` in a worker, with the collector's logs filled in. It must pickle."""
+        with self._inputs(environment, Wiring(document, documents.validated(document).project, key)) as inputs:
+            return self._workers.run(partial(analyst.over_logs, inputs, work), progress)
+
+    @contextmanager
+    def _inputs(self, environment: str, wiring: Wiring) -> Iterator[Inputs]:
+        with self._platform.database.reading() as connection:
+            kept_from = environments.kept_from(connection, environment)
+        self._exposures.flush()
+        with self._log.snapshot(environment, wiring.uses(), since=_earliest(wiring)) as logs:
+            yield Inputs(
+                wiring.completed(logs),
+                wiring.stand_ins(logs),
+                (*_losses(wiring, kept_from), *wiring.notes(logs)),
+                logs.paths,
+                {dotted(at): path for at, path in documents.paths_in(wiring.project)},
+                self._platform.allowed,
+            )
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -84,15 +107,6 @@ class Reports:
         finally:
             self._admitted.release()
 
-    def _compute(self, task: Task) -> bytes:
-        return self._workers.run(partial(analyst.compute, task))
-
-
-def _chosen(key: str, found: list[Run], version: int | None) -> Run | None:
-    if version is not None and not 1 <= version <= len(found):
-        raise NotFoundError(f"{key} has no run {version}. `twyman status {key}` lists its runs.")
-    return found[(version or 0) - 1] if found else None
-
 
 def _earliest(wiring: Wiring) -> float:
     """Before this, nothing that the report reads has happened."""
@@ -100,10 +114,6 @@ def _earliest(wiring: Wiring) -> float:
     plans = [experiments[key] for key in (wiring.key, experiments[wiring.key].replicates) if key in experiments]
     zone = wiring.project.timezone
     return min((in_zone(each.start, zone) - each.pre_period).timestamp() if each.start else -math.inf for each in plans)
-
-
-def _outside(wiring: Wiring) -> dict[str, str]:
-    return {dotted(at): path for at, path in documents.paths_in(wiring.project)}
 
 
 def _losses(wiring: Wiring, kept_from: datetime | None) -> Iterator[str]:
@@ -118,16 +128,3 @@ def _losses(wiring: Wiring, kept_from: datetime | None) -> Iterator[str]:
             f"Retention has removed the events before {kept_from:%Y-%m-%d %H:%M} UTC, which is after the start. This "
             "report lacks them, and counts units from a later exposure: do not act on its verdict."
         )
-
-
-def _unexposed(key: str, run: Run | None) -> str:
-    if run is None:
-        return f"{key} has not started, so there is nothing to report. `twyman start {key}` starts it."
-    if run.is_warming_up:
-        return (
-            f"{key} is warming up, and those exposures are not analysed. `twyman share {key} SHARE` ends the warm-up."
-        )
-    return (
-        f"Run {run.served.version} of {key} has no exposure{' yet' if run.is_running else ''}. One is logged when the "
-        "application assigns an enrolled unit with a key of this environment; `twyman explain UNIT` says who is."
-    )

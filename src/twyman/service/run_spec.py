@@ -1,7 +1,7 @@
 """The spec that analyses one run: its frozen plan, its own times, and only its own exposures."""
 
-from collections.abc import Mapping
-from datetime import timedelta
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from twyman.query import sql
 from twyman.service import documents, frozen
+from twyman.service.as_run import as_run
 from twyman.service.documents import FILE, Document, without
 from twyman.service.workspace import Workspace
 from twyman.spec.values import Timezone
@@ -19,7 +20,7 @@ from twyman.store.runs import Run
 HEAD_START = timedelta(seconds=2 * TOLERATED_SKEW)
 
 
-def run_spec(workspace: Workspace, key: str, run: Run | None) -> Document:
+def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: bool = False) -> Document:
     """Without a run, the definition is analysed as it is written: something else assigned the units."""
     runs = {**workspace.runs, key: run} if run else workspace.runs
     document = documents.put_together(workspace.bodies, settings_of=key)
@@ -34,37 +35,54 @@ def run_spec(workspace: Workspace, key: str, run: Run | None) -> Document:
     }
     document.pop("flags", None)
 
-    def log_of(name: str) -> object:
-        return workspace.bodies["experiments", name][FILE].get("exposures", {}).get("path")
-
-    exposures = document.get("exposures", {})
-    runs = {name: runs[name] for name in document["experiments"] if name in runs and log_of(name) == log_of(key)}
+    exposures, log = document.get("exposures", {}), outside_exposures(workspace, key)
+    runs = {name: runs[name] for name in document["experiments"] if name in runs}
+    runs = {name: each for name, each in runs.items() if outside_exposures(workspace, name) == log}
+    if log:  # an experiment's own dates describe those logs
+        runs = {name: each for name, each in runs.items() if not document["experiments"][name].get("start")}
     for name, each in runs.items():
-        document["experiments"][name] = _timed(document["experiments"][name], each, is_outside="path" in exposures)
-    if "path" not in exposures:
-        zone = ZoneInfo(TypeAdapter(Timezone).validate_python(document.get("timezone", "UTC")))
-        own = _own_exposures(runs, zone).sql("duckdb")
+        document["experiments"][name] = as_run(document["experiments"][name], each, HEAD_START)
+
+    zone = ZoneInfo(TypeAdapter(Timezone).validate_python(document.get("timezone", "UTC")))
+    if not log:
+        tests = [_own_exposures(runs, zone, key if of_warm_up else None)]
+    else:
+        columns = exposures.get("variant", "variant"), exposures.get("time", "timestamp")
+        tests = list(_before_aborts(runs[key], zone, *columns)) if key in runs else []
+    if tests:
+        own = sql.all_of(tests).sql("duckdb")
         document["exposures"] = exposures | {
             "where": f"{own} AND ({given}\n)" if (given := exposures.get("where")) else own
         }
     return documents.copied(document)
 
 
-def _timed(body: Document, run: Run, *, is_outside: bool) -> Document:
-    if is_outside and body.get("start"):  # its own dates describe those logs
-        return body
-    times = {"start": run.started_at - HEAD_START, "end": run.ended_at}
-    return without(body, *frozen.TIMES) | {name: moment.isoformat() for name, moment in times.items() if moment}
+def outside_exposures(workspace: Workspace, key: str) -> str | None:
+    path: str | None = workspace.bodies["experiments", key][FILE].get("exposures", {}).get("path")
+    return path
 
 
-def _own_exposures(runs: Mapping[str, Run], zone: ZoneInfo) -> sql.Expr:
+def _own_exposures(runs: Mapping[str, Run], zone: ZoneInfo, warming: str | None) -> sql.Expr:
     """An exposure without a version is told from an earlier run's by its time."""
     cases = []
     for key, run in runs.items():
         own: sql.Expr = sql.coalesce(sql.col("version"), run.served.version).eq(run.served.version)
         if run.served.version > 1:
-            start = exp.cast(sql.lit(f"{run.started_at.astimezone(zone):%Y-%m-%d %H:%M:%S.%f}"), "timestamp")
-            own = own.and_(sql.not_null(sql.col("version")).or_(sql.col("timestamp") >= start))
+            own = own.and_(sql.not_null(sql.col("version")).or_(sql.col("timestamp") >= _local(run.started_at, zone)))
+        own = sql.all_of([own, *_before_aborts(run, zone, "variant", "timestamp")])
         cases.append((sql.col("experiment").eq(sql.lit(key)), own))
-    measured = exp.not_(sql.coalesce(sql.col("warm_up"), exp.false()))
+    measured: sql.Expr = exp.not_(sql.coalesce(sql.col("warm_up"), exp.false()))
+    if warming:
+        measured = measured.or_(sql.col("experiment").eq(sql.lit(warming)))
     return measured.and_(sql.coalesce(sql.case(*cases), exp.true())) if cases else measured
+
+
+def _before_aborts(run: Run, zone: ZoneInfo, variant: str, time: str) -> Iterator[sql.Expr]:
+    """An SDK serves an aborted treatment until it next polls, and those exposures would look like a mismatch."""
+    for each in run.course.aborts:
+        is_other = sql.coalesce(sql.col(variant), "").neq(sql.lit(str(each.variant)))
+        yield is_other.or_(sql.col(time) < _local(each.time, zone))
+
+
+def _local(moment: datetime, zone: ZoneInfo) -> sql.Expr:
+    return exp.cast(sql.lit(f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S.%f}"), "timestamp")

@@ -1,24 +1,31 @@
-"""Where experiments and flags stand. Nothing here gives away a result."""
+"""Where experiments and flags stand. Nothing here gives away a result that is blocked or blind."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from twyman_sdk.public import secrets
-from twyman.service import frozen
-from twyman.service.documents import FILE
+from twyman.lifecycle import ramp
+from twyman.lifecycle.course import Incident
+from twyman.lifecycle.ramp import Evidence
+from twyman.service import certification, frozen, scorecards
+from twyman.service.autopilot import Autopilot
 from twyman.service.platform import Platform
+from twyman.service.run_spec import outside_exposures
+from twyman.service.scorecards import Latest
 from twyman.service.workspace import Workspace
+from twyman.spec.experiment import Experiment
 from twyman.spec.values import parse_duration
 from twyman.store import runs
+from twyman.store import scorecards as store
 from twyman.store.runs import Run
+from twyman_sdk.public import secrets
 
 
 @dataclass(frozen=True)
 class Summary:
     key: str
-    state: str  # draft, running, stopped or shipped
+    state: str  # draft, running, paused, stopped, aborted or shipped
     revision: int
     description: str | None
     variants: dict[str, float]
@@ -32,6 +39,8 @@ class Summary:
     end: datetime | None
     planned_days: float | None
     winner: str | None
+    is_held: bool
+    aborted: list[str]  # treatments
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,32 @@ class PastRun:
 
 
 @dataclass(frozen=True)
-class Status(Summary):
+class Listed(Summary):
+    scorecard: Latest | None
+
+
+@dataclass(frozen=True)
+class Ramp:
+    step: int  # from 1. With a share that a person set, the last step that it has reached
+    steps: list[str]
+    since: datetime
+    next: str | None
+    waits_for: list[str]
+    is_stalled: bool  # by stale data or a failed analysis
+
+
+@dataclass(frozen=True)
+class Status(Listed):
     environment: str
     earlier_runs: list[PastRun]
     notes: list[str]
+    plan_start: datetime | None  # the end of the warm-up, from which its days count
+    ramp: Ramp | None
+    paused_since: datetime | None
+    holds: list[Incident]
+    aborts: list[Incident]
+    reruns: list[str]
+    time: datetime  # the server's, which ages are measured from
 
 
 @dataclass(frozen=True)
@@ -63,7 +94,7 @@ def summary(workspace: Workspace, key: str) -> Summary:
     planned = run.definition["experiments"][key].get("duration") if run else experiment.duration
     return Summary(
         key=key,
-        state=run.served.state if run else "draft",
+        state=run.state if run else "draft",
         revision=workspace.changed_at("experiments", key),
         description=experiment.description,
         variants=experiment.variants,
@@ -77,15 +108,36 @@ def summary(workspace: Workspace, key: str) -> Summary:
         end=run.ended_at if run else None,
         planned_days=parse_duration(planned) / timedelta(days=1) if planned else None,
         winner=run.served.winner if run else None,
+        is_held=bool(run and run.course.holds),
+        aborted=list(run.served.aborted) if run else [],
     )
 
 
-def status(platform: Platform, environment: str, key: str) -> Status:
+def listing(platform: Platform, environment: str) -> list[Listed]:
+    workspace, found = platform.workspace(environment), scorecards.verdicts(platform, environment)
+    return [Listed(**vars(summary(workspace, key)), scorecard=found.get(key)) for key in workspace.project.experiments]
+
+
+def status(platform: Platform, environment: str, key: str, autopilot: Autopilot | None = None) -> Status:
+    """Only `autopilot` knows what the watch has counted."""
+    now = platform.clock()
     with platform.database.reading() as connection:
         workspace = Workspace.load(connection, environment)
         earlier, run = runs.of(connection, environment, key)[:-1], workspace.runs.get(key)
+        workspace.require("experiments", key)
+        latest = scorecards.of_run(connection, environment, key, run)
+        standing = store.standing(connection, scorecards.place_of(environment, key, run))
+    evidence = autopilot.evidence(workspace, run, standing) if autopilot and run else Evidence(now)
     return Status(
         **vars(summary(workspace, key)),
+        scorecard=latest if latest.verdicts or latest.error or latest.is_refreshing else None,
+        plan_start=run.measured_from if run else None,
+        ramp=_ramp(workspace.experiment(key), run, evidence, now) if run and run.is_running else None,
+        paused_since=run.course.paused_since if run and run.is_running else None,
+        holds=list(run.course.holds) if run else [],
+        aborts=list(run.course.aborts) if run else [],
+        reruns=[each.experiment for each in certification.reruns(workspace, run)] if run else [],
+        time=now,
         environment=environment,
         earlier_runs=[PastRun(each.served.version, each.started_at, each.ended_at) for each in earlier],
         notes=list(_notes(workspace, run)) if run and run.is_running else [],
@@ -98,18 +150,37 @@ def flag_status(workspace: Workspace, key: str) -> FlagStatus:
     return FlagStatus(key, on, workspace.changed_at("flags", key), flag.description, flag.value, flag.default)
 
 
+def _ramp(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Ramp | None:
+    at, steps = ramp.position(plan.ramp, run), [ramp.described(each) for each in plan.ramp]
+    if at.place is None:
+        return None
+    waits = list(ramp.waiting(plan, run, evidence, now))
+    return Ramp(
+        step=at.place + (at.following != at.place),
+        steps=steps,
+        since=run.step_since,
+        next=None if at.following is None else steps[at.following],
+        waits_for=[each.words for each in waits],
+        is_stalled=any(each.is_fault or each.cause == "analysis" for each in waits),
+    )
+
+
 def _notes(workspace: Workspace, run: Run) -> Iterator[str]:
     key, experiment = run.experiment, workspace.experiment(run.experiment)
-    outside = workspace.bodies["experiments", key][FILE].get("exposures", {}).get("path")
+    outside = outside_exposures(workspace, key)
     if not experiment.is_sequential:
         yield f"It has no `duration`, so a plan of {frozen.DEFAULT_PLAN} was recorded at the start."
     if not experiment.oec:
         yield "It names no `oec`, so its report cannot say whether to ship."
     if not outside and any(getattr(experiment, name) for name in frozen.TIMES):
         yield "Its `start`, `end` and `phases` are ignored: a run lasts from its start to its stop, with one split."
-    if run.is_warming_up:
+    if run.served.paused:
+        yield f"Everyone gets the control, and the analysis leaves this time out. `twyman resume {key}` goes on."
+    elif run.course.holds:
+        yield f"It stays at its share until `twyman resume {key}`."
+    elif run.is_warming_up:
         yield f"It is warming up, and these exposures are not analysed. `twyman share {key} SHARE` ends the warm-up."
-    elif run.served.share < 1:
+    elif run.served.share < 1 and ramp.position(experiment.ramp, run).following is None:
         yield f"`twyman share {key} 100%` brings it to its full traffic."
     if cause := secrets(workspace.configuration(public=False)).get(key):
         yield f"Browser keys get the control, since {cause}. Assign it on a server."

@@ -1,35 +1,19 @@
 """Runs: one for each start or restart of an experiment."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 from typing import Any
 
+import msgspec
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, func, insert, select, tuple_, update
 
+from twyman.lifecycle.course import Course
+from twyman.lifecycle.run import Run as Run
 from twyman.lifecycle.served import Served
 from twyman.store.schema import runs as table
 
 _SERVED = TypeAdapter(Served)
 _OWN_COLUMNS = ("state", "version", "salt")
-
-
-@dataclass(frozen=True)
-class Run:
-    experiment: str
-    served: Served
-    definition: dict[str, Any]  # a spec of this experiment and its decision metrics, as they were at the start
-    started_at: datetime
-    ended_at: datetime | None
-    revision: int
-
-    @property
-    def is_running(self) -> bool:
-        return self.served.state == "running"
-
-    @property
-    def is_warming_up(self) -> bool:
-        return self.is_running and (self.served.requests < 1 or bool(self.served.audience))
 
 
 def latest(connection: Connection, environment: str) -> dict[str, Run]:
@@ -44,13 +28,17 @@ def of(connection: Connection, environment: str, experiment: str) -> list[Run]:
     return [_run(row) for row in connection.execute(rows.order_by(table.c.version))]
 
 
+def last(connection: Connection, environment: str, experiment: str) -> Run | None:
+    rows = select(table).where(table.c.environment == environment, table.c.experiment == experiment)
+    return next(map(_run, connection.execute(rows.order_by(table.c.version.desc()).limit(1)).all()), None)
+
+
 def add(connection: Connection, environment: str, run: Run) -> None:
-    fixed = {"experiment": run.experiment, "definition": run.definition, "started_at": run.started_at}
+    fixed = {"experiment": run.experiment, "started_at": run.started_at}
     connection.execute(insert(table).values(environment=environment, **fixed, **_state(run)))
 
 
 def save(connection: Connection, environment: str, run: Run) -> None:
-    """Its start and its definition never change."""
     row = table.c.environment == environment, table.c.experiment == run.experiment
     connection.execute(update(table).where(*row, table.c.version == run.served.version).values(_state(run)))
 
@@ -58,9 +46,12 @@ def save(connection: Connection, environment: str, run: Run) -> None:
 def _state(run: Run) -> dict[str, Any]:
     serving = asdict(run.served)
     own = {name: serving.pop(name) for name in _OWN_COLUMNS}
-    return own | {"serving": serving, "ended_at": run.ended_at, "revision": run.revision}
+    course = msgspec.to_builtins(run.course)
+    own |= {"serving": serving, "course": course, "definition": run.definition}
+    return own | {"ended_at": run.ended_at, "revision": run.revision}
 
 
 def _run(row: Row[Any]) -> Run:
     served = _SERVED.validate_python(row.serving | {name: getattr(row, name) for name in _OWN_COLUMNS})
-    return Run(row.experiment, served, row.definition, row.started_at, row.ended_at, row.revision)
+    course = msgspec.convert(row.course or {}, Course)
+    return Run(row.experiment, served, row.definition, row.started_at, row.ended_at, row.revision, course)

@@ -91,6 +91,7 @@ runs = Table(
     Column("state", Text, nullable=False),
     Column("salt", Text, nullable=False),
     Column("serving", JSON, nullable=False),
+    Column("course", JSON),
     Column("definition", JSON, nullable=False),
     Column("started_at", Instant, nullable=False),
     Column("ended_at", Instant),

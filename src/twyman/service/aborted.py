@@ -1,0 +1,61 @@
+"""A scorecard that agrees with what the server did: an aborted treatment is judged on its data up to the abort."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from twyman.lifecycle.course import Incident
+from twyman.scorecard import Finding, Scorecard, Verdict
+
+
+def spliced(card: Scorecard, variant: str, own: Scorecard | None) -> Scorecard:
+    """Its units have had the control since, so their later events say nothing about it."""
+    if own is None or own.blocked or card.blocked:
+        own = replace(card, findings=(), results=(), trails=(), diluted=(), replications=(), blinded=())
+    place = {(row.metric, row.variant, row.segment): at for at, row in enumerate(card.results)}
+    results = [row for row in card.results if row.variant != variant]
+    results += [row for row in own.results if row.variant == variant]
+    findings = [each for each in card.findings if each.variant != variant or each.status == "block"]
+    return replace(
+        card,
+        results=tuple(sorted(results, key=lambda row: place.get((row.metric, row.variant, row.segment), len(place)))),
+        findings=(*findings, *(each for each in own.findings if each.variant == variant)),
+        blinded=tuple(each for each in card.blinded if each != variant),
+        **{
+            name: (
+                *(each for each in getattr(card, name) if each.variant != variant),
+                *(each for each in getattr(own, name) if each.variant == variant),
+            )
+            for name in ("trails", "diluted", "replications")
+        },
+    )
+
+
+def with_aborts(card: Scorecard, aborts: Sequence[Incident], *, reveal: bool) -> Scorecard:
+    """The watch sees warm-ups, and has exact tests for small counts, so the analysis alone may not find what it did."""
+    mismatch = next((each for each in aborts if each.trigger == "mismatch"), None)
+    if mismatch and not card.blocked:
+        card = _blocked(card, mismatch, reveal=reveal)
+    verdicts = dict(card.verdicts)
+    for each in aborts:
+        found, told = verdicts.get(str(each.variant)), verdict_of(each)
+        is_invalid = found and found.verdict == "invalid" and told.verdict != "invalid"
+        verdicts[str(each.variant)] = (
+            Verdict("invalid", f"{found.reason} {told.reason}") if found and is_invalid else told
+        )
+    return replace(card, verdicts=verdicts, units=card.units | {name: card.units.get(name, 0) for name in verdicts})
+
+
+def verdict_of(abort: Incident) -> Verdict:
+    told = f"The server aborted it at {abort.time:%Y-%m-%d %H:%M:%S} UTC, for {abort.cause}. {abort.evidence}"
+    if abort.trigger == "mismatch":
+        return Verdict("invalid", f"The data cannot be trusted. {told}")
+    return Verdict("abort", f"Do not ship. {told}")
+
+
+def _blocked(card: Scorecard, mismatch: Incident, *, reveal: bool) -> Scorecard:
+    remedy = "Look for a step that treats the arms differently, such as a redirect or a crash. Then restart it."
+    block = Finding("srm", "block", mismatch.evidence, remedy)
+    others = [each for each in card.findings if each.check != "srm" and (reveal or each.metric is None)]
+    invalid = dict.fromkeys(card.verdicts, verdict_of(mismatch))
+    card = replace(card, findings=(block, *others), verdicts=invalid)
+    return card if reveal else replace(card, results=(), trails=(), diluted=(), replications=())

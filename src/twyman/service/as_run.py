@@ -1,0 +1,45 @@
+"""An experiment's definition, with the times, splits and gaps that one run really had."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from twyman.lifecycle.run import Run
+from twyman.service import frozen
+from twyman.service.documents import Document, without
+
+
+def as_run(body: Document, run: Run, head_start: timedelta) -> Document:
+    """The plan's clock starts when the warm-up ends. An abort begins a phase without that arm."""
+    start = (run.measured_from or run.started_at) - head_start
+    end = (run.course.paused_since or run.ended_at) if run.ended_at else None
+    body = without(body, *frozen.TIMES, "params") | {"start": start.isoformat()}
+    if end:
+        body["end"] = end.isoformat()
+    body["variants"] = _served_after(body["variants"], run, start)
+    times = sorted({each.time for each in run.course.aborts if start < each.time and (not end or each.time < end)})
+    if times:
+        weights = body["variants"]
+        body["phases"] = [{"start": each.isoformat(), "weights": _served_after(weights, run, each)} for each in times]
+    if gaps := [
+        {"start": first.isoformat(), "end": last.isoformat(), "reason": reason}
+        for first, last, reason in _gaps(run, start, head_start)
+        if first < last
+    ]:
+        given = body.get("exclude") or []
+        body["exclude"] = [*(given if isinstance(given, list) else [given]), *gaps]
+    return body
+
+
+def _served_after(variants: Document, run: Run, moment: datetime) -> Document:
+    return without(variants, *(str(each.variant) for each in run.course.aborts if each.time <= moment))
+
+
+def _gaps(run: Run, start: datetime, head_start: timedelta) -> Iterator[tuple[datetime, datetime, str]]:
+    yield (
+        run.started_at - head_start,
+        start,
+        "the warm-up, whose treatment must not enter the history that is adjusted for",
+    )
+    for each in run.course.pauses:
+        if each.end and each.end > start + head_start:
+            yield each.start, each.end, "a pause, in which everyone got the control"

@@ -1,0 +1,131 @@
+"""All that one analysis of a run needs, read at one moment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from twyman.lifecycle.run import Run
+from twyman.service import documents
+from twyman.service.analyst import Task
+from twyman.service.collected import Wiring
+from twyman.service.documents import Item, without
+from twyman.service.keeping import Attempt
+from twyman.service.platform import Platform
+from twyman.service.refusals import NotFoundError
+from twyman.service.run_spec import HEAD_START, run_spec
+from twyman.service.scorecards import place_of
+from twyman.service.workspace import Workspace
+from twyman.spec.values import in_zone
+from twyman.store import runs
+from twyman.store import scorecards as store
+from twyman.store.scorecards import Standing
+from twyman.wording import listed
+
+
+@dataclass(frozen=True)
+class Briefing:
+    wiring: Wiring
+    task: Task
+    attempt: Attempt
+    if_unexposed: str
+
+
+def prepare(
+    platform: Platform,
+    environment: str,
+    key: str,
+    *,
+    version: int | None = None,
+    as_of: datetime | None = None,
+    reveal: bool = False,
+    is_full: bool = True,
+    of_warm_up: bool = False,
+) -> Briefing:
+    """`of_warm_up` analyses the warm-up of a run that is in one. Only a plain analysis is marked to be stored."""
+    now = platform.clock()
+    with platform.database.reading() as connection:
+        workspace = Workspace.load(connection, environment)
+        workspace.require("experiments", key)
+        run = _chosen(key, runs.of(connection, environment, key), version)
+        place = place_of(environment, key, run)
+        standing, ledger = store.standing(connection, place), store.ledger(connection, place)
+    of_warm_up = of_warm_up and run is not None and run.is_warming_up
+    document = run_spec(workspace, key, run, of_warm_up=of_warm_up)
+    wiring = Wiring(document, documents.validated(document).project, key)
+    reads, plan = tuple(_reads(wiring)), wiring.project.experiments[key]
+    if not is_full:
+        extras = ("segments", "segment_pairs", *(["diagnostics"] if plan.oec or plan.guardrails else []))
+        document["experiments"][key] = without(document["experiments"][key], *extras)
+        wiring = Wiring(document, documents.validated(document).project, key)
+
+    cutoff = as_of or now + HEAD_START
+    paused_since = run.course.paused_since if run and run.is_running else None
+    is_cut_short = paused_since is not None and _is_after(cutoff, paused_since, wiring)
+    cause = _cause(workspace, standing)
+    task = Task(
+        key,
+        now,
+        paused_since if paused_since and is_cut_short else cutoff,
+        reveal=reveal,
+        version=run.served.version if run else None,
+        needs_exposures=wiring.reads_exposures,
+        of_warm_up=of_warm_up,
+        aborts=tuple(each for each in run.course.aborts if _is_after(cutoff, each.time, wiring)) if run else (),
+        notes=(
+            *["It is paused, and everyone gets the control. These figures end where the pause began."] * is_cut_short,
+            *(_stored_verdicts(standing) if as_of or reveal else ()),
+        ),
+        ledger=ledger,
+        cause=None if as_of or reveal else cause,
+    )
+    return Briefing(wiring, task, Attempt(place, now, workspace.revision, reads, cause, is_full), _unexposed(key, run))
+
+
+def edited(workspace: Workspace, standing: Standing) -> list[str]:
+    """The definitions that have changed since a scorecard read them."""
+    found = [each for item in standing.reads if (each := workspace.definitions.get(item))]
+    return [f"{each.section}.{each.name}" for each in found if each.revision > standing.basis]
+
+
+def _is_after(cutoff: datetime, moment: datetime, wiring: Wiring) -> bool:
+    return in_zone(cutoff, wiring.project.timezone) > moment
+
+
+def _chosen(key: str, found: list[Run], version: int | None) -> Run | None:
+    if version is not None and not 1 <= version <= len(found):
+        raise NotFoundError(f"{key} has no run {version}. `twyman status {key}` lists its runs.")
+    return found[(version or 0) - 1] if found else None
+
+
+def _reads(wiring: Wiring) -> Iterator[Item]:
+    project = wiring.project
+    metrics = documents.with_parts(project, project.experiments[wiring.key].roles or project.metrics)
+    yield "experiments", wiring.key
+    yield from (("metrics", name) for name in metrics)
+    sources = {source for name in metrics if (source := getattr(project.metrics[name], "source", None))}
+    yield from (("sources", name) for name in sorted(sources))
+
+
+def _cause(workspace: Workspace, standing: Standing) -> str:
+    names = edited(workspace, standing)
+    return f"a change to {listed(names)}" if names else "data that arrived late or were removed"
+
+
+def _stored_verdicts(standing: Standing) -> Iterator[str]:
+    if (headline := standing.headline) and headline.verdicts:
+        verdicts = listed(f"{verdict} for {name}" for name, verdict in headline.decisions.items())
+        when = f"{headline.computed_at:%Y-%m-%d %H:%M} UTC"
+        yield f"This report is not stored. The official verdict, of {when}, is {verdicts}."
+
+
+def _unexposed(key: str, run: Run | None) -> str:
+    if run is None:
+        return f"{key} has not started, so there is nothing to report. `twyman start {key}` starts it."
+    if run.is_warming_up:
+        return (
+            f"{key} is warming up, and those exposures are not analysed. `twyman share {key} SHARE` ends the warm-up."
+        )
+    return (
+        f"Run {run.served.version} of {key} has no exposure{' yet' if run.is_running else ''}. One is logged when the "
+        "application assigns an enrolled unit with a key of this environment; `twyman explain UNIT` says who is."
+    )

@@ -1,0 +1,68 @@
+"""What the server takes from a scorecard: its headline, its troubles and its official looks. A worker does this."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from twyman.analysis.boundaries import ALARM_BUDGET
+from twyman.analysis.reading import Reading
+from twyman.lifecycle.course import Trouble
+from twyman.lifecycle.headline import Headline
+from twyman.lifecycle.looks import Look
+from twyman.scorecard import DECISION_ROLES, Point, Scorecard
+from twyman.stats import anytime
+from twyman.stats.spending import FIRST_LOOK_DAY
+
+
+def headline(card: Scorecard, computed_at: datetime, *, is_warm_up: bool) -> Headline:
+    progress = card.progress
+    health: Any = "block" if card.blocked else "warn" if any(each.is_raised for each in card.findings) else "pass"
+    return Headline(
+        computed_at,
+        {} if is_warm_up else card.verdicts,
+        health,
+        card.units,
+        min(progress.day / progress.planned_days, 1) if progress and progress.planned_days and not is_warm_up else None,
+        bool(progress and progress.is_over),
+        tuple(_troubles(card)),
+        is_warm_up,
+    )
+
+
+def official_looks(card: Scorecard) -> list[Look]:
+    """Only an OEC's trail marks a look as official. Without one, each whole day from the first week's end is."""
+    oecs = {each.name for each in card.metrics if each.role == "oec"}
+    marked = {point.day for trail in card.trails for point in trail.points if point.win_at is not None}
+
+    def is_official(point: Point) -> bool:
+        return point.day in marked if oecs else point.day >= FIRST_LOOK_DAY and point.day % 1 == 0
+
+    return [
+        Look(trail.variant, trail.metric, float(point.day), point.units, point.z, point.win_at, point.harm_at)
+        for trail in card.trails
+        for point in filter(is_official, trail.points)
+    ]
+
+
+def _troubles(card: Scorecard) -> Iterator[Trouble]:
+    for each in card.findings:
+        if each.status == "block":
+            yield Trouble("block", None, each.check, each.message)
+    metrics = {each.name: each for each in card.metrics if each.role in DECISION_ROLES}
+    doubts = {
+        (each.metric, each.variant): each.message for each in card.findings if each.check == "twyman" and each.is_raised
+    }
+    last = {(trail.metric, trail.variant): trail.points[-1] for trail in card.trails if trail.points}
+    level = ALARM_BUDGET / max(len(metrics) * len(card.verdicts), 1)
+    for row in card.results:
+        if row.segment or row.metric not in metrics or row.estimate is None:
+            continue
+        reading, at = Reading(metrics[row.metric], row.estimate), (row.metric, row.variant)
+        if reading.is_harmed:
+            rings = row.estimate.basis == "monitoring" or (
+                at in last and last[at].z <= -float(anytime.harm_critical(last[at].units, level))
+            )
+            evidence = f"In {row.variant}, {reading.change()}{reading.when()}."
+            yield Trouble("harm" if rings else "loss", row.variant, row.metric, evidence)
+        elif reading.is_better and at in doubts:
+            yield Trouble("too_large", row.variant, row.metric, doubts[at])

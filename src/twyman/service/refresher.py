@@ -1,0 +1,150 @@
+"""Computes the scorecards that are due, one at a time for each speed."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from twyman.errors import InputError
+from twyman.lifecycle import cadence, ramp
+from twyman.lifecycle.cadence import Speed
+from twyman.lifecycle.ramp import Evidence
+from twyman.lifecycle.run import Run
+from twyman.service import briefing, keeping
+from twyman.service.analyst import Computed
+from twyman.service.autopilot import Autopilot
+from twyman.service.live import Live
+from twyman.service.platform import Platform
+from twyman.service.reports import Reports
+from twyman.service.scorecards import place_of
+from twyman.service.workers import Workers
+from twyman.service.workspace import Workspace
+from twyman.store import scorecards as store
+from twyman.store.scorecards import Place, Standing
+
+MOST_SECONDS: dict[Speed, float] = {"hourly": 900, "daily": 3600}
+_AFTER_THE_END = timedelta(days=7)  # for how long a run that has ended may still get a scorecard unasked
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Due:
+    place: Place
+    speed: Speed
+    standing: Standing
+    mark: str | None = None
+    of_warm_up: bool = False
+    is_wanted: bool = False  # a ramp or a person waits for it
+
+
+class Refresher:
+    def __init__(
+        self, platform: Platform, live: Live, autopilot: Autopilot, reports: Reports, workers: Workers
+    ) -> None:
+        self._platform, self._live, self._autopilot = platform, live, autopilot
+        self._reports, self._workers = reports, workers
+        self._lock = threading.Lock()
+        self._in_hand: set[Place] = set()
+        self.outcomes: Counter[tuple[Speed, str]] = Counter()
+        self.waiting: dict[Speed, int] = dict.fromkeys(MOST_SECONDS, 0)
+
+    def refresh_next(self, speed: Speed) -> Due | None:
+        """Those that something waits for come first, and then the one that was tried longest ago."""
+        with self._lock:
+            queue = [each for each in self._due() if each.speed == speed and each.place not in self._in_hand]
+            self.waiting[speed] = max(len(queue) - 1, 0)
+            if not queue:
+                return None
+            due = min(queue, key=lambda each: (not each.is_wanted, _seconds(each.standing.attempts.tried_at)))
+            self._in_hand.add(due.place)
+        try:
+            self._attempt(due)
+        finally:
+            self._in_hand.discard(due.place)
+        return due
+
+    def _attempt(self, due: Due) -> None:
+        keeping.begin(self._platform, due.place)
+        try:
+            attempt, found = self._compute(due, due.speed)
+            if due.speed == "hourly" and found and _is_news(found, due.standing):
+                attempt, found = self._compute(due, "daily")
+            keeping.succeed(self._platform, attempt, found)
+        except Exception as error:
+            if not isinstance(error, InputError):
+                logger.exception("The scorecard of %s in %s failed.", due.place.experiment, due.place.environment)
+            self.outcomes[due.speed, "failed"] += 1
+            with suppress(InputError):
+                self._workers.require_open()  # a server that stops has not failed
+                told = (
+                    str(error) if isinstance(error, InputError) else "The analysis failed. The server's log says why."
+                )
+                keeping.fail(self._platform, due.place, told)
+        else:
+            self.outcomes[due.speed, "stored" if found else "empty"] += 1
+
+    def _compute(self, due: Due, speed: Speed) -> tuple[keeping.Attempt, Computed | None]:
+        place = due.place
+        brief = briefing.prepare(
+            self._platform,
+            place.environment,
+            place.experiment,
+            version=place.run or None,
+            is_full=speed == "daily",
+            of_warm_up=due.of_warm_up,
+        )
+        return replace(brief.attempt, mark=due.mark), self._reports.compute(brief, MOST_SECONDS[speed])
+
+    def _due(self) -> Iterator[Due]:
+        now = self._platform.clock()
+        for environment, edition in self._live.editions.items():
+            workspace = edition.workspace
+            recent = {
+                key: run
+                for key, run in workspace.runs.items()
+                if (not run.ended_at or now - run.ended_at < _AFTER_THE_END)
+                and ("experiments", key) in workspace.bodies
+            }
+            with self._platform.database.reading() as connection:
+                found = store.of_latest_runs(connection, environment, list(recent))
+            for key, run in recent.items():
+                place = place_of(environment, key, run)
+                yield from self._due_of(workspace, run, place, found.pop(place, Standing()), now)
+            for place, standing in found.items():
+                if standing.attempts.requested_at and cadence.may_try(standing.attempts, now):
+                    yield Due(place, "daily", standing, is_wanted=True)
+
+    def _due_of(self, workspace: Workspace, run: Run, place: Place, standing: Standing, now: datetime) -> Iterator[Due]:
+        plan, evidence = workspace.experiment(run.experiment), self._autopilot.evidence(workspace, run, standing)
+        is_requested, is_unwatched = standing.attempts.requested_at is not None, ramp.needs_scorecards(evidence)
+        if run.is_warming_up and not (is_unwatched or is_requested or standing.attempts.failures):
+            return
+        is_wanted = bool(standing.headline and not evidence.headline) or any(
+            each.cause == "scorecard" for each in ramp.waiting(plan, run, evidence, now)
+        )
+        lag = max((each.lag for each in workspace.project.sources.values()), default=timedelta(0))
+        mark = None if is_unwatched else _mark(evidence)
+        if speed := cadence.due(run, standing.attempts, lag, now, is_wanted=is_wanted, mark=mark):
+            yield Due(place, speed, standing, mark, run.is_warming_up, is_wanted or is_requested)
+
+
+def _is_news(found: Computed, standing: Standing) -> bool:
+    """Some checks need the segments, so only a full scorecard may change a verdict."""
+    return not found.headline.is_warm_up and (
+        standing.headline is None or found.headline.decisions != standing.headline.decisions
+    )
+
+
+def _mark(evidence: Evidence) -> str | None:
+    vitals = evidence.vitals
+    if vitals is None or vitals.failure:
+        return None
+    return f"{sum(vitals.units.values())} {vitals.last_exposure} {vitals.last_event}"
+
+
+def _seconds(moment: datetime | None) -> float:
+    return moment.timestamp() if moment else 0
