@@ -114,7 +114,8 @@ class _Record:
         """The larger harmful z of the affected units and of their total, against the planned split."""
         share = self._life.share
         excess = (1 - share) * sums[:2, 1] - share * sums[:2, 0]
-        return (-self._sign * divide(excess, np.sqrt(share * (1 - share) * np.abs(sums[::2].sum(1))))).max(0)
+        z = -self._sign * divide(excess, np.sqrt(share * (1 - share) * np.abs(sums[::2].sum(1))))
+        return np.asarray(z.max(0))
 
     def _moments(self, sums: Array, times: Array) -> Moments:
         affected, first, second, third = sums.swapaxes(1, 2)

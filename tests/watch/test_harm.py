@@ -124,6 +124,14 @@ def test_events_under_a_linked_id_count_once_in_any_order(site, order):
     assert "errors is 1.000 in new (50 of 50 units affected) against 0 in control" in vitals.harms[0].evidence
 
 
+def test_a_placeholder_links_nobody(site):
+    site.start()
+    units = site.newcomers(1000)
+    site.send(site.exposures(units) + [{"type": "link", "unit": unit, "alias": "unknown"} for unit in units])
+    site.send([site.request("unknown", True)])
+    assert site.look().last_event is None
+
+
 def test_another_kind_of_unit_is_read_from_its_property(site):
     site.start(unit="account")
     units = site.newcomers(1000)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from twyman.lifecycle.vitals import Alarm, Vitals
@@ -43,7 +44,7 @@ class Watch:
     def __init__(self, platform: Platform, log: EventLog, scratch: Path) -> None:
         self.listeners: list[Callable[[], None]] = []  # told, on the watch's thread, when there is a new alarm
         self.worker: Worker[Follower] | None = None  # from the first run on
-        self._platform, self._log = platform, log
+        self._platform, self._log, self._scratch = platform, log, scratch
         self._opened_at = platform.clock()
         self._environments: dict[str, _Environment] = {}
         self._turn = threading.Lock()
@@ -107,7 +108,7 @@ class Watch:
             place.feed, place.as_of = None, now
             return {}
         if not self.worker:
-            self.worker = Worker(Follower, "watches guardrails")
+            self.worker = Worker(partial(Follower, self._scratch), "watches guardrails")
             self._log.subscribe(self._receive)
         feed = place.feed = place.feed or Feed(place.name)
         self._log.drain()

@@ -1,7 +1,9 @@
 """What the watch's process does."""
 
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -15,7 +17,8 @@ _ROWS_AT_ONCE = 200_000
 
 
 class Follower:
-    def __init__(self) -> None:
+    def __init__(self, scratch: Path) -> None:
+        tempfile.tempdir = str(scratch)  # what the engine spills is private too
         self._scenes: dict[str, Scene] = {}
 
     def rebuild(self, environment: str, plans: Mapping[str, Plan], paths: Mapping[str, str], since: datetime) -> None:

@@ -23,6 +23,9 @@ class Links:
 
     def add(self, first: Array, second: Array) -> None:
         pairs = np.unique(np.stack([np.r_[first, second], np.r_[second, first]], 1), axis=0)
+        # One link too many is enough to know a hub by, and a placeholder may have millions.
+        rank = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
+        pairs = pairs[(rank <= MOST_LINKS) & ~self._is_hub(pairs[:, 0])]
         places, known = self._others.find(pairs[:, 0])
         new = np.delete(pairs, places[known == pairs[places, 1]], 0)
         self._others.add(new[:, 0], new[:, 1])

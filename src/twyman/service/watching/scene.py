@@ -30,7 +30,7 @@ KINDS = ("exposures", "identities", "events")  # in the order that they are take
 
 # An event waits for its exposure, or for its link, for at least this long, if there is room.
 _KEPT_FOR = 3600 * SECOND
-_MOST_KEPT = 1_000_000
+_MOST_KEPT = 500_000
 
 logger = logging.getLogger(__name__)
 
