@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 from js.support import SDK, node
 from sdk.support import with_exposures
@@ -14,7 +15,8 @@ ANSWERS = """
     const found = [];
     for (const { config, key, unit, attributes, store, draw } of given.cases) {
         const exposures = [];
-        const client = new Client({ config: given.configs[config], sink: (all) => exposures.push(...all), onProblem() {} });
+        const sink = (events) => exposures.push(...events);
+        const client = new Client({ config: given.configs[config], sink, onProblem() {} });
         const sticky = store && { get: (_, run) => store[run], set: (_, run, variant) => (store[run] = variant) };
         Math.random = () => draw;
         const { variant, enrolled, reason, value, params } = client.assign(key, unit, attributes, { sticky });
@@ -135,3 +137,11 @@ def test_the_package_stands_alone_and_its_types_name_every_reason():
     assert not [name for name in json.loads((SDK / "package.json").read_text()) if "ependencies" in name]
     types = (SDK / "index.d.ts").read_text()
     assert [reason for reason in REASONS if f'"{reason}"' not in types] == []
+
+
+def test_the_manual_and_the_types_name_every_option():
+    source = (SDK / "src" / "client.js").read_text()
+    options = re.findall(r"\w+", re.search(r"const \{(.*)\} = options", source)[1]) + re.findall(r"(\w+): \d", source)
+    manual, types = (SDK.parents[1] / "docs" / "javascript-sdk.md").read_text(), (SDK / "index.d.ts").read_text()
+    assert len(options) > 10
+    assert [name for name in options if f"`{name}`" not in manual or f" {name}?:" not in types] == []

@@ -146,7 +146,8 @@ def test_a_stream_goes_on_across_pages_and_tabs_and_each_id_has_its_own(site):
 def test_a_store_keeps_the_variant_across_pages_and_ids(site, store):
     page = site.open()
     first = page.evaluate(f"made({{ sticky: new {store}() }}).assign('checkout', 'visitor').variant")
-    script = f"client = made({{ sticky: new {store}() }}), [...Array(20).keys()].map((n) => client.assign('checkout', n).variant)"
+    script = f"""client = made({{ sticky: new {store}() }}),
+        [...Array(20).keys()].map((unit) => client.assign("checkout", unit).variant)"""
     assert set(site.open(page).evaluate(script)) == {first}
 
 

@@ -87,7 +87,8 @@ def test_nothing_is_thrown():
         const odd = [undefined, null, NaN, 1.5, "", "exp", Symbol(), [], () => {}, { get x() { fail(); } }];
         const sticky = { get: fail };
         for (const first of odd) {
-            const strange = Object.fromEntries(["url", "key", "sink", "sticky", "overrides", "queueSize"].map((name) => [name, first]));
+            const names = ["url", "key", "sink", "sticky", "overrides", "queueSize"];
+            const strange = Object.fromEntries(names.map((name) => [name, first]));
             for (const options of [strange, { config: first }, { config: given, sink() {} }]) {
                 const client = new Client({ ...options, closeTimeout: 0, onProblem: fail });
                 for (const second of odd) {
