@@ -112,8 +112,8 @@ def text_of(response):
 
 
 def value_of(response, name):
-    """Of the first input with this name."""
-    return unescape(re.search(rf'<input[^>]* name="{re.escape(name)}"[^>]* value="([^"]*)"', response.text)[1])
+    """Of the last input with this name."""
+    return unescape(re.findall(rf'<input[^>]* name="{re.escape(name)}"[^>]* value="([^"]*)"', response.text)[-1])
 
 
 def marked(response):

@@ -25,6 +25,7 @@ OWNED = [route for file in FILES for route in file.get("OWNED", ())]
 def ask(client, route, csrf=None, key="x", **options):
     method, pattern = route.split()
     path = re.sub(r"{[\w:]+}", "x", pattern.replace("{environment}", client.site.environment).replace("{key}", key))
+    path += "/api.js" if path == "/static" else ""
     data = {"csrf": csrf} if method == "POST" and csrf else None
     return client.request(method, path, data=data, follow_redirects=False, **options)
 

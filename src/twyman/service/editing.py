@@ -86,8 +86,10 @@ def spec_of(workspace: Workspace, item: Item, body: Mapping[str, Any]) -> Docume
     bodies = {**workspace.bodies, item: body}
     holdout = ("experiments", str(body.get("holdout")))
     chosen = [item, holdout] if holdout in bodies else [item]
+    if item[0] not in _ASSIGNED:  # a spec needs a flag or an experiment, so one goes along unchanged
+        chosen += sorted(each for each in bodies if each[0] in _ASSIGNED and not bodies[each].get("holdout"))[-1:]
     files = [workspace.bodies[each].get(FILE, {}) for each in reversed(chosen) if each in workspace.bodies]
-    document: Document = {key: value for file in files for key, value in file.items()}
+    document: Document = {key: value for file in files for key, value in file.items() if key in documents.SETTINGS}
     shared = [each for each in bodies if each[0] not in _ASSIGNED]
     if item[0] == "flags" and len(chosen) == 1:
         shared = [each for each in shared if each[0] == "sources"]

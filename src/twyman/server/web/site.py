@@ -19,7 +19,7 @@ from twyman.server.web import assets, forms
 from twyman.server.web.cookies import YEAR
 from twyman.server.web.forms import Form
 from twyman.server.web.pages import MODULES
-from twyman.server.web.routing import Page
+from twyman.server.web.routing import MOST_FORM_BYTES, Page
 from twyman.server.web.visit import Site, Visit, with_query
 from twyman.service import permissions, sessions, sign_in
 from twyman.service.installation import Installation
@@ -55,8 +55,8 @@ def routes(installation: Installation) -> Iterator[Route]:
     for pages in MODULES:
         for page in pages.declared:
             yield Route(f"/app{page.path}", partial(_answer, site, page), methods=[page.method])
-    lost = Page("", "GET", "", "viewer", _lost)
-    yield Route("/app/{rest:path}", partial(_answer, site, lost), methods=["GET", "POST"])
+    for lost in (Page("", "GET", "", "viewer", _lost), Page("", "POST", "", "viewer", _lost, MOST_FORM_BYTES)):
+        yield Route("/app/{rest:path}", partial(_answer, site, lost), methods=[lost.method])
 
 
 def announce_first_admin(installation: Installation) -> None:

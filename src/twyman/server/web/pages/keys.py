@@ -44,5 +44,8 @@ def revoke(visit: Visit, key_id: str) -> Response:
 
 
 def _page(visit: Visit, form: Form, made: str | None = None) -> Response:
-    found = sorted(keys.listing(visit.platform, visit.environment)[::-1], key=lambda key: bool(key.revoked_at))
+    found = sorted(
+        keys.listing(visit.platform, visit.environment), key=lambda key: (not key.revoked_at, key.created_at)
+    )
+    found.reverse()
     return visit.render("keys.html", form=form, keys=found, paging=visit.paging(len(found)), made=made, scopes=SCOPES)

@@ -1,0 +1,92 @@
+"""Saving one definition, who may, and work in the background."""
+
+import json
+import threading
+from functools import partial
+
+import pytest
+
+from server.running import eventually
+from server.support import Clock, spec
+from twyman.errors import InputError
+from twyman.service import editing, jobs
+from twyman.service.mistakes import FieldError
+from twyman.service.permissions import ForbiddenError
+from twyman.service.platform import Actor
+from twyman.service.refusals import BusyError, NotFoundError
+from twyman.store.people import Person
+
+CHECKOUT = ("experiments", "checkout")
+
+
+def save(site, item, role="admin", email="kim@example.org", **keys):
+    workspace = site.platform.workspace(site.environment)
+    exists = item in workspace.bodies
+    body = (editing.body_of(workspace, *item) if exists else {}) | keys
+    person, revision = Person(email, "", role, True, None), workspace.changed_at(*item) if exists else None
+    return editing.save(site.platform, person, site.environment, item, body, revision=revision)
+
+
+def test_only_the_one_definition_changes_and_it_keeps_its_files_settings(site):
+    site.apply(spec(__timezone="Europe/Paris", __private_attributes=["phone"], sources__events__unit="account_id"))
+    site.apply(json.dumps({"sources": {"events": {"unit": "account_id"}}, "flags": {"other": {}}}))
+    for item, keys, line in [
+        (CHECKOUT, {"description": "Grün 🌱"}, "+ description: Grün 🌱"),
+        (("flags", "dark"), {"share": "5%"}, "+ share: 5%"),
+        (("flags", "new"), {"share": "5%"}, "+ share: 5%"),
+        (("metrics", "views"), {"where": "event = 'see'"}, "~ where: event = 'view' -> event = 'see'"),
+    ]:
+        assert [(each.subject, each.lines) for each in save(site, item, **keys).changes] == [(".".join(item), [line])]
+
+
+def test_a_flag_can_join_a_holdout(site):
+    site.apply(spec(__timezone="Europe/Paris"))
+    assert [each.subject for each in save(site, ("flags", "dark"), holdout="checkout").changes] == ["flags.dark"]
+
+
+def test_each_problem_names_its_field(site):
+    site.apply(spec())
+    with pytest.raises(FieldError) as refusal:
+        save(site, CHECKOUT, traffic="300%", ramp=[{"hold": "soon"}])
+    assert set(refusal.value.fields) == {"traffic", "ramp[0].hold"}
+    with pytest.raises(FieldError) as refusal:
+        save(site, ("flags", "Checkout"))
+    assert set(refusal.value.fields) == {"key"}
+
+
+def test_only_owners_and_admins_save_an_experiment(site):
+    site.apply(spec(owners=["Kim@Example.org"]))
+    for role, email in [("viewer", "kim@example.org"), ("experimenter", "sam@example.org")]:
+        with pytest.raises(ForbiddenError):
+            save(site, CHECKOUT, role, email, owners=[email])
+    assert save(site, CHECKOUT, "experimenter", description="a").changes
+    assert save(site, CHECKOUT, "admin", "sam@example.org", description="b").changes
+
+
+def test_jobs_are_bounded_private_and_forgotten():
+    clock, gate, kim = Clock(), threading.Event(), Actor("kim", "production")
+    board = jobs.Jobs(clock)
+    started = [board.start(kim, "", lambda _: gate.wait(), identity=n) for n in range(jobs.MOST_UNFINISHED_EACH)]
+    assert board.start(kim, "", print, identity=0) is started[0]
+    with pytest.raises(BusyError):
+        board.start(kim, "", print)
+    eventually(lambda: [job.state for job in started].count("running") == jobs.AT_ONCE)
+    for other in (Actor("sam", "production"), Actor("kim", "staging")):
+        with pytest.raises(NotFoundError):
+            board.get(other, started[0].id)
+    gate.set()
+    eventually(lambda: all(job.is_over for job in started))
+    assert board.get(kim, started[0].id).result is True
+    clock.advance(hours=3)
+    with pytest.raises(NotFoundError):
+        board.get(kim, started[0].id)
+
+
+def test_a_job_shows_a_refusal_and_hides_a_crash():
+    def fail(kind, _):
+        raise kind("a secret")
+
+    board = jobs.Jobs(Clock())
+    refused, crashed = (board.start(Actor("kim", "x"), "", partial(fail, kind)) for kind in (InputError, KeyError))
+    eventually(lambda: refused.state == crashed.state == "failed")
+    assert refused.error == "a secret" and "secret" not in crashed.error
