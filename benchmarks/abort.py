@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -141,13 +142,13 @@ def _scorecards(server: Server, begun: list[float]) -> Iterator[None]:
             begun.append(time.monotonic())
             server.get(f"/v1/experiments/{HEAVY}/report")
 
-    thread = threading.Thread(target=repeat)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stopping.set()
+        repeating.result()
 
 
 if __name__ == "__main__":

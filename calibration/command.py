@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, faults, healthy, parity, sequential
+from calibration import aa, aborts, faults, healthy, parity, sequential
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
@@ -17,6 +17,7 @@ PARTS: dict[str, tuple[Callable[[Generator, int], Iterator[Table]], int]] = {
     "sequential": (sequential.run, 4_800),
     "faults": (faults.run, 20),
     "healthy": (healthy.run, 504),
+    "aborts": (aborts.run, 600),
 }
 
 
