@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 import pytest
 
 from alerts.receivers import web_server
+from portability import postgres
 from server.running import eventually
 from server.support import KIM, applied
 from twyman.service import alerts, delivery, messages
@@ -15,6 +16,8 @@ from twyman.service.delivery import deliver
 from twyman.service.operator import Operator
 from twyman.service.platform import Platform
 from twyman.service.refusals import ConflictError
+from twyman.store import memos
+from twyman.store.database import Database
 from twyman.store.folder import DataFolder
 
 PATH = "/app/production/experiments/checkout"
@@ -199,3 +202,20 @@ def test_users_text_mentions_nobody_and_links_nowhere_in_chat(platform, hook):
 def test_apprise_is_not_imported_until_there_is_something_to_send():
     code = "import sys, twyman.service.alerts; sys.exit('apprise' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_outbox_and_the_memos_work_on_postgresql(hook, clock):
+    with postgres.running() as engine:
+        socket = engine.args[0].info.host
+        with closing(Database.at(f"postgresql://twyman@/postgres?host={socket}")) as database:
+            applied(platform := Platform(database, clock=clock))
+            settle(platform, alerts={"hook": hook.url, "typo": "nonesuch://127.0.0.1"})
+            for _ in range(2):
+                queue(platform, body="\x00")
+                deliver(platform)
+            assert states(platform) == {"hook": ("sent", 1), "typo": ("failed", 1)}
+            assert alerts.retry(platform, KIM) == 1
+            with database.writing() as connection:
+                for name, body in [("2", 0), ("1", 1), ("2", 2)]:
+                    memos.put(connection, "production", "topic", name, [body])
+                assert memos.last(connection, "production", "topic", 5) == [[1], [2]]

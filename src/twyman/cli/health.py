@@ -122,7 +122,7 @@ def _print_health(found: dict[str, Any]) -> None:
 def _metric_row(name: str, metric: dict[str, Any]) -> tuple[str | None, ...]:
     rate, percent = metric["rate"], wording.percent
     share = rate and f"{percent(rate['share'])} ({' to '.join(map(percent, rate['interval']))})"
-    advice = [metric["message"] if metric["status"] == "unknown" else None, metric["remedy"]]
+    advice = [metric["message"], metric["remedy"]] if metric["status"] == "unknown" else []  # a failure is told above
     return name, metric["status"], share, " ".join(filter(None, advice))
 
 

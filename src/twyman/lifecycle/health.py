@@ -123,7 +123,7 @@ def significance(
     failing = [name for name, each in metrics.items() if each.status == "unhealthy"]
     untold = [name for name, each in metrics.items() if each.status == "unknown"]
     findings = [f"{rate}, over {counted(rate.splits, 'random split')}."] if rate else []
-    findings += [f"{name}: {metrics[name].message}" for name in failing[:_MOST_QUOTED]]
+    findings += [f"{name} fails: {metrics[name].message} {metrics[name].remedy}" for name in failing[:_MOST_QUOTED]]
     if len(failing) > _MOST_QUOTED:
         findings.append(f"{listed(failing[_MOST_QUOTED:])} failed too.")
     if rate and untold:

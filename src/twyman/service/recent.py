@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from twyman.errors import InputError
 from twyman.service.platform import Platform
 from twyman.store.environments import revisions
 
@@ -33,5 +34,7 @@ def isolated(what: str) -> Iterator[None]:
     """One failure must not stall the rest."""
     try:
         yield
+    except InputError as error:
+        logger.warning("%s failed: %s", what, error)
     except Exception:
         logger.exception("%s failed.", what)
