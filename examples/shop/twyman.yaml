@@ -11,6 +11,7 @@ experiments:
     params:
       control: {shipping: 4.90}
       free: {shipping: 0}
+    open_ended: true
     oec: [bought]
     diagnostics: [revenue, added_to_cart]
     segments: [device]

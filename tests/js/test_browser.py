@@ -34,7 +34,8 @@ class Site(ThreadingHTTPServer):
     def __init__(self, server, context):
         super().__init__(("127.0.0.1", 0), Pages)
         self.twyman, self.context, self.errors = server, context, []
-        server.apply(spec(params={"control": {"text": MARKUP}}, overrides={"tester-7": "green"}, diagnostics=["views"]))
+        plan = {"diagnostics": ["views"], "open_ended": True}  # a plan in days has no power in its first seconds
+        server.apply(spec(params={"control": {"text": MARKUP}}, overrides={"tester-7": "green"}, **plan))
         server.post("/v1/experiments/checkout/start").raise_for_status()
         self.rules = Rules(server.get("/v1/config").json())
         self.html = f"""<!doctype html>{self.rules.script}<script type="module">
@@ -175,7 +176,7 @@ def test_the_report_warns_when_one_arm_loses_requests(site):
     }""")
     report = json.loads(site.twyman.command("report", "checkout", "--json").stdout)
     [finding] = [each for each in report["findings"] if each["check"] == "telemetry_loss"]
-    assert (finding["status"], finding["variant"]) == ("warn", "green")
+    assert (finding["status"], finding["variant"]) == ("warn", "green"), finding["message"]
     assert "Gaps in the sequence numbers" in finding["message"]
 
 
