@@ -23,7 +23,6 @@ from twyman.service.refusals import BusyError, FailedError
 from twyman.service.workers import Workers
 from twyman.simulate import Scenario, write
 from twyman.store.events import compactor
-from twyman.store.events.archive import Archive
 from twyman.store.events.wire import sort_events
 
 
@@ -64,8 +63,8 @@ def here(_, work, progress=None, most_seconds=None):
 
 
 class OwnArchive:
-    def __init__(self, folder):
-        archive = Archive(folder)
+    def __init__(self, make, _):
+        archive = make()
         self.call, self.close = lambda step, *arguments: step(archive, *arguments), archive.close
 
 

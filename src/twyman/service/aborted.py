@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from twyman.lifecycle.course import Incident
 from twyman.scorecard import Finding, Scorecard, Verdict
 
+Card = TypeVar("Card", bound=Scorecard)
 
-def spliced(card: Scorecard, variant: str, own: Scorecard | None) -> Scorecard:
+
+def spliced(card: Card, variant: str, own: Scorecard | None) -> Card:
     """Its units have had the control since, so their later events say nothing about it."""
     if own is None or own.blocked or card.blocked:
         own = replace(card, findings=(), results=(), trails=(), diluted=(), replications=(), blinded=())
@@ -30,7 +33,7 @@ def spliced(card: Scorecard, variant: str, own: Scorecard | None) -> Scorecard:
     )
 
 
-def with_aborts(card: Scorecard, aborts: Sequence[Incident], *, reveal: bool) -> Scorecard:
+def with_aborts(card: Card, aborts: Sequence[Incident], *, reveal: bool) -> Card:
     """The watch sees warm-ups, and has exact tests for small counts, so the analysis alone may not find what it did."""
     mismatch = next((each for each in aborts if each.trigger == "mismatch"), None)
     if mismatch and not card.blocked:
@@ -52,7 +55,7 @@ def verdict_of(abort: Incident) -> Verdict:
     return Verdict("abort", f"Do not ship. {told}")
 
 
-def _blocked(card: Scorecard, mismatch: Incident, *, reveal: bool) -> Scorecard:
+def _blocked(card: Card, mismatch: Incident, *, reveal: bool) -> Card:
     remedy = "Look for a step that treats the arms differently, such as a redirect or a crash. Then restart it."
     block = Finding("srm", "block", mismatch.evidence, remedy)
     others = [each for each in card.findings if each.check != "srm" and (reveal or each.metric is None)]

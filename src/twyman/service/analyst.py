@@ -12,7 +12,6 @@ from twyman.errors import InputError
 from twyman.lifecycle.course import Incident
 from twyman.lifecycle.headline import Headline
 from twyman.lifecycle.looks import Ledger, Look, revised
-from twyman.scorecard import Scorecard
 from twyman.service import aborted
 from twyman.service.documents import Document, copied
 from twyman.service.outside import AllowedFolders
@@ -71,7 +70,6 @@ def over_logs(inputs: Inputs, work: Work[Result], progress: Progress) -> Result:
 
 def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
     """None when the run has no exposure, and so nothing to say."""
-    from twyman.api.report import Report
     from twyman.service import headlines
 
     _open(inputs)
@@ -89,9 +87,8 @@ def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
         ledger = revised(ledger, looks, verdicts, task.cause, task.now)
     revisions = [] if card.blocked or card.blinded else ledger.revisions[-SHOWN_REVISIONS:]
     card = replace(card, notes=(*task.notes, *map(str, reversed(revisions)), *inputs.notes, *card.notes))
-    report = Report.of(card, sql=(), read_files=frozenset())
-    packed, headline = pack(report), headlines.headline(card, task.now, is_warm_up=task.of_warm_up)
-    rendered = _rendered(report, task.format, packed)
+    packed, headline = pack(card), headlines.headline(card, task.now, is_warm_up=task.of_warm_up)
+    rendered = _rendered(card, task.format, packed)
     return Computed(rendered, zlib.compress(packed) if task.cause else b"", headline, looks, verdicts)
 
 
@@ -111,7 +108,7 @@ def _open(inputs: Inputs) -> None:
         Path(name).symlink_to(folder)
 
 
-def _analysed(inputs: Inputs, document: Document, task: Task, progress: Progress) -> Scorecard:
+def _analysed(inputs: Inputs, document: Document, task: Task, progress: Progress) -> "Report":
     import twyman
 
     return twyman.analyze(
@@ -125,7 +122,7 @@ def _analysed(inputs: Inputs, document: Document, task: Task, progress: Progress
     )
 
 
-def _with_own_ends(card: Scorecard, inputs: Inputs, task: Task, progress: Progress) -> Scorecard:
+def _with_own_ends(card: "Report", inputs: Inputs, task: Task, progress: Progress) -> "Report":
     """Each abort that began a phase ends the analysis of its own treatment."""
     phases = inputs.document["experiments"][task.key].get("phases") or ()
     for place, phase in enumerate(phases):
@@ -141,12 +138,14 @@ def _with_own_ends(card: Scorecard, inputs: Inputs, task: Task, progress: Progre
     return card
 
 
-def _empty(document: Document, key: str) -> Scorecard:
+def _empty(document: Document, key: str) -> "Report":
+    from twyman.api.report import Report
+
     control = str(document["experiments"][key]["control"])
     note = (
         "It was aborted before any exposure that is analysed, so there are no figures. A warm-up only feeds the alarms."
     )
-    return Scorecard(key, control, {control: 0}, {}, (), (), (), notes=(note,))
+    return Report(key, control, {control: 0}, {}, (), (), (), notes=(note,))
 
 
 def _has_exposures(inputs: Inputs, task: Task) -> bool:
