@@ -24,7 +24,7 @@ def run(*command, cwd):
 def source(tmp_path):
     """What a clone would hold if the work in the checkout were committed."""
     copy = tmp_path / "source"
-    for name in ["src", "sdk/python"]:
+    for name in ["src", "sdk/python", "sdk/js"]:
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ["pyproject.toml", "README.md", "LICENSE", ".gitignore"]:
         shutil.copy(ROOT / name, copy)
