@@ -34,7 +34,7 @@ class Tab:
         page.on("request", lambda sent: sent.url.startswith(site.url) or self.trouble.append(sent.url))
 
     def open(self, path):
-        self.page.goto(self.site.path(path) if hasattr(self.site, "path") else path)
+        self.page.goto(self.site.path(path))
         return self.page
 
     def fill(self, **fields):

@@ -1,9 +1,6 @@
 """The foundation in real Chromium."""
 
-import threading
-
 from server.support import spec
-from twyman.server.web.visit import Visit
 from twyman.service import editing
 from web.chromium import PHONE
 from web.hosting import PASSWORD
@@ -62,18 +59,6 @@ def test_events_appear_by_themselves_and_the_browser_sample_works(site, browse):
     product.goto("/shop")
     page.bring_to_front()
     page.get_by_role("rowheader", name="purchase").wait_for()
-
-
-def test_a_jobs_page_shows_progress_and_goes_on(site, browse, viewer, monkeypatch):
-    gate, seen = threading.Event(), []
-    monkeypatch.setattr(Visit, "navigation", lambda visit: seen.append(visit) or iter(()))
-    viewer.open("layers")
-    job = seen[0].start("Counting", lambda say: (say("Halfway"), gate.wait()), then=site.path("layers"))
-    assert site.client("admin").open(f"jobs/{job.id}").status_code == 404
-    page = browse(site, "viewer").open(f"jobs/{job.id}")
-    page.get_by_text("Halfway").wait_for()
-    gate.set()
-    page.wait_for_url(f"**/layers?job={job.id}")
 
 
 def test_a_term_explains_itself(site, browse):

@@ -13,6 +13,7 @@ Row = tuple[str, str, str]
 
 _PARTS = ("attribute", "operator", "values")
 _WORDS = {"in": "is one of", "not_in": "is none of"}
+_SINGULAR = {"in": "is", "not_in": "is not"}
 CHOICES = {name: _WORDS.get(name, name.replace("_", " ")) for name in OPERATORS}
 
 
@@ -50,7 +51,10 @@ def from_form(form: Form, before: Mapping[str, Any], name: str = "targeting") ->
 
 
 def sentence(targeting: Mapping[str, Any]) -> str:
-    return " and ".join(f"{name} {CHOICES[operator]} {values}" for name, operator, values in rows_of(targeting))
+    return " and ".join(
+        f"{name} {(CHOICES if ',' in values else CHOICES | _SINGULAR)[operator]} {values}"
+        for name, operator, values in rows_of(targeting)
+    )
 
 
 def _text(operand: object) -> str:

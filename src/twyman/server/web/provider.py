@@ -1,7 +1,7 @@
 """The OpenID provider, through Authlib. Call these from a handler's thread."""
 
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from functools import cache
 from typing import Any
 
@@ -35,7 +35,7 @@ def claims(oidc: Oidc, callback: str, code: str, begun: Mapping[str, str]) -> di
     return _asking(oidc, exchange)
 
 
-def _asking(oidc: Oidc, call: Callable[[Any], Awaitable[Mapping[str, Any]]]) -> dict[str, Any]:
+def _asking(oidc: Oidc, call: Callable[[Any], Coroutine[Any, Any, Mapping[str, Any]]]) -> dict[str, Any]:
     try:
         return dict(from_thread.run(call, _client(oidc)))
     except Exception as error:  # the network, the protocol and the token each fail in their own ways

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
+from anyio import CapacityLimiter, to_thread
 from sqlalchemy.exc import OperationalError
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -48,15 +48,22 @@ logger = logging.getLogger(__name__)
 
 def routes(installation: Installation) -> Iterator[Route]:
     site = Site(installation, Jobs(installation.platform.clock), {pages.name: pages for pages in MODULES})
+    # Apart from the API's threads and from each other, so that a crowd at the door keeps nobody from an off switch.
+    outside, inside = CapacityLimiter(8), CapacityLimiter(24)
+
+    def route(path: str, page: Page) -> Route:
+        threads = outside if page.role == "anyone" else inside
+        return Route(path, partial(_answer, site, threads, page), methods=[page.method])
+
     home = Page("", "GET", "", "viewer", lambda visit: visit.redirect(visit.url("experiments")))
     yield Route("/assets/{name}", assets.serve)
     for path in ("/", "/app", "/app/"):
-        yield Route(path, partial(_answer, site, home))
+        yield route(path, home)
     for pages in MODULES:
         for page in pages.declared:
-            yield Route(f"/app{page.path}", partial(_answer, site, page), methods=[page.method])
+            yield route(f"/app{page.path}", page)
     for lost in (Page("", "GET", "", "viewer", _lost), Page("", "POST", "", "viewer", _lost, MOST_FORM_BYTES)):
-        yield Route("/app/{rest:path}", partial(_answer, site, lost), methods=[lost.method])
+        yield route("/app/{rest:path}", lost)
 
 
 def announce_first_admin(installation: Installation) -> None:
@@ -65,17 +72,17 @@ def announce_first_admin(installation: Installation) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-async def _answer(site: Site, page: Page, request: Request) -> Response:
-    """Handlers run on threads, so none holds up assignment or intake. Nothing is read from those who are refused."""
+async def _answer(site: Site, threads: CapacityLimiter, page: Page, request: Request) -> Response:
+    """Handlers run on threads, so none holds up assignment or intake. No body is read from those who are refused."""
     visit = Visit(site, request, page.module)
     try:
-        response = await run_in_threadpool(_admit, visit, page)
+        response = await to_thread.run_sync(_admit, visit, page, limiter=threads)
         if response is None:
             if page.method == "POST":
                 visit.form = Form(await forms.read(request, page.most_bytes, page.files))
-            response = await run_in_threadpool(_handle, visit, page)
+            response = await to_thread.run_sync(_handle, visit, page, limiter=threads)
     except Exception as error:
-        response = await run_in_threadpool(_explain, visit, error)
+        response = await to_thread.run_sync(_explain, visit, error, limiter=threads)
     finally:
         await visit.form.data.close()
     response.headers.update(HEADERS)
@@ -100,7 +107,7 @@ def _admit(visit: Visit, page: Page) -> Response | None:
         return visit.redirect(with_query("/app/sign-in", {"next": back}))
     permissions.require(visit.signed_in, page.role)
     if named := request.path_params.get("environment"):
-        if named != visit.environment:
+        if named not in visit.environments:
             raise NotFoundError(f"There is no environment '{named}'.")
         if named != visit.cookies["environment"] and not visit.is_fragment:
             visit.cookies.set("environment", named, YEAR)

@@ -38,7 +38,7 @@ def show(visit: Visit) -> Response:
     rows = rejected if view == "rejected" else accepted
     rows = [row for row in rows if words in f"{row.kind} {row.name} {row.unit} {row.detail}".lower()]
     counts = log.counts().get(visit.environment, {})
-    return visit.render("events.html", view=view, rows=rows[:_SHOWN], rejected=len(rejected), counts=counts)
+    return visit.render("events.html", view=view, rows=rows[:_SHOWN], counts=counts)
 
 
 def _arrival(event: dict[str, Any]) -> Arrival:

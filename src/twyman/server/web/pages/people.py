@@ -57,5 +57,13 @@ def _with_link(visit: Visit, token: str) -> Response:
 def _page(visit: Visit, form: Form, link: tuple[str, str] | None = None) -> Response:
     words = visit.query("q").lower()
     found = [each for each in people.listing(visit.platform) if words in f"{each.email} {each.name.lower()}"]
-    paging, days = visit.paging(len(found)), people.LINK_LIFETIME.days
-    return visit.render("people.html", form=form, people=found, paging=paging, link=link, days=days, roles=ROLES)
+    return visit.render(
+        "people.html",
+        form=form,
+        people=found,
+        paging=visit.paging(len(found)),
+        link=link,
+        days=people.LINK_LIFETIME.days,
+        roles=ROLES,
+        role_names={role: label for role, (label, _) in ROLES.items()},
+    )

@@ -13,6 +13,8 @@
     for (const menu of document.querySelectorAll(".app-switcher[open]")) menu.open = menu.contains(target);
   });
 
+  matchMedia("(width < 900px)").onchange = () => document.getElementById("navigation")?.togglePopover(false);
+
   // A second click on a slow form would make a second key, or a conflict with the first.
   on("submit", "form[method=post]", (form, event) => {
     if (form.ariaBusy) return event.preventDefault();
