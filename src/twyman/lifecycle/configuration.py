@@ -1,6 +1,7 @@
 """The JSON that SDKs hold. docs/assignment.md defines it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +21,7 @@ _DRAFT = Served("draft")
 
 def configuration(project: Project, served: Mapping[str, Served], *, public: bool, environment: str) -> dict[str, Any]:
     """An experiment that `served` lacks is a draft. `public` gives the form for browsers."""
+    served = {key: replace(each, state="stopped") if each.paused else each for key, each in served.items()}
     holdouts = _holdouts(project, served)
     config = {
         "format": FORMAT,
