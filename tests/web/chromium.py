@@ -62,6 +62,10 @@ class Tab:
         for width, size in (("phone", PHONE), ("desktop", DESKTOP)):
             for scheme in ("dark", "light"):
                 self.page.set_viewport_size(size)
+                # The report draws only the rows that are in view.
+                self.page.set_viewport_size(
+                    size | {"height": min(self.page.evaluate("document.body.scrollHeight"), 8000)}
+                )
                 self.page.emulate_media(color_scheme=scheme)
                 self.page.screenshot(path=f"{stem}-{width}-{scheme}.png", full_page=True)
                 self.check()

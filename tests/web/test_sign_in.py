@@ -1,14 +1,18 @@
 """The first admin, invitations, passwords, sessions and roles."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import count
 
 import pytest
 
+from portability import postgres
 from server.running import running, twyman
 from twyman.errors import InputError
-from twyman.service import attempts, audit_log, people, sign_in
+from twyman.service import attempts, audit_log, people, sessions, sign_in
+from twyman.service.platform import Platform
 from twyman.service.sessions import Browser
+from twyman.store.database import Database
 from web.hosting import PASSWORD, copyable, marked, text_of
 
 _numbers = count()
@@ -153,3 +157,17 @@ def test_sign_in_leads_back_to_the_page_that_was_asked_for(site):
     client = site.client()
     back = client.open("flags", q="a b").url.params["next"]
     assert client.sign_in(email, next=back).url == f"{site.url}{site.path('flags')}?q=a+b"
+
+
+def test_people_work_on_postgresql():
+    browser, kim = Browser("b", "here", ""), "kim@example.org"
+    with (
+        postgres.running() as engine,
+        closing(Database.at(f"postgresql://twyman@/postgres?host={engine.args[0].info.host}")) as database,
+    ):
+        platform = Platform(database)
+        sign_in.as_first_admin(platform, sign_in.first_token(platform), kim, "Kim", PASSWORD, browser)
+        assert sessions.person_of(platform, sign_in.with_password(platform, kim, PASSWORD, browser)).has_password
+        with pytest.raises(InputError, match="only admin"):
+            people.remove(platform, kim, kim)
+        assert audit_log.count(platform, None, "SIGN kim") == 2
