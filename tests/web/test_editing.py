@@ -90,3 +90,11 @@ def test_a_job_shows_a_refusal_and_hides_a_crash():
     refused, crashed = (board.start(Actor("kim", "x"), "", partial(fail, kind)) for kind in (InputError, KeyError))
     eventually(lambda: refused.state == crashed.state == "failed")
     assert refused.error == "a secret" and "secret" not in crashed.error
+
+
+def test_an_experiment_is_saved_without_what_its_template_brings(site):
+    assert save(site, ("experiments", "first"), variants={"a": 1, "b": 1}, control="a").changes
+    site.apply(spec(template="careful", templates__careful={"certify": True}))
+    assert [each.lines for each in save(site, CHECKOUT, description="x").changes] == [["+ description: x"]]
+    workspace = site.platform.workspace(site.environment)
+    assert workspace.experiment("checkout").certify and "certify" not in editing.body_of(workspace, *CHECKOUT)

@@ -40,9 +40,12 @@ def outcome(response):
     return "sign in" if is_sent_away else "admitted"
 
 
-def test_every_route_is_known(site):
+def test_every_page_is_known(site):
     pages = {f"{method} {route.path}" for route in frame.routes(site.here) for method in route.methods - {"HEAD"}}
     assert pages == set(NEEDS)
+
+
+def test_every_route_of_the_api_is_known(site):
     assert set(declared_routes(site.here)) == set(WHO_MAY)
 
 
