@@ -4,7 +4,7 @@ import numpy as np
 
 from alerts.events import record
 from server.support import KIM, applied
-from twyman.service import alerts, health, launch
+from twyman.service import alerts, digest, health, launch
 from twyman.service.installation import opened
 from twyman_sdk import Client
 
@@ -36,8 +36,10 @@ def test_the_owner_is_told_of_a_move_once_at_the_digests_hour(tmp_path, clock, m
         plan = {"owners": ["kim@example.org"], "segments": ["browser"], "diagnostics": ["time_to_success"]}
         applied(platform, metrics__time_to_success=metric, duration="7d", **plan)
         launch.start(platform, KIM, "checkout")
+        clock.advance(hours=4)
+        digest.run(installation)  # today's has nothing to tell
         visit(installation)
-        for hours, mails in [(25, 0), (2, 1), (24, 1)]:
+        for hours, mails in [(22, 0), (1, 1), (24, 1)]:
             clock.advance(hours=hours)
             installation.scheduler.tick()
             alerts.deliver(installation)
