@@ -28,6 +28,7 @@ class Action(Reasoned):
 
 class Start(Action):
     share: Portion | None = Field(None, gt=0, description="Such as 10%. Without it, the ramp's first step, or 100%.")
+    override: list[Text] = Field([], max_length=100, description="Gates to start in spite of. It needs a `reason`.")
 
 
 class Share(Action):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from twyman.service import diffs, documents, experiments, expressions, launch, protection
-from twyman.service.documents import Item
+from twyman.service import diffs, documents, experiments, expressions, protection, room, settling, templates
+from twyman.service.documents import BROUGHT, FILE, Item
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError, require_fresh
 from twyman.service.workspace import Workspace
@@ -53,13 +53,13 @@ def apply(
     with platform.change(actor, reason) as change:
         before = change.workspace
         absent = [item for item in before.bodies if item not in given]
-        edits = _edits(change, given | dict.fromkeys(absent if prune else ()))
+        edits = _edits(change, templates.attached(before, given | dict.fromkeys(absent if prune else ())))
         for item in edits:
             require_fresh(".".join(item), before.changed_at(*item), revision)
         after = replace(before, definitions={**before.definitions, **edits})
         if problems := list(protection.objections(before, after)):
             raise ConflictError(str(located(label, spec.document, problems)))
-        widened = launch.widened(before, after)
+        widened = room.widened(before, after)
         changes = [_difference(each, before.bodies.get(item)) for item, each in edits.items()]
         notes = list(_notes(spec, after, edits))
         if changes and not dry_run:
@@ -68,6 +68,8 @@ def apply(
                 change.record(each.action, each.subject, version=each.version, lines=each.lines)
             for run in widened:
                 experiments.save(change, run, "widen", layer_ranges=run.served.layer_ranges)
+            dropped = settling.drop_stale(change, after)
+            notes += [f"The pending start of {key} is dropped, since this changes it. Ask again." for key in dropped]
     reached = change.revision if change.recorded else change.revision - 1
     return Applied(actor.environment, reached, dry_run, changes, [] if prune else [*map(".".join, absent)], notes)
 
@@ -89,14 +91,26 @@ def _edits(change: Change, bodies: Mapping[Item, Any]) -> dict[Item, Definition]
 
 def _difference(new: Definition, old: Any) -> Difference:
     action: Any = "add" if old is None else "remove" if new.body is None else "change"
-    lines = list(diffs.lines(old or {}, new.body or {}))
+    lines = list(diffs.lines(_shown(new, old), _shown(new, new.body)))
     return Difference(f"{new.section}.{new.name}", action, new.version, lines)
+
+
+def _shown(definition: Definition, body: Any) -> Any:
+    """What a template brings is shown as the experiment's own keys."""
+    if definition.section != "experiments" or body is None:
+        return body or {}
+    filled = documents.meant(("experiments", definition.name), body) | {"template": body.get("template")}
+    return filled | {FILE: documents.without(body[FILE], BROUGHT)}
 
 
 def _notes(spec: Spec, after: Workspace, edits: Mapping[Item, Definition]) -> Iterator[str]:
     for key in spec.project.experiments if edits else ():
         if (run := after.runs.get(key)) and not run.is_running and any(protection.departures(after, run)):
             yield f"The report of {key} keeps the definitions that it ran with. The new ones hold from a restart."
+    if any(section == "templates" for section, _ in edits):
+        for key, run in after.runs.items():
+            if run.is_running and templates.as_of_today(after, key) is not after:
+                yield f"{key} keeps the template that it started with. The new one holds from a restart."
     for key in spec.project.flags:
         if after.is_off(key):
             yield f"The flag {key} stays switched off. `twyman flag {key} on` lifts that."

@@ -2,7 +2,8 @@
 
 Experiments, flags, metrics and sources are shared by name across an environment, so that several files can be applied
 to it. Each must keep the meaning that it had in its own file: an experiment takes that file's settings along, and
-nothing relies on there being only one source.
+nothing relies on there being only one source. It also keeps what its template brought, so that no edit of the template
+reaches an experiment that has started.
 """
 
 import json
@@ -16,7 +17,7 @@ from pydantic import BaseModel
 
 from twyman.errors import InputError
 from twyman.service.outside import AllowedFolders
-from twyman.spec import load
+from twyman.spec import filling, load
 from twyman.spec.document import parse
 from twyman.spec.load import Spec
 from twyman.spec.metrics import EventMetric
@@ -29,6 +30,7 @@ Item = tuple[str, str]  # a section and a name
 
 EVENTS = "events"  # the source that a spec with none has
 FILE = "file"  # where a stored experiment or flag keeps its file's settings
+BROUGHT = f"{load.EXTENSION_PREFIX}template"  # among those, what its template brought
 _PRIVATE = "private_attributes"
 PATH_KEYS = ("path", "history")
 SECTIONS = tuple(name for name, field in Project.model_fields.items() if get_origin(field.annotation) is dict)
@@ -59,6 +61,8 @@ def take_apart(spec: Spec, folder: str | None, allowed: AllowedFolders) -> dict[
     settings = {name: document[name] for name in SETTINGS if document.get(name) is not None}
     private = {_PRIVATE: list(spec.project.private_attributes)} if spec.project.private_attributes else {}
     for key in spec.project.experiments:
+        if filling.is_filled(document["experiments"][key]):
+            raise spec.error(("experiments", key, "template"), "this takes a template's name. Write it like `ab`.")
         document["experiments"][key][FILE] = without(settings, _PRIVATE) | private
     for key in spec.project.flags:
         document["flags"][key] = (document["flags"][key] or {}) | {FILE: private}
@@ -66,12 +70,29 @@ def take_apart(spec: Spec, folder: str | None, allowed: AllowedFolders) -> dict[
 
 
 def put_together(bodies: Mapping[Item, Any], settings_of: str | None = None) -> Document:
-    document: Document = dict(bodies["experiments", settings_of][FILE]) if settings_of else {}
+    document: Document = without(bodies["experiments", settings_of][FILE], BROUGHT) if settings_of else {}
     for (section, name), body in bodies.items():
-        document.setdefault(section, {})[name] = without(body, FILE)
+        document.setdefault(section, {})[name] = meant((section, name), body)
     # What one file keeps private is private to all.
     private = {name for body in bodies.values() for name in body.get(FILE, {}).get(_PRIVATE, ())}
     return document | {_PRIVATE: sorted(private)}
+
+
+def meant(item: Item, body: Mapping[str, Any]) -> Document:
+    """A stored definition as a spec has it. An experiment is filled in."""
+    written = without(body, FILE)
+    if item[0] != "experiments" or filling.is_filled(written):
+        return written
+    return filling.filled(written, body.get(FILE, {}).get(BROUGHT, {}))
+
+
+def templates_in(bodies: Mapping[Item, Any]) -> Document:
+    return {name: body for (section, name), body in bodies.items() if section == "templates"}
+
+
+def bringing(body: Mapping[str, Any], brought: Mapping[str, Any]) -> Document:
+    """A stored experiment, with these settings from its template."""
+    return {**body, FILE: without(body[FILE], BROUGHT) | ({BROUGHT: copied(brought)} if brought else {})}
 
 
 def models_in(node: object, at: KeyPath = ()) -> Iterator[tuple[KeyPath, BaseModel]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from twyman.service.documents import FILE, Document, Item, put_together, with_parts, without
+from twyman.service.documents import FILE, Document, Item, meant, put_together, with_parts, without
 from twyman.spec.problem import KeyPath
 from twyman.spec.project import Project
 
@@ -19,7 +19,7 @@ _SETTINGS = ("timezone", "exposures")
 _FREE = {
     "experiments": (
         "description", "diagnostics", "quality", "latency", "segments", "segment_pairs", "exclude", "overrides", "ramp",
-        "traffic", *TIMES,
+        "traffic", "owners", *TIMES,
     ),
     "metrics": ("description", "parent", "twin", "record"),
     "sources": ("lag",),
@@ -34,7 +34,7 @@ def freeze(bodies: Mapping[Item, Any], project: Project, key: str) -> Document:
     sources = [source for each in readers if (source := getattr(each, "source", None))]
 
     items = [("experiments", key), *(("metrics", name) for name in metrics), *(("sources", name) for name in sources)]
-    document = put_together({item: without(bodies[item], FILE, *_FREE[item[0]]) for item in items})
+    document = put_together({item: without(meant(item, bodies[item]), *_FREE[item[0]]) for item in items})
     if not experiment.is_sequential:
         document["experiments"][key]["duration"] = DEFAULT_PLAN
     return document | {name: body[FILE][name] for name in _SETTINGS if name in body[FILE]}

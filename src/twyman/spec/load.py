@@ -8,12 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from twyman.errors import InputError, suggest
-from twyman.spec import serving_rules
+from twyman.spec import filling, serving_rules
 from twyman.spec.document import MAX_BYTES, line_of, parse
 from twyman.spec.experiment import Experiment
 from twyman.spec.explain import explain
 from twyman.spec.problem import KeyPath, Problem, refusal
 from twyman.spec.project import Project
+from twyman.spec.templates import Templates
 from twyman.spec.validate import cross_check
 from twyman.spec.values import lowered
 
@@ -71,12 +72,16 @@ def validated(document: object, folder: Path, label: str) -> Spec:
             f"{label}: {cause}. A spec has the keys `exposures`, `sources`, `metrics` and `experiments`; "
             "`twyman init` writes a first one."
         )
+    tidy = _tidied(document)
     try:
-        project = Project.model_validate(_tidied(document))
+        Templates.model_validate({"templates": tidy.get("templates", {})})
+        if problems := list(filling.problems(tidy)):
+            raise located(label, document, problems)
+        project = Project.model_validate(filling.with_templates(tidy))
     except ValidationError as error:
         raise located(label, document, explain(error)) from None
     if problems := [*cross_check(project), *serving_rules.problems(project)]:
-        raise located(label, document, problems)
+        raise located(label, document, [filling.traced(tidy, each) for each in problems])
     return Spec(project, folder, label, document)
 
 

@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from twyman.spec.conduct import Governance
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Drops, Exposures, Identities, Source
 from twyman.spec.metrics import Metric
 from twyman.spec.population import Bots
 from twyman.spec.serving import Delivery
+from twyman.spec.templates import Templates
 from twyman.spec.values import Name, Timezone
 
 
-class Project(Delivery, Governance):
+class Project(Delivery, Templates):
     """Logs, the metrics over them, and the experiments to analyse."""
 
     timezone: Timezone = Field("UTC", description="The zone of times that carry no offset.")

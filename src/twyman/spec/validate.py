@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from twyman.errors import suggest
-from twyman.spec.experiment import MAX_SEGMENTS, Experiment
+from twyman.spec.experiment import MAX_SEGMENTS, Experiment, Questions
 from twyman.spec.metrics import ADDITIVE, Composite, EventMetric, Funnel, Metric, Quantile
 from twyman.spec.population import Events
 from twyman.spec.problem import KeyPath, Problem
@@ -26,6 +26,11 @@ def cross_check(project: Project) -> list[Problem]:
     problems += [*_relatives(project.metrics, metric_names), *_steps(project.metrics), *_lineage(project.experiments)]
     if not (project.experiments or project.flags):
         problems.append(Problem(("experiments",), "this is missing. Declare an experiment, or a flag under `flags`."))
+    for name, template in project.templates.items():
+        found = [*_roles(template, metric_names), *_lists(template)]
+        problems += [Problem(("templates", name, *problem.key_path), problem.message) for problem in found]
+    if any(problem.key_path[0] == "templates" for problem in problems):
+        return problems  # each experiment would repeat them
     for key, experiment in project.experiments.items():
         found = [
             *_variants(experiment),
@@ -166,6 +171,8 @@ def _lineage(experiments: Mapping[str, Experiment]) -> Iterator[Problem]:
 def _plan(experiment: Experiment) -> Iterator[Problem]:
     if experiment.duration and experiment.open_ended:
         yield Problem(("open_ended",), "this contradicts `duration`. Keep `duration` if an end was planned.")
+    if experiment.rollout and experiment.oec:
+        yield Problem(("oec",), "a safe rollout has nothing to win. Make this a guardrail, or use the template `ab`.")
     if experiment.blind and not experiment.is_sequential:
         yield Problem(("blind",), "one look always has a verdict, so nothing is hidden. Add a `duration`.")
 
@@ -226,13 +233,13 @@ def _exclusions(experiment: Experiment, timezone: str) -> Iterator[Problem]:
             )
 
 
-def _roles(experiment: Experiment, metric_names: _Names) -> Iterator[Problem]:
+def _roles(experiment: Questions, metric_names: _Names) -> Iterator[Problem]:
     for key in _ROLE_LISTS:
         for index, name in enumerate(getattr(experiment, key)):
             yield from metric_names.check(name, (key, name if key == "guardrails" else index))
 
 
-def _lists(experiment: Experiment) -> Iterator[Problem]:
+def _lists(experiment: Questions) -> Iterator[Problem]:
     for key in (*_ROLE_LISTS, *_COLUMN_LISTS):
         yield from _repeats(key, getattr(experiment, key))
     if len(experiment.segments) > MAX_SEGMENTS:

@@ -1,0 +1,1 @@
+"""Choosing a salt that splits past units evenly."""
