@@ -62,15 +62,16 @@ def here(_, work, progress=None, most_seconds=None):
         return work(lambda _: None)
 
 
-class OwnArchive:
+class InProcess:
     def __init__(self, make, _):
-        archive = make()
-        self.call, self.close = lambda step, *arguments: step(archive, *arguments), archive.close
+        resident = make()
+        self.call = lambda step, *arguments: step(resident, *arguments)
+        self.close = getattr(resident, "close", lambda: None)
 
 
 @pytest.fixture
 def real_site(tmp_path, clock, monkeypatch):
-    monkeypatch.setattr(compactor, "Worker", OwnArchive)
+    monkeypatch.setattr(compactor, "Worker", InProcess)
     with opened(tmp_path / "data", allow=[tmp_path], clock=clock) as installation:
         yield Site(installation, clock)
 

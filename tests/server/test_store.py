@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,6 +12,7 @@ from sqlalchemy import text
 
 from portability import postgres
 from server.support import KIM, applied, assignments
+from twyman import store
 from twyman.errors import InputError
 from twyman.service import flags, keys, launch, status
 from twyman.service.platform import Platform
@@ -20,6 +23,8 @@ from twyman.store.schema import metadata
 
 
 def drift(database):
+    for module in iter_modules(store.__path__):  # each declares its own tables
+        import_module(f"{store.__name__}.{module.name}")
     with database.reading() as connection:
         return compare_metadata(MigrationContext.configure(connection), metadata)
 

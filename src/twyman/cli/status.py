@@ -1,7 +1,7 @@
 """`twyman status`, `twyman list` and `twyman audit`."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated, Any
 
 import typer
@@ -30,6 +30,7 @@ def show(found: dict[str, Any], json: bool) -> None:
         ("Variants", ", ".join(variants)),
         ("Layer", found["layer"]),
         ("Traffic", _traffic(found)),
+        ("Start waits", found["pending"]),
         *_ramp(found["ramp"]),
         ("Paused", when(found["paused_since"])),
         *(("Held", _incident(each)) for each in found["holds"]),
@@ -114,7 +115,7 @@ def _scorecard(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
             f"{each['verdict']} for {variant}" + ("" if variant in found["aborted"] else f". {each['reason']}"),
         )
     if card["computed_at"]:
-        age = datetime.fromisoformat(found["time"]) - datetime.fromisoformat(card["computed_at"])
+        age = timedelta(seconds=found["scorecard_age"])
         facts = [f"{_age(age)} old", counted(sum(card["units"].values()), "unit"), f"checks: {card['health']}"]
         facts += [f"revision {card['revision']}"] * (card["revision"] > 1) + ["out of date"] * card["is_stale"]
         yield "Scorecard", ", ".join(facts)

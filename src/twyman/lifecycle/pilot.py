@@ -96,10 +96,17 @@ def _conclusions(plan: Experiment, run: Run, evidence: Evidence) -> Iterator[Mov
             advice = "It can ship once an independent rerun has won too."
         elif plan.replicates and found.verdict in WINS:
             advice = f"This confirms {plan.replicates}."
-        reason = f"{found.reason} {advice.format(key=key, variant=variant)}"
-        yield Move("verdict", run.hearing(identity), reason, ("verdict", f"{key}: {found.verdict} for {variant}"))
+        told, title = found.reason, f"{key}: {found.verdict} for {variant}"
+        if plan.rollout and found.verdict == "undecided":
+            told, title = (
+                "No guardrail has shown harm. Read in its report how much remains possible.",
+                f"{key} has run its plan",
+            )
+            advice = _ADVICE["ship"]
+        reason = f"{told} {advice.format(key=key, variant=variant)}"
+        yield Move("verdict", run.hearing(identity), reason, ("verdict", title))
     won = [name for name, each in verdicts.items() if each.verdict in WINS]
-    if is_provisional and won and "certify" not in heard and not (run.course.rerun or run.served.paused):
+    if is_provisional and won and "certify" not in heard and not run.served.paused:
         yield Move("certify", run.hearing("certify"), f"{listed(won)} won in {key}, whose wins must be certified.")
 
 

@@ -9,7 +9,7 @@ from twyman.lifecycle.looks import Ledger
 from twyman.server import bodies
 from twyman.server.bodies import Action, Reasoned, Text
 from twyman.server.routing import Here, Who, new_router
-from twyman.service import correction, experiments, scorecards, status, timeline
+from twyman.service import correction, experiments, launch, scorecards, status, timeline
 from twyman.service.analyst import Format
 from twyman.spec.values import Moment
 
@@ -95,6 +95,12 @@ def resume(here: Here, who: Who, key: Text, body: Action | None = None) -> statu
     """End a pause, and lift every hold."""
     experiments.resume(here.platform, who, key, **dict(body or {}))
     return get_status(here, who, key)
+
+
+@router.post("/experiments/{key}/replicate", tags=["Experiments"])
+def replicate(here: Here, who: Who, key: Text, body: Action | None = None) -> status.Status:
+    """Start an independent rerun, with the same plan. The answer is the rerun's status."""
+    return get_status(here, who, launch.replicate(here.platform, who, key, **dict(body or {})))
 
 
 @router.post("/experiments/{key}/refresh", tags=["Experiments"])

@@ -50,6 +50,7 @@ class Task:
     of_warm_up: bool = False
     aborts: tuple[Incident, ...] = ()
     notes: tuple[str, ...] = ()
+    plausible: Mapping[str, float] = field(default_factory=dict)  # by decision metric
     ledger: Ledger = field(default_factory=Ledger)
     cause: str | None = None  # what a change in a stored look would follow. None when this is not to be stored
 
@@ -80,14 +81,14 @@ def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
     else:
         return None
     card = aborted.with_aborts(card, task.aborts, reveal=task.reveal)
-    looks, ledger = headlines.official_looks(card), task.ledger
+    looks, ledger = headlines.official_looks(card, task.now), task.ledger
     verdicts: dict[str, str] = {name: each.verdict for name, each in card.verdicts.items() if name not in card.blinded}
     verdicts = {} if card.blocked else verdicts
     if task.cause:
         ledger = revised(ledger, looks, verdicts, task.cause, task.now)
     revisions = [] if card.blocked or card.blinded else ledger.revisions[-SHOWN_REVISIONS:]
     card = replace(card, notes=(*task.notes, *map(str, reversed(revisions)), *inputs.notes, *card.notes))
-    packed, headline = pack(card), headlines.headline(card, task.now, is_warm_up=task.of_warm_up)
+    packed, headline = pack(card), headlines.headline(card, task.now, task.plausible, is_warm_up=task.of_warm_up)
     rendered = _rendered(card, task.format, packed)
     return Computed(rendered, zlib.compress(packed) if task.cause else b"", headline, looks, verdicts)
 

@@ -20,26 +20,28 @@ def as_run(body: Document, run: Run, head_start: timedelta) -> Document:
     if times:
         weights = body["variants"]
         body["phases"] = [{"start": each.isoformat(), "weights": _served_after(weights, run, each)} for each in times]
-    if gaps := [
-        {"start": first.isoformat(), "end": last.isoformat(), "reason": reason}
-        for first, last, reason in _gaps(run, start, head_start)
-        if first < last
-    ]:
-        given = body.get("exclude") or []
-        body["exclude"] = [*(given if isinstance(given, list) else [given]), *gaps]
     return body
+
+
+def with_gaps(body: Document, run: Run, head_start: timedelta) -> Document:
+    """Its warm-up and its pauses are excluded."""
+    gaps = [
+        {"start": first.isoformat(), "end": last.isoformat(), "reason": reason}
+        for first, last, reason in _gaps(run, head_start)
+        if first < last
+    ]
+    given = body.get("exclude") or []
+    return body | {"exclude": [*(given if isinstance(given, list) else [given]), *gaps]}
 
 
 def _served_after(variants: Document, run: Run, moment: datetime) -> Document:
     return without(variants, *(str(each.variant) for each in run.course.aborts if each.time <= moment))
 
 
-def _gaps(run: Run, start: datetime, head_start: timedelta) -> Iterator[tuple[datetime, datetime, str]]:
-    yield (
-        run.started_at - head_start,
-        start,
-        "the warm-up, whose treatment must not enter the history that is adjusted for",
-    )
+def _gaps(run: Run, head_start: timedelta) -> Iterator[tuple[datetime, datetime, str]]:
+    if (warmed_up_at := run.measured_from) is not None:
+        why = "the warm-up, whose treatment must not enter the history that is adjusted for"
+        yield run.started_at - head_start, warmed_up_at - head_start, why
     for each in run.course.pauses:
-        if each.end and each.end > start + head_start:
+        if each.end and each.end > (warmed_up_at or run.started_at):
             yield each.start, each.end, "a pause, in which everyone got the control"

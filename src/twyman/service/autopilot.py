@@ -10,7 +10,7 @@ from twyman.lifecycle import pilot
 from twyman.lifecycle.pilot import Move
 from twyman.lifecycle.ramp import Evidence
 from twyman.lifecycle.run import Run
-from twyman.service import alerts, briefing, experiments, launch
+from twyman.service import alerts, briefing, certification, experiments, launch
 from twyman.service.keeping import SERVER, alert_on
 from twyman.service.live import Live
 from twyman.service.platform import Actor, Change, Platform
@@ -96,7 +96,8 @@ class Autopilot:
                 return None
             after = move.run
             if move.action == "certify":
-                after = after.with_course(rerun=launch.replicate(change, actor, key))
+                asked = [each.experiment for each in certification.reruns(change.workspace, run)]  # by a person
+                after = after.with_course(rerun=asked[-1] if asked else launch.replicate(change, actor, key))
             after = experiments.save(change, after, move.action, **_detail(move, after))
             _alert(change, after, move)
         self.moves[move.action] += 1

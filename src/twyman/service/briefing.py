@@ -75,6 +75,11 @@ def prepare(
             *["It is paused, and everyone gets the control. These figures end where the pause began."] * is_cut_short,
             *(_stored_verdicts(standing) if as_of or reveal else ()),
         ),
+        plausible={
+            name: bound
+            for name in (*plan.oec, *plan.guardrails)
+            if (bound := wiring.project.metrics[name].plausible or plan.plausible)
+        },
         ledger=ledger,
         cause=None if as_of or reveal else cause,
     )

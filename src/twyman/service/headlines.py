@@ -1,20 +1,26 @@
 """What the server takes from a scorecard: its headline, its troubles and its official looks. A worker does this."""
 
-from collections.abc import Iterator
-from datetime import datetime
+import math
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 from typing import Any
 
 from twyman.analysis.boundaries import ALARM_BUDGET
 from twyman.analysis.reading import Reading
+from twyman.lifecycle.cadence import SETTLING
 from twyman.lifecycle.course import Trouble
 from twyman.lifecycle.headline import Headline
 from twyman.lifecycle.looks import Look
 from twyman.scorecard import DECISION_ROLES, Point, Scorecard
 from twyman.stats import anytime
 from twyman.stats.spending import FIRST_LOOK_DAY
+from twyman.wording import setting
+
+_IN_FLIGHT = SETTLING - timedelta(minutes=1)  # so that the daily scorecard stores its look
 
 
-def headline(card: Scorecard, computed_at: datetime, *, is_warm_up: bool) -> Headline:
+def headline(card: Scorecard, computed_at: datetime, plausible: Mapping[str, float], *, is_warm_up: bool) -> Headline:
+    """`plausible` has the largest move that is believed, by metric."""
     progress = card.progress
     health: Any = "block" if card.blocked else "warn" if any(each.is_raised for each in card.findings) else "pass"
     return Headline(
@@ -24,18 +30,23 @@ def headline(card: Scorecard, computed_at: datetime, *, is_warm_up: bool) -> Hea
         card.units,
         min(progress.day / progress.planned_days, 1) if progress and progress.planned_days and not is_warm_up else None,
         bool(progress and progress.is_over),
-        tuple(_troubles(card)),
+        tuple(_troubles(card, plausible)),
         is_warm_up,
     )
 
 
-def official_looks(card: Scorecard) -> list[Look]:
-    """Only an OEC's trail marks a look as official. Without one, each whole day from the first week's end is."""
+def official_looks(card: Scorecard, now: datetime) -> list[Look]:
+    """Only an OEC's trail marks a look as official. Without one, each whole day from the first week's end is.
+
+    A look of the last few minutes is not stored yet, since the events that SDKs still hold would revise it.
+    """
+    settled = (now - _IN_FLIGHT - card.period.start) / timedelta(days=1) if card.period else 0
     oecs = {each.name for each in card.metrics if each.role == "oec"}
     marked = {point.day for trail in card.trails for point in trail.points if point.win_at is not None}
 
     def is_official(point: Point) -> bool:
-        return point.day in marked if oecs else point.day >= FIRST_LOOK_DAY and point.day % 1 == 0
+        is_whole = point.day >= FIRST_LOOK_DAY and point.day % 1 == 0
+        return point.day <= settled and (point.day in marked if oecs else is_whole)
 
     return [
         Look(trail.variant, trail.metric, float(point.day), point.units, point.z, point.win_at, point.harm_at)
@@ -44,7 +55,7 @@ def official_looks(card: Scorecard) -> list[Look]:
     ]
 
 
-def _troubles(card: Scorecard) -> Iterator[Trouble]:
+def _troubles(card: Scorecard, plausible: Mapping[str, float]) -> Iterator[Trouble]:
     for each in card.findings:
         if each.status == "block":
             yield Trouble("block", None, each.check, each.message)
@@ -66,3 +77,13 @@ def _troubles(card: Scorecard) -> Iterator[Trouble]:
             yield Trouble("harm" if rings else "loss", row.variant, row.metric, evidence)
         elif reading.is_better and at in doubts:
             yield Trouble("too_large", row.variant, row.metric, doubts[at])
+        elif _is_early_and_beyond(reading, bound := plausible.get(row.metric, math.inf)):
+            evidence = f"In {row.variant}, {reading.change()}. That is beyond the {setting(bound)} that is plausible."
+            yield Trouble("too_large", row.variant, row.metric, evidence)
+
+
+def _is_early_and_beyond(reading: Reading, bound: float) -> bool:
+    """The `twyman` check doubts only wins, and a ramp ends before the first. The alarm holds at any time."""
+    estimate, (low, high) = reading.estimate, reading.estimate.interval
+    is_real = estimate.basis == "monitoring" and reading.is_better and low * high > 0
+    return is_real and abs(estimate.difference) > bound * abs(estimate.control)

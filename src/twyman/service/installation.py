@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from twyman.errors import InputError
+from twyman.service import operator
 from twyman.service.erasure import expiring
 from twyman.service.exposures import Exposures
 from twyman.service.live import Live
@@ -57,7 +58,9 @@ def opened(
         stack.enter_context(folder.exclusively())
         for left in folder.scratch.iterdir():  # by a server that was killed
             shutil.rmtree(left, ignore_errors=True)
-        platform = Platform(stack.enter_context(closing(folder.open_database(database))), allowed, clock)
+        settings = operator.load(path)
+        connected = stack.enter_context(closing(folder.open_database(database)))
+        platform = Platform(connected, allowed, clock, operator=settings)
         log = stack.enter_context(closing(EventLog(folder.events, lambda: clock().timestamp())))
         log.start()
         exposures = stack.enter_context(closing(Exposures(log)))

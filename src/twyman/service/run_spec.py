@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from twyman.query import sql
 from twyman.service import documents, frozen
-from twyman.service.as_run import as_run
+from twyman.service.as_run import as_run, with_gaps
 from twyman.service.documents import FILE, Document, without
 from twyman.service.workspace import Workspace
 from twyman.spec.values import Timezone
@@ -41,7 +41,9 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
     if log:  # an experiment's own dates describe those logs
         runs = {name: each for name, each in runs.items() if not document["experiments"][name].get("start")}
     for name, each in runs.items():
-        document["experiments"][name] = as_run(document["experiments"][name], each, HEAD_START)
+        body = as_run(document["experiments"][name], each, HEAD_START)
+        is_analysed = name in (key, plan.get("replicates"))
+        document["experiments"][name] = with_gaps(body, each, HEAD_START) if is_analysed else body
 
     zone = ZoneInfo(TypeAdapter(Timezone).validate_python(document.get("timezone", "UTC")))
     if not log:

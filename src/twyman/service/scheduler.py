@@ -9,7 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from twyman.lifecycle.cadence import Speed
-from twyman.service import alerts, digest, health
+from twyman.service import alerts, digest, health, launch
 from twyman.service.autopilot import Autopilot
 from twyman.service.refresher import Refresher
 
@@ -45,9 +45,10 @@ class Scheduler:
         self._threads: list[threading.Thread] = []
         chores = [
             Chore("guard", 1, self.autopilot.guard),
+            Chore("launch", 1, partial(launch.proceed, installation)),
             Chore("daily", 2, partial(self._refresh, "daily")),
             Chore("hourly", 5, partial(self._refresh, "hourly")),
-            Chore("steer", 1, self._steer),
+            Chore("steer", 1, self.autopilot.steer),
             Chore("health", 60, partial(health.run, installation)),
             Chore("digest", 60, partial(digest.run, installation)),
             Chore("alerts", 2, partial(alerts.deliver, installation)),
@@ -76,10 +77,6 @@ class Scheduler:
         deadline = monotonic() + _PATIENCE_SECONDS
         for thread in self._threads:
             thread.join(max(deadline - monotonic(), 0))
-
-    def _steer(self) -> None:
-        self._installation.live.refresh()  # for what another process has changed
-        self.autopilot.steer()
 
     def _refresh(self, speed: Speed) -> None:
         """In the background it rests for as long as it has worked, so the two speeds share one core's worth of time."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from twyman.lifecycle import ramp
 from twyman.lifecycle.course import Incident
+from twyman.lifecycle.launch import Launch
 from twyman.lifecycle.ramp import Evidence
 from twyman.service import certification, frozen, scorecards
 from twyman.service.autopilot import Autopilot
@@ -16,7 +17,7 @@ from twyman.service.scorecards import Latest
 from twyman.service.workspace import Workspace
 from twyman.spec.experiment import Experiment
 from twyman.spec.values import parse_duration
-from twyman.store import runs
+from twyman.store import launches, runs
 from twyman.store import scorecards as store
 from twyman.store.runs import Run
 from twyman_sdk.public import secrets
@@ -76,7 +77,8 @@ class Status(Listed):
     holds: list[Incident]
     aborts: list[Incident]
     reruns: list[str]
-    time: datetime  # the server's, which ages are measured from
+    pending: str | None  # what a start that has been asked for waits on
+    scorecard_age: float | None  # in seconds
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ def status(platform: Platform, environment: str, key: str, autopilot: Autopilot 
         workspace.require("experiments", key)
         latest = scorecards.of_run(connection, environment, key, run)
         standing = store.standing(connection, scorecards.place_of(environment, key, run))
+        asked = [each for each in launches.unfinished(connection, environment) if each.experiment == key]
     evidence = autopilot.evidence(workspace, run, standing) if autopilot and run else Evidence(now)
     return Status(
         **vars(summary(workspace, key)),
@@ -136,8 +139,9 @@ def status(platform: Platform, environment: str, key: str, autopilot: Autopilot 
         paused_since=run.course.paused_since if run and run.is_running else None,
         holds=list(run.course.holds) if run else [],
         aborts=list(run.course.aborts) if run else [],
+        pending=next((_pending(each) for each in asked if not each.is_check), None),
         reruns=[each.experiment for each in certification.reruns(workspace, run)] if run else [],
-        time=now,
+        scorecard_age=(now - latest.computed_at).total_seconds() if latest.computed_at else None,
         environment=environment,
         earlier_runs=[PastRun(each.served.version, each.started_at, each.ended_at) for each in earlier],
         notes=list(_notes(workspace, run)) if run and run.is_running else [],
@@ -148,6 +152,12 @@ def flag_status(workspace: Workspace, key: str) -> FlagStatus:
     flag = workspace.project.flags[key]
     on = flag.enabled and not workspace.is_off(key)
     return FlagStatus(key, on, workspace.changed_at("flags", key), flag.description, flag.value, flag.default)
+
+
+def _pending(launch: Launch) -> str:
+    if launch.state == "waiting":
+        return f"An approval: `twyman approve {launch.experiment}`"
+    return launch.progress or "Its gates and its salt"
 
 
 def _ramp(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Ramp | None:
@@ -170,7 +180,7 @@ def _notes(workspace: Workspace, run: Run) -> Iterator[str]:
     outside = outside_exposures(workspace, key)
     if not experiment.is_sequential:
         yield f"It has no `duration`, so a plan of {frozen.DEFAULT_PLAN} was recorded at the start."
-    if not experiment.oec:
+    if not (experiment.oec or experiment.rollout):
         yield "It names no `oec`, so its report cannot say whether to ship."
     if not outside and any(getattr(experiment, name) for name in frozen.TIMES):
         yield "Its `start`, `end` and `phases` are ignored: a run lasts from its start to its stop, with one split."

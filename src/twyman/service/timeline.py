@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from twyman.errors import InputError
 from twyman.service.platform import Actor, Platform
-from twyman.store import alerts, audit
+from twyman.store import alerts, audit, launches
 
 Kind = Literal["definition", "gate", "step", "alert", "note", "decision"]
 
@@ -14,7 +14,7 @@ MOST_NOTE = 2000
 
 _ACTIONS: dict[Kind, tuple[str, ...]] = {
     "definition": ("add", "change", "remove", "correct"),
-    "gate": ("gate", "gates", "request", "approve", "reject", "override", "cancel", "salt"),
+    "gate": ("request", "approve", "override", "refuse", "cancel", "drop"),
     "step": ("step", "share", "widen", "stall"),
     "alert": ("alert", "failure"),
     "note": ("note",),
@@ -26,8 +26,8 @@ _KINDS = {action: kind for kind, actions in _ACTIONS.items() for action in actio
 class Event:
     time: datetime
     kind: Kind
-    action: str  # as in the audit log; for an alert that was sent, its kind
-    actor: str | None  # None for an alert that was sent
+    action: str  # as in the audit log; for an alert, its kind; for a gate, its status
+    actor: str | None  # None for those two
     text: str
     detail: dict[str, Any]
 
@@ -48,9 +48,15 @@ def timeline(platform: Platform, environment: str, key: str, limit: int = 200) -
     with platform.database.reading() as connection:
         entries = audit.newest(connection, environment, f"experiments.{key}", limit=limit)
         sent = alerts.newest(connection, environment, key, only_failed=False, limit=limit, skip=0)
+        asked = [each for each in launches.of(connection, environment, key) if not each.is_check]
     if not entries:
         platform.workspace(environment).require("experiments", key)
-    events = [_event(each) for each in reversed(entries)]
+    events = [
+        Event(launch.ended_at or launch.requested_at, "gate", each.status, None, f"{each.name}: {each.message}", {})
+        for launch in asked
+        for each in launch.gates
+    ]
+    events += [_event(each) for each in reversed(entries)]
     events += [Event(each.created_at, "alert", each.kind, None, each.title, {"id": each.id}) for each in reversed(sent)]
     return sorted(events, key=lambda each: each.time)[-limit:]
 
