@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from twyman.stats.anytime import harm_critical, harm_p, sequence_critical, sequence_p
+from twyman.stats.anytime import harm_critical, harm_p, running_critical, running_p, sequence_critical, sequence_p
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -58,3 +58,10 @@ def test_constant_watching_keeps_the_error_rates():
     z = null_paths(n)
     assert 0.01 < (np.abs(z) >= sequence_critical(n, 5000, 0.05)).any(1).mean() < 0.05
     assert 0 < (z <= -harm_critical(n, 0.004)).any(1).mean() < 0.004
+
+
+@pytest.mark.parametrize("maturity", [1e-6, 0.01, 1, 2])
+def test_a_running_test_sees_from_its_first_minutes_and_its_interval_agrees_with_its_p_value(maturity):
+    critical = running_critical(maturity, 5000, 0.05)
+    assert 3 < critical < 4.2
+    assert running_p(critical, maturity, 5000) == pytest.approx(0.05)

@@ -20,9 +20,9 @@ def one_look(measured: Measured, frame: Frame, method: Method) -> Table:
 
 def any_moment(measured: Measured, frame: Frame, method: Method, maturity: float) -> Table:
     """By a confidence sequence. `maturity` is the data so far, over the amount that it is tuned to."""
-    alpha = 1 - method.confidence
-    table = figures(measured, anytime.sequence_critical(maturity, 1, alpha))
-    return table | _corrected(table, anytime.sequence_p(table["z"], maturity, 1, alpha) / 2, frame, method)
+    alpha, units = 1 - method.confidence, np.add(*measured.comparison.units)
+    table = figures(measured, anytime.running_critical(maturity, units, alpha))
+    return table | _corrected(table, anytime.running_p(table["z"], maturity, units, alpha) / 2, frame, method)
 
 
 def _corrected(table: Table, tail: Array, frame: Frame, method: Method) -> Table:

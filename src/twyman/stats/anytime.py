@@ -10,6 +10,7 @@ from twyman.stats.moments import Array, divide
 
 HARM_SCALES = 10.0 ** np.arange(1, 8)  # one mixture for each, so that the alarm sees from the first minutes
 
+_EARLY_PART = 0.1
 _LARGEST_Z = 1e100  # its square is still finite
 _NEWTON_STEPS = 8
 
@@ -38,6 +39,21 @@ def harm_critical(n: Array | float, a: float) -> Array:
         ratios = _log_ratio(squared[..., None], u)
         squared = squared - (_log_mean(ratios) - target) / (softmax(ratios, axis=-1) * _slope(u)).sum(-1)
     return np.where(np.equal(n, 0), np.inf, np.sqrt(squared))
+
+
+def running_p(z: Array | float, maturity: float, n: Array | float, alpha: float = 0.05) -> Array:
+    """Two-sided, by a sequence that has come `maturity` times as far as it is tuned to.
+
+    Such a sequence is blind in its first hours, so the alarm's mixture gets a small part of the level.
+    """
+    tuned = sequence_p(z, maturity, 1, alpha * (1 - _EARLY_PART)) / (1 - _EARLY_PART)
+    return np.asarray(np.minimum(np.minimum(tuned, harm_p(z, n) / _EARLY_PART), 1))
+
+
+def running_critical(maturity: float, n: Array | float, alpha: float) -> Array:
+    """The |z| at which `running_p` is `alpha`."""
+    tuned = sequence_critical(maturity, 1, alpha * (1 - _EARLY_PART))
+    return np.asarray(np.minimum(tuned, harm_critical(n, alpha * _EARLY_PART / 2)))
 
 
 def _tuned(n: Array | float, tuning: Array | float, alpha: float) -> Array:
