@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, aborts, faults, healthy, parity, sequential
+from calibration import aa, aborts, digests, faults, healthy, parity, sequential
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
@@ -18,6 +18,7 @@ PARTS: dict[str, tuple[Callable[[Generator, int], Iterator[Table]], int]] = {
     "faults": (faults.run, 20),
     "healthy": (healthy.run, 504),
     "aborts": (aborts.run, 600),
+    "digests": (digests.run, 5_000),
 }
 
 

@@ -1,12 +1,14 @@
-"""How many experiments with no effect ever get a line in the digest: `python -m calibration.digests`."""
+"""How many experiments with no effect ever get a line in the digest."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import ndtr
 
+from calibration.tables import Row, Table, Target, mean
 from twyman.lifecycle.surprises import BUDGET, Memory, surprises
 from twyman.scorecard import Basis, Estimate, MetricInfo, Raw, Result, Scorecard, Segment, Units
-from twyman.stats.anytime import sequence_p
-from twyman.stats.calibration import rate_interval
+from twyman.stats.anytime import running_p
 
 UNITS_A_DAY = 1000  # in each segment
 
@@ -27,7 +29,7 @@ def ever_told(metrics: int, segments: int, days: int, random: np.random.Generato
     total = sums.sum(2, keepdims=True) / sums.shape[2] ** 0.5
     day = np.arange(1, days + 1)[:, None, None]
     z = np.concatenate([total, sums[..., :segments]], 2) / day**0.5
-    p = np.where(day < days, sequence_p(z, day, days / 2), 2 * ndtr(-np.abs(z)))
+    p = np.where(day < days, running_p(z, day / (days / 2), day * UNITS_A_DAY), 2 * ndtr(-np.abs(z)))
     memory = Memory()
     for look, (scores, p_values) in enumerate(zip(z.tolist(), p.tolist(), strict=True), 1):
         units = look * UNITS_A_DAY
@@ -42,15 +44,10 @@ def ever_told(metrics: int, segments: int, days: int, random: np.random.Generato
     return False
 
 
-def main() -> None:
-    print(f"Experiments with a false line, over 28 daily digests. The budget is {BUDGET:.0%}.")
-    random = np.random.default_rng(0)
-    for metrics, segments, growing, lives in [(1, 0, False, 5000), (2, 27, True, 1000), (50, 19, False, 200)]:
-        told = sum(ever_told(metrics, segments, 28, random, growing=growing) for _ in range(lives))
-        low, high = rate_interval(told, lives)
-        shape = f"{metrics * (segments + 1):,} results{', joining day by day' * growing}"
-        print(f"{shape}: {told} of {lives:,} ({low:.2%} to {high:.2%})", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def run(random: np.random.Generator, runs: int) -> Iterator[Table]:
+    rows = []
+    for metrics, segments, growing, fewer in [(1, 0, False, 1), (2, 27, True, 5), (50, 19, False, 25)]:
+        told = [ever_told(metrics, segments, 28, random, growing=growing) for _ in range(max(runs // fewer, 2))]
+        shape = f"{metrics * (segments + 1):,}{', joining day by day' * growing}"
+        rows.append(Row(shape, mean(told), Target(f"under {BUDGET:.0%}", most=BUDGET), [f"{len(told):,}"]))
+    yield Table("The digest, over 28 days with no effect", ["Results", "Ever told of a move", "Experiments"], rows)

@@ -19,8 +19,7 @@ from twyman.spec.load import located, read_bytes
 from twyman.spec.problem import KeyPath, Problem
 from twyman.spec.values import Duration, Model, Name, Names, Timezone
 from twyman.store.alerts import Kind
-
-FILE = "operator.yaml"
+from twyman.store.folder import DataFolder
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _WORD = re.compile(r"[\w.-]{1,64}")
@@ -114,7 +113,7 @@ class Operator(Model):
 
 def load(folder: Path) -> Operator:
     """The defaults if the data folder has no such file. No error repeats a value, which may be a secret."""
-    path = folder / FILE
+    path = DataFolder(folder).settings
     try:
         return _validated(parse(read_bytes(path), str(path)), str(path)) if os.path.lexists(path) else Operator()
     except InputError as error:

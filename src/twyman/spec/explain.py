@@ -36,6 +36,7 @@ _EXPECTED["model_attributes_type"] = _EXPECTED["model_type"]
 class _Place:
     path: KeyPath
     model: type[Model]  # the one that holds the last key
+    root: type[Model]
 
 
 def models_in(annotation: object) -> list[type[Model]]:
@@ -63,10 +64,10 @@ def explain(error: ValidationError, root: type[Model] = Project) -> list[Problem
     return list(problems.values())
 
 
-def _locate(loc: KeyPath, model: type[Model]) -> _Place:
+def _locate(loc: KeyPath, root: type[Model]) -> _Place:
     """Follows the models, to leave out the steps that pydantic adds for unions and validators."""
     path: list[str | int] = []
-    steps = list(loc)
+    model, steps = root, list(loc)
     while steps:
         path.append(key := steps.pop(0))
         field = model.model_fields.get(str(key))
@@ -77,7 +78,7 @@ def _locate(loc: KeyPath, model: type[Model]) -> _Place:
         if not inner or not steps or steps == ["[key]"]:
             break
         model = inner[0] if len(inner) == 1 else kinds()[str(steps.pop(0))]
-    return _Place(tuple(path), model)
+    return _Place(tuple(path), model, root)
 
 
 def _problem(details: ErrorDetails, place: _Place) -> Problem:
@@ -121,7 +122,7 @@ def _unknown_key(place: _Place, value: object) -> str:
         return "this is not a key. Between { and } a comma ends a value: put quotes around the whole value."
     if (takers := _kinds_with(key)) and place.model in kinds().values():
         return f"this kind of metric has no such key; it is for {listed(takers)}. Remove it, or change the kind."
-    homes = [home for home, models in _sections(Project, ()) if any(key in model.model_fields for model in models)]
+    homes = [home for home, models in _sections(place.root, ()) if any(key in model.model_fields for model in models)]
     if homes and not {key + "s", key.removesuffix("s")} & place.model.model_fields.keys():
         where = " or ".join(f"under {dotted(home)}" if home else "at the top level" for home in homes)
         return f"this key belongs {where}. Move it, or check the indentation."

@@ -41,7 +41,7 @@ def harm_critical(n: Array | float, a: float) -> Array:
     return np.where(np.equal(n, 0), np.inf, np.sqrt(squared))
 
 
-def running_p(z: Array | float, maturity: float, n: Array | float, alpha: float = 0.05) -> Array:
+def running_p(z: Array | float, maturity: Array | float, n: Array | float, alpha: float = 0.05) -> Array:
     """Two-sided, by a sequence that has come `maturity` times as far as it is tuned to.
 
     Such a sequence is blind in its first hours, so the alarm's mixture gets a small part of the level.

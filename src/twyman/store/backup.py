@@ -21,6 +21,8 @@ def back_up(folder: DataFolder, target: Path) -> None:
         if folder.database.exists():
             with closing(sqlite3.connect(folder.database)) as database:
                 database.execute("VACUUM INTO ?", [str(copy.database)])
+        if folder.settings.exists():
+            shutil.copy2(folder.settings, copy.settings)
         (copy.path / _MARKER).write_text("A complete backup. Use it with `twyman restore`.\n", encoding="utf-8")
 
 

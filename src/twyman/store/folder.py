@@ -10,6 +10,7 @@ from twyman.store.database import Database
 from twyman.store.events.disk import locked
 
 PRIVATE = 0o700
+SETTINGS = "operator.yaml"
 
 
 class DataFolder:
@@ -18,7 +19,8 @@ class DataFolder:
         self.database = self.path / "twyman.db"
         self.events = self.path / "collected"
         self.scratch = self.path / "twyman.tmp"
-        self.parts = (self.database, self.events, self.scratch)
+        self.settings = self.path / SETTINGS
+        self.parts = (self.database, self.events, self.scratch, self.settings)
 
     @classmethod
     def made(cls, path: Path) -> "DataFolder":
@@ -26,7 +28,7 @@ class DataFolder:
         folder = cls(path)
         try:
             path.mkdir(parents=True, exist_ok=True)
-            if not any(path.iterdir()):
+            if all(each.name == SETTINGS for each in path.iterdir()):
                 path.chmod(PRIVATE)
             for part in (folder.events, folder.scratch):
                 part.mkdir(PRIVATE, exist_ok=True)
