@@ -37,6 +37,7 @@ class _Result(_Part):
     variant: str
     segment: object
     estimate: _Estimate | None
+    spoiled_by: tuple[str, ...] = ()
 
 
 class _Metric(_Part):
@@ -159,7 +160,8 @@ class Past(_Part):
 
     @cached_property
     def _totals(self) -> list[_Result]:
-        return [row for row in self.results if row.segment is None]
+        """A spoiled result must not count as a win, shape a prior or confirm another run."""
+        return [row for row in self.results if row.segment is None and not row.spoiled_by]
 
     def _sign(self, metric: str) -> int:
         return -1 if any(each.name == metric and each.goal == "decrease" for each in self.metrics) else 1
