@@ -30,3 +30,11 @@ def test_a_blind_test_is_warned_without_the_figures():
     found = finding(store(error=3).analyze(oec="revenue", quality="errors", **plan), "data_quality")
     assert (found.status, found.chart) == ("warn", None)
     assert "errors moved" in found.message
+
+
+def test_a_spoiled_win_is_no_verdict_so_a_blind_test_stays_blind():
+    plan = {"duration": "28d", "end": None, "blind": True, "as_of": at(days=10), "oec": "orders", "quality": "errors"}
+    assert verdict(store(order=2).analyze(**plan)) == "ship"
+    report = store(order=2, error=3).analyze(**plan)
+    assert verdict(report) == "continue" and report.blinded and not report.results and not report.trails
+    assert "rose" not in report.to_json()

@@ -139,3 +139,21 @@ def test_metrics_over_two_sources_and_over_sequences():
     report = analyze(frames, metrics, sources=("events", "sales"), guardrails=["visits", "rate", "cost", "wait"])
     assert {each.metric for each in found(report, "novelty")} == {"orders", "rate", "cost"}
     assert "visit 1" not in found(report, "novelty")[0].message
+
+
+@pytest.mark.parametrize(
+    ("chance", "expected"),
+    [(FADING, "warn"), (lifted(lambda v: 0.3), "pass"), (lifted(lambda v: 0.9 * (v.day < 5)), "pass")],
+    ids=["fading", "constant lift", "no effect at the weekend"],
+)
+def test_a_run_of_one_week(chance, expected):
+    assert status(analyze(shop(11, chance, units=20_000, days=7), end=at(days=7)), "novelty") == expected
+
+
+def test_what_spoils_a_funnel_spoils_its_steps():
+    funnel = {"kind": "funnel", "steps": {"saw": "event = 'view'", "paid": "event = 'order'"}}
+    paid_back = lambda v: np.where(v.treated, np.where(v.age < 3, 0.3, 0.02), 0.1)  # noqa: E731
+    report = analyze(shop(12, paid_back), {"path": funnel}, oec=["path"])
+    assert {row.metric: row.spoiled_by for row in report.results} == dict.fromkeys(
+        ["path", "path: reached saw", "path: saw to paid"], ("novelty",)
+    )

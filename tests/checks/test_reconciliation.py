@@ -113,3 +113,13 @@ def test_a_record_that_cannot_be_compared(reconcile, metric, record, words):
     frames = shop(3, units=50)
     with pytest.raises(InputError, match=words):
         reconcile(frames, sales(frames), record, metric)
+
+
+def test_a_part_that_the_experiment_does_not_name_is_reconciled_and_spoils_the_whole(frames):
+    metrics = METRICS | {
+        "revenue": METRICS["revenue"] | {"record": {"total": 5}},
+        "profit": {"kind": "composite", "weights": {"revenue": 1, "orders": -2}},
+        "margin": {"kind": "ratio", "numerator": "profit", "denominator": "views"},
+    }
+    [only] = found(analyze(frames, metrics, oec=["margin"]), "reconciliation")
+    assert (only.status, set(only.spoils)) == ("warn", {"revenue", "profit", "margin"})

@@ -125,6 +125,7 @@ def with_drops(control, treatment, change=lambda drops: drops):
 
 def test_reported_drops():
     assert with_drops(0.05, 0.05).status == "pass"
+    assert with_drops(0.01, 0.05, lambda drops: drops.assign(count=np.nan)).status == "warn"
     assert with_drops(0.01, 0.05).chart.lines[0].values == pytest.approx((0.01, 0.05), abs=0.006)
 
 
@@ -133,3 +134,9 @@ def test_drops_without_a_unit():
     assert (few.status, "with no unit" in few.message) == ("pass", True)
     many = with_drops(0.05, 0.05, lambda drops: drops.drop(columns="user_id"))
     assert (many.status, many.variant, many.spoils) == ("warn", None, ("orders",))
+
+
+@pytest.mark.parametrize("name", ["client_seq", "Event_Sequence", "seq_no"])
+def test_a_counter_is_found_under_its_usual_names(name):
+    frames = lose(numbered(1), 0.02, 0.08)
+    assert status(analyze(frames | {"events": frames["events"].rename(columns={"sequence": name})}), CHECK) == "warn"

@@ -62,3 +62,9 @@ def test_history_says_what_is_too_large(lift, spread, status):
     history = summaries(y=spread * noise(0, 40))
     report = twyman.analyze(summary("now", y=lift), summary=True, oec="y", history=history)
     assert finding(report, "twyman").status == status
+
+
+@pytest.mark.parametrize(("variance", "decision"), [(4.0, "replicate"), (2.0, "ship")])
+def test_a_summary_that_doubled_is_doubted_if_its_spread_doubled_too(variance, decision):
+    rows = summary("now", y=1.0).assign(variance=[1.0, variance])
+    assert twyman.analyze(rows, summary=True, oec="y").verdicts["B"].verdict == decision

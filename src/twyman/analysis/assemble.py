@@ -11,7 +11,7 @@ from twyman.analysis.measured import gather
 from twyman.analysis.scope import scope
 from twyman.analysis.sequential import Sequential
 from twyman.analysis.study import Study
-from twyman.analysis.verdict import decide
+from twyman.analysis.verdict import Case, decide
 from twyman.checks import concealed, is_gated, run_checks
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence, Ledger
@@ -19,6 +19,7 @@ from twyman.query.fates import REASONS, Fate
 from twyman.scorecard import Finding, Input, Result, Scorecard, Verdict
 
 _OPEN = ("continue", "undecided")
+_HELD = "A trust check casts doubt on the OEC, so there can be no win for now. --reveal shows the finding."
 
 
 def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorecard:
@@ -43,15 +44,19 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         )
         evidence = replace(_judged(evidence, judgement), effects=effects)
 
-    open_cases = [arm for arm, case in judgement.cases.items() if case.waiting and decide(case).verdict in _OPEN]
-    blinded = tuple(open_cases) if study.questions.blind and not reveal else ()
-    outcomes = tuple(each for arm, each in judgement.outcomes.items() if arm not in blinded)
-    evidence = replace(evidence, progress=sequential.progress() if sequential else None, outcomes=outcomes or None)
+    evidence = replace(evidence, progress=sequential.progress() if sequential else None)
     report("Checking for pitfalls")
-    findings = run_checks(evidence)
+    is_blind = study.questions.blind and not reveal
+    blinded = _still_open(judgement, ()) if is_blind else ()
+    findings = run_checks(_showing(evidence, judgement, blinded))
+    if is_blind and (held := [arm for arm in _still_open(judgement, findings) if arm not in blinded]):
+        # A win that is spoiled is no verdict. The finding may be hidden too, so the case itself must bar the win.
+        barred = {arm: replace(judgement.cases[arm], barred=_HELD, reversed_metrics=()) for arm in held}
+        judgement, blinded = replace(judgement, cases={**judgement.cases, **barred}), (*blinded, *held)
+        findings = run_checks(_showing(evidence, judgement, blinded))
     if not reveal and _blocks(findings) and judgement is not withheld:
         judgement = withheld
-        findings = concealed(run_checks(replace(evidence, outcomes=None)), frame.treatments)
+        findings = concealed(run_checks(evidence), frame.treatments)
     findings = concealed(findings, blinded)
     return Scorecard(
         experiment=study.name,
@@ -76,11 +81,25 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
     )
 
 
-def _verdicts(study: Study, judgement: Judgement, findings: Sequence[Finding]) -> dict[str, Verdict]:
-    cases = {
+def _showing(evidence: Evidence, judgement: Judgement, blinded: Sequence[str]) -> Evidence:
+    outcomes = tuple(each for arm, each in judgement.outcomes.items() if arm not in blinded)
+    return replace(evidence, outcomes=outcomes or None)
+
+
+def _cases(judgement: Judgement, findings: Sequence[Finding]) -> dict[str, Case]:
+    return {
         arm: replace(case, findings=[each for each in findings if each.status == "block" or each.concerns(arm)])
         for arm, case in judgement.cases.items()
     }
+
+
+def _still_open(judgement: Judgement, findings: Sequence[Finding]) -> tuple[str, ...]:
+    cases = _cases(judgement, findings)
+    return tuple(arm for arm, case in cases.items() if case.waiting and decide(case).verdict in _OPEN)
+
+
+def _verdicts(study: Study, judgement: Judgement, findings: Sequence[Finding]) -> dict[str, Verdict]:
+    cases = _cases(judgement, findings)
     verdicts = {arm: decide(case) for arm, case in cases.items()}
     if study.unexcluded and any(each.verdict == "ship" for each in verdicts.values()):
         whole = study.unexcluded()

@@ -10,7 +10,7 @@ from twyman.query import cells, sql
 from twyman.query.cells import Dimension
 from twyman.query.fates import Fate
 from twyman.query.relation import As, Column, Field, Holds, Relation, require
-from twyman.query.units import SEEN, Enrolment
+from twyman.query.units import SEEN, Enrolment, Regressor
 from twyman.scorecard import Segment
 from twyman.spec.experiment import Questions
 
@@ -41,26 +41,30 @@ class Attributes:
     def dimensions(self, engine: Engine) -> list[Dimension]:
         return [dimension(engine, name, f"segment{n}") for n, name in enumerate(self.segments)]
 
-    def regressors(self, engine: Engine) -> dict[str, sql.Expr]:
+    def regressors(self, engine: Engine) -> dict[str, Regressor]:
         """Numbers, with a flag where one is missing, and a flag for each value of a text column but its first."""
-        found: list[sql.Expr] = []
+        found: list[Regressor] = []
         for n, column in enumerate(self.covariates):
             name = f"covariate{n}"
             if column.holds is Holds.TEXT:
                 levels = dimension(engine, column.name, name)
-                found += [sql.flag(levels.code().eq(code)) for code in range(1, len(levels.labels))]
+                found += [
+                    Regressor(sql.flag(levels.code().eq(code)), column.name, label)
+                    for code, label in enumerate(levels.labels)
+                    if code
+                ]
                 continue
             value = sql.finite(sql.cast(sql.col(name), "double"))
-            found.append(sql.coalesce(value, 0.0))
+            found.append(Regressor(sql.coalesce(value, 0.0), column.name))
             gaps = sql.select({"n": sql.count()}, SEEN, where=[sql.is_null(value.copy())])
             if engine.fetch(gaps)["n"][0]:
-                found.append(sql.flag(sql.is_null(value.copy())))
+                found.append(Regressor(sql.flag(sql.is_null(value.copy())), column.name, flags_missing=True))
         if len(found) > MOST_COVARIATES:
             raise InputError(
                 f"The covariates make {len(found)} columns, counting one for each value of a text column, and the "
                 f"limit is {MOST_COVARIATES}. Keep those that best predict the metrics."
             )
-        return {f"known{n}": sql.cast(value, "double") for n, value in enumerate(found)}
+        return {f"known{n}": each for n, each in enumerate(found)}
 
 
 def dimension(engine: Engine, name: str, column: str, most: int = cells.MOST_VALUES) -> Dimension:

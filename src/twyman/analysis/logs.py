@@ -95,6 +95,11 @@ class Logs:
         parts = {name: defined[name].parts if isinstance(defined[name], Ratio) else () for name in defined}
         for part in [part for name in roles for part in parts[name]]:
             roles.setdefault(part, "diagnostic")
+        made_of = list(roles)
+        for name in made_of:  # it grows, to take in the parts of parts
+            made_of += [part for part in defined[name].parts if part not in made_of]
+            if defined[name].record or defined[name].twin:  # a fault in a part must spoil the whole
+                roles.setdefault(name, "diagnostic")
         for other in [other for name in roles for other in (defined[name].parent, defined[name].twin) if other]:
             roles.setdefault(other, "diagnostic")
         infos = [self._info(name, role, parts[name]) for name, role in roles.items()]

@@ -113,6 +113,7 @@ def _findings(check: Check, evidence: Evidence) -> list[Finding]:
     findings = [found] if isinstance(found, Finding) else found
     if check.spoils:
         findings = [_spoiling(each, evidence) for each in findings]
+    findings = [_with_steps(each, evidence) if each.spoils else each for each in findings]
     return folded(findings, {each.name for each in evidence.metrics if each.role in DECISION_ROLES})
 
 
@@ -120,3 +121,12 @@ def _spoiling(finding: Finding, evidence: Evidence) -> Finding:
     if finding.status != "warn" or finding.spoils:
         return finding
     return replace(finding, spoils=(finding.metric,) if finding.metric else tuple(m.name for m in evidence.metrics))
+
+
+def _with_steps(finding: Finding, evidence: Evidence) -> Finding:
+    """A funnel's rates at each step are that same metric, seen more closely."""
+    steps = [
+        step for metric in evidence.metrics if metric.steps and metric.name in finding.spoils for step in metric.steps
+    ]
+    rates = [name for step in steps for name in (step.reached, step.continued) if name]
+    return replace(finding, spoils=tuple(dict.fromkeys([*finding.spoils, *rates])))

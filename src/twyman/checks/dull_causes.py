@@ -57,8 +57,10 @@ class Search:
         self._pair = [0, column + 1] if sizes[0] <= sizes[1] else [column + 1, 0]  # the lower arm first
         self._low, self._high = (evidence.census.arms[arm] for arm in self._pair)
         self._factor = max(sizes) / min(sizes) if min(sizes) else math.inf
-        lift_se = float(effects.comparison.raw.lift_se[effects.places[metric.name], column, 0])
-        self._log_se = lift_se * sizes[0] / sizes[1] if all(sizes) else math.inf
+        raw, at = effects.comparison.raw, (effects.places[metric.name], column, 0)
+        of_means = np.array([raw.control_variance[at], raw.treatment_variance[at]])
+        self._variances = (of_means * [row.units.control, row.units.treatment])[np.minimum(self._pair, 1)]
+        self._log_se = float(raw.lift_se[at]) * sizes[0] / sizes[1] if all(sizes) else math.inf
 
     def cause(self) -> Cause | None:
         return self._absent() or self._repeated() or self._rescaled() or self._doubled()
@@ -126,18 +128,21 @@ class Search:
         )
 
     def _doubled(self) -> Cause | None:
-        moments, shares = self._moments, self._shares()
-        if moments is None or shares is None or self._metric.is_rate:
+        shares, (low, high) = self._shares(), self._variances
+        if self._metric.is_rate or self._metric.kind == "quantile":
             return None
         if not self._is_near(2, 0.05, 0.2) or not self._same_units():
             return None
-        # Where nearly every unit has some, that share cannot move. Counting twice doubles the spread too.
-        variances = divide(self._by_arm(moments.raw.second[..., 0, 0]), self._by_arm(moments.raw.count))
-        if np.min(shares) > 0.9 and not 3 * variances[0] < variances[1] < 5.5 * variances[0]:
+        # Where nearly every unit has some, that share cannot move, and a summary does not give it.
+        # Counting twice doubles the spread too.
+        if (shares is None or np.min(shares) > 0.9) and not 3 * low < high < 5.5 * low:
             return None
+        sign = "and so is its spread"
+        if shares is not None:
+            sign = f"while the share of units with any did not move ({rate(shares[1])} and {rate(shares[0])})"
         return Cause(
-            f"It is about twice as large in {self._high} as in {self._low}, while the share of units with any did not "
-            f"move ({rate(shares[1])} and {rate(shares[0])}). That is what counting everything twice does.",
+            f"It is about twice as large in {self._high} as in {self._low}, {sign}. That is what counting everything "
+            "twice does.",
             f"Look for events that {self._high} sends twice, or rows that a join repeats.",
         )
 

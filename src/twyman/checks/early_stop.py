@@ -29,8 +29,8 @@ def check(evidence: Evidence) -> Finding:
 def _settled(outcome: Outcome) -> str:
     size = "lift" if outcome.settled == "ship" else "harm"
     message = (
-        f"The verdict on {outcome.variant} was reached at day {days(outcome.day or 0)}. A test stops early when it is "
-        f"on a swing, so the {size} seen then tends to be too large."
+        f"The figures for {outcome.variant} were settled at day {days(outcome.day or 0)}. A test stops early when it "
+        f"is on a swing, so the {size} seen then tends to be too large."
     )
     if outcome.reversed_metrics:
         message += f" The data since then disagree on {listed(outcome.reversed_metrics)}: look at the raw figures."

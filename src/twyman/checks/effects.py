@@ -8,6 +8,8 @@ from twyman.scorecard import DECISION_ROLES, MetricInfo, Result, Segment
 from twyman.stats.inference import Comparison, compare
 from twyman.stats.moments import Array, Moments
 
+STAND_INS = 5
+
 
 @dataclass(frozen=True)
 class UnitMoments:
@@ -38,6 +40,11 @@ class Effects:
     @property
     def decisive(self) -> list[MetricInfo]:
         return [each for each in self.metrics if each.role in DECISION_ROLES]
+
+    @property
+    def key_metrics(self) -> Sequence[MetricInfo]:
+        """Those that decide, or the first few where none does."""
+        return self.decisive or self.metrics[:STAND_INS]
 
     @cached_property
     def places(self) -> dict[str, int]:

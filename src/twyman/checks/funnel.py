@@ -87,7 +87,7 @@ def _change(effects: Effects, metric: str, variant: str) -> str:
     row = effects.total(metric, variant)
     if row.estimate and row.estimate.lift is not None and row.estimate.lift_interval:
         lift, low, high = (percent(each, signed=True) for each in (row.estimate.lift, *row.estimate.lift_interval))
-        return f"{lift}, from {low} to {high}"
+        return f"{lift}, interval {low} to {high}"
     return f"{rate(row.raw.treatment or 0)} against {rate(row.raw.control or 0)}"
 
 

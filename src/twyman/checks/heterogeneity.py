@@ -56,7 +56,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     if not dimensions:
         return Finding(NAME, "skipped", "Every segment is withheld. It needs one that the treatment cannot change.")
 
-    metrics = responses.examined(effects)
+    metrics = effects.key_metrics
     stories = [
         _breakdowns(evidence, effects, metric, arm, dimensions) for metric in metrics for arm in effects.treatments
     ]
@@ -87,7 +87,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
 def _breakdowns(
     evidence: Evidence, effects: Effects, metric: MetricInfo, variant: str, dimensions: dict[str, list[int]]
 ) -> list[_Breakdown]:
-    family = len(responses.examined(effects)) * len(effects.treatments)
+    family = len(effects.key_metrics) * len(effects.treatments)
     values = family * sum(map(len, dimensions.values()))
     moved = _direction(effects, metric, variant)
     critical = -float(ndtri((HARM_IN_A_WIN_LEVEL if moved > 0 else HARM_LEVEL) / values))
@@ -119,7 +119,7 @@ def _direction(effects: Effects, metric: MetricInfo, variant: str) -> int:
 
 
 def _is_a_win(effects: Effects, variant: str) -> bool:
-    metrics = responses.examined(effects)
+    metrics = effects.key_metrics
     return any(_direction(effects, each, variant) > 0 for each in [m for m in metrics if m.role == "oec"] or metrics)
 
 

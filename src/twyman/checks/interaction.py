@@ -47,7 +47,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         return Finding(NAME, "skipped", "There are no effects to compare. It needs metrics, and no block.")
     if evidence.is_running:
         return Finding(NAME, "skipped", "Experiments are compared once, at the verdict.")
-    metrics = tuple(each.name for each in responses.examined(effects) if each.name in effects.moments)
+    metrics = tuple(each.name for each in effects.key_metrics if each.name in effects.moments)
     if not (overlaps := evidence.ask(Overlaps(metrics))):
         return Finding(NAME, "pass", "No concurrent experiment splits this one's units between its variants.", count=0)
 

@@ -15,7 +15,6 @@ from twyman.stats.trees import map_arrays
 from twyman.wording import number, percent, rate
 
 CLEAR_Z = 1.96  # for describing a move; raising a finding takes the check's own level
-FIRST_FEW = 5
 
 
 @dataclass(frozen=True)
@@ -80,10 +79,6 @@ def levels(check: str, tests: Sequence[Move]) -> dict[bool, float]:
     """Each test's share of the check's budget, by whether it is decisive: many diagnostics must not blunt an OEC's."""
     kinds = [each.is_decisive for each in tests]
     return {kind: WARNINGS[check] / len(set(kinds)) / kinds.count(kind) for kind in set(kinds)}
-
-
-def key_metrics(effects: Effects) -> Sequence[MetricInfo]:
-    return effects.decisive or effects.metrics[:FIRST_FEW]
 
 
 def outside_funnels(effects: Effects) -> list[MetricInfo]:

@@ -14,8 +14,8 @@ _VISITS = {"visit 1": range(1, 2), "visit 2": range(2, 3), "visit 3": range(3, 4
 _CONFIRMING_Z = 1.96
 _ENOUGH_TO_TELL = 3  # units expected in both spans, below which their absence says nothing
 _NEEDS = (
-    "It needs enough units that entered at least 7 days before the cut-off and are still active after their third "
-    "day, on a decision metric that covers those 7 days and is not a quantile or a time to an event."
+    "It needs a run of a week or more, with enough units that are still active some days after they entered, on a "
+    "decision metric that covers those days and is not a quantile or a time to an event."
 )
 
 
@@ -64,8 +64,8 @@ def _is_a_single_gain(change: Change) -> bool:
 
 
 def _is_the_weekend(evidence: Evidence, change: Change, weekend_z: float) -> bool:
-    """When most units enter on a Monday, their days 3 to 6 hold the weekend."""
-    if abs(weekend_z) <= abs(change.relative_z):
+    """When most units enter on a Monday, their days 3 to 6 hold the weekend. One week is too short to test for it."""
+    if change.panel != spans.FIRST_DAYS and abs(weekend_z) <= abs(change.relative_z):
         return False
     workdays = tuple(replace(span, weekdays=spans.WORKDAYS) for span in change.panel.spans)
     z = change.also_in(evidence, replace(change.panel, spans=workdays))

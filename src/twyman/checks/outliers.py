@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import CLEAR_Z, Move, key_metrics, moves, needs_results, strongest_first
+from twyman.checks.moves import CLEAR_Z, Move, moves, needs_results, strongest_first
 from twyman.checks.whales import Sign, Top
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.spec.metrics import Composite, Metric, Ratio
@@ -32,7 +32,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     if not effects.moments:
         return Finding(NAME, "skipped", "There are no units' values to inspect. It needs rows, and a sum or a mean.")
     is_clustered = evidence.census.noun == "cluster"
-    metrics = [each for each in key_metrics(effects) if each.name in effects.moments and not each.is_rate]
+    metrics = [each for each in effects.key_metrics if each.name in effects.moments and not each.is_rate]
     if not metrics:
         return Finding(NAME, "pass", "No unit can weigh more than another in a rate or a quantile.", count=0)
     level = WARNINGS[NAME] / len(metrics) / len(effects.treatments)
@@ -90,7 +90,7 @@ def _finding(capped: Move, sign: Sign, raw: tuple[float, float], touched: int, *
     return Finding(
         NAME,
         "warn",
-        f"The result for {name} hangs on its largest units: {sign.told} ({p_clause(sign.p_value)}). Uncapped, "
+        f"The result for {name} hangs on its largest units ({p_clause(sign.p_value)}): {sign.told}. Uncapped, "
         f"{capped.variant} shows {uncapped}. Capped, {capped.story()}. {meaning}.",
         f"Look at the units with the most {name}{cure}. If they are bots, resellers or test accounts, take them "
         "out with `exclude`. If they are real and the treatment is meant for them, run it again with more of them.",

@@ -60,7 +60,7 @@ def search(evidence: Evidence, dimensions: Sequence[str], level: float) -> tuple
     assert effects is not None
     sides = [_side(evidence.census, name) for name in dimensions[:MOST_DIMENSIONS]]
     pairs = tuple(itertools.combinations(sides, 2))
-    metrics = [each for each in responses.examined(effects) if each.name in effects.moments]
+    metrics = [each for each in effects.key_metrics if each.name in effects.moments]
     answer = evidence.ask(Crossings(tuple(each.name for each in metrics), pairs)) if pairs and metrics else None
     if not answer:
         return [], " Pairs were not searched: that needs two segments, and a metric that is not a quantile."

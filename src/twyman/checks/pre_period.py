@@ -8,7 +8,7 @@ import numpy as np
 from twyman.checks.budgets import BLOCKS
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import CLEAR_Z, key_metrics, leaves_some_out, needs_results
+from twyman.checks.moves import CLEAR_Z, leaves_some_out, needs_results
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.stats.balance import Gap, Sample, gap
 from twyman.wording import counted, listed, number, p_clause, percent, rate
@@ -42,8 +42,6 @@ class Known:
 class Covariates(Request[Sequence[Known]]):
     """What the covariates `known0`, `known1`, ... stand for."""
 
-    names: tuple[str, ...]
-
 
 @dataclass(frozen=True)
 class _Trait:
@@ -62,7 +60,7 @@ class _Trait:
 def check(evidence: Evidence) -> Finding:
     if (effects := evidence.effects) is None:
         return needs_results(NAME)
-    metrics = key_metrics(effects) if evidence.declared else ()
+    metrics = effects.key_metrics if evidence.declared else ()
     own = [each for each in _histories(evidence, effects, metrics) if each.gap.se.any()]
     others = [each for each in _profiles(evidence, effects) if each.gap.se.any()]
     if not (own or others):
@@ -107,7 +105,7 @@ def _profiles(evidence: Evidence, effects: Effects) -> Iterator[_Trait]:
         return
     known = [Known("the number of events for each unit", ("active",), False)]
     known += [Known("the share of units with no events", ("is_new",), True)]
-    known += (evidence.ask(Covariates(named)) or []) if named else []
+    known += (evidence.ask(Covariates()) or []) if named else []
     for each in known:
         if set(each.columns) <= set(moments.covariates):
             places = (moments.capped.outcomes + moments.covariates.index(name) for name in each.columns)
@@ -116,7 +114,7 @@ def _profiles(evidence: Evidence, effects: Effects) -> Iterator[_Trait]:
 
 def _widest(evidence: Evidence, effects: Effects) -> UnitMoments | None:
     """The moments of a metric that leaves out as few units as can be, and none for what they did."""
-    candidates = [(each, effects.moments[each.name]) for each in key_metrics(effects) if each.name in effects.moments]
+    candidates = [(each, effects.moments[each.name]) for each in effects.key_metrics if each.name in effects.moments]
     if evidence.declared:
         whole = [moments for metric, moments in candidates if not leaves_some_out(evidence, metric)]
     else:

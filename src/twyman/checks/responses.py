@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from twyman.checks.effects import Effects, UnitMoments
+from twyman.checks.effects import UnitMoments
 from twyman.scorecard import Chart, Line, MetricInfo
 from twyman.stats.homogeneity import cochran_p
 from twyman.stats.inference import Comparison
@@ -15,12 +15,7 @@ from twyman.stats.moments import Array, Moments
 from twyman.stats.trees import map_arrays
 from twyman.wording import number, percent, points
 
-STAND_INS = 3  # the metrics that are examined when none decides
 _CRITICAL = float(ndtri(0.975))
-
-
-def examined(effects: Effects) -> Sequence[MetricInfo]:
-    return effects.decisive or effects.metrics[:STAND_INS]
 
 
 def merged(own: UnitMoments, members: Array) -> Comparison:

@@ -15,6 +15,7 @@ MOST_METRICS = 20  # each takes a pass over its events
 WORKDAYS, WEEKEND, ALL_WEEK = range(5), range(5, 7), range(7)
 _LEAST_CHANGE = 0.25  # of the larger lift. A huge test would otherwise warn of +20% becoming +19%
 _NEARLY_AS_GOOD = 0.8
+_ABOUT_A_WEEK = range(6, 9)  # in whole days observed. Few units, or none, have then had seven
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,14 @@ def weekends(first: int = 0) -> Panel:
     return Panel(first + 7, (Span(first, None, WORKDAYS), Span(first, None, WEEKEND)))
 
 
+FIRST_DAYS = Panel(4, (Span(0, 2), Span(2, 4)))
+
+
 def ageing(evidence: Evidence) -> list[Panel]:
     """The first week's two parts, and that week against as much of the second as enough units have had."""
     panels = [Panel(7, (Span(0, 3), Span(3, 7)))]
+    if (run := evidence.ask(Dates())) and run.days_observed in _ABOUT_A_WEEK:
+        panels.append(FIRST_DAYS)
     information = {days: _units_with(evidence, days) / (1 / 7 + 1 / (days - 7)) for days in range(10, 15)}
     if best := max(information.values()):
         days = max(days for days, each in information.items() if each >= _NEARLY_AS_GOOD * best)

@@ -1,5 +1,6 @@
 """The split of the units within each segment value and each day of entry, against the plan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,18 +57,36 @@ def chart(evidence: Evidence, worst: Split) -> Chart:
     groups = [each for each in splits(evidence) if each.dimension == worst.dimension]
     gaps = np.abs(worst.counts - worst.expected)
     arm = int(np.flatnonzero(np.isclose(gaps, gaps.max()))[-1])  # of two arms, the treatment
-    name = evidence.census.arms[arm]
-    seen = tuple(float(each.counts[arm] / each.counts.sum()) for each in groups)
-    planned = tuple(float(each.expected[arm] / each.counts.sum()) for each in groups)
-    is_steady = np.allclose(planned, planned[0])
+    counts, expected = np.array([each.counts for each in groups]), np.array([each.expected for each in groups])
+    marked = tuple(each.value for each in groups if each.p_value <= WARNINGS["srm_segment"])
+    return share_chart(evidence.census, arm, worst.dimension, [each.value for each in groups], counts, expected, marked)
+
+
+def share_chart(
+    census: Census,
+    arm: int,
+    dimension: str | None,
+    labels: Sequence[str],
+    counts: Array,
+    expected: Array,
+    marked: tuple[str, ...],
+) -> Chart:
+    """One arm's share against the plan, by a segment or else by day of entry. The arrays run over [label, arm]."""
+    name, totals = census.arms[arm], counts.sum(1).tolist()
+    seen, planned = (
+        tuple(part / total if total else None for part, total in zip(each[:, arm].tolist(), totals, strict=True))
+        for each in (counts, expected)
+    )
+    known = [each for each in planned if each is not None]
+    is_steady = np.allclose(known, known[0])
     return Chart(
-        f"Share of {evidence.census.noun}s in {name}, by {worst.dimension or 'day of entry'}",
-        "bars" if worst.dimension else "path",
+        f"Share of {census.noun}s in {name}, by {dimension or 'day of entry'}",
+        "bars" if dimension else "path",
         "share",
-        tuple(each.value for each in groups),
+        tuple(labels),
         (Line(name, seen),) if is_steady else (Line(name, seen), Line("planned", planned)),
-        reference=planned[0] if is_steady else None,
-        marked=tuple(each.value for each in groups if each.p_value <= WARNINGS["srm_segment"]),
+        reference=known[0] if is_steady else None,
+        marked=marked,
     )
 
 

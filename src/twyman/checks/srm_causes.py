@@ -9,6 +9,7 @@ import numpy as np
 
 from twyman.checks.census import Census
 from twyman.checks.evidence import Evidence
+from twyman.checks.splits import share_chart
 from twyman.scorecard import Chart, Line
 from twyman.stats import srm
 from twyman.stats.moments import Array, divide
@@ -136,18 +137,16 @@ def _days(evidence: Evidence, arm: int) -> Iterator[_Part]:
     edges = np.arange(0, len(entrants), -(-len(entrants) // _MOST_POINTS))
     labels = tuple(date(int(day)) for day in edges)
     marked = tuple(label for day, label in zip(edges, labels, strict=True) if first <= day < end)
-    chart = _chart(census, arm, np.add.reduceat(entrants, edges), "day of entry", labels, marked)
+    chart = _chart(census, arm, np.add.reduceat(entrants, edges), None, labels, marked)
     when = f"on {date(first)}" if end == first + 1 else f"from {date(first)} to {date(end - 1)}"
     start, stop = (f"{period.start + timedelta(days=day):%Y-%m-%dT%H:%MZ}" for day in (first, end))
     yield _Part(entrants[first:end].sum(0), f"among units that entered {when}", f"start: {start}, end: {stop}", chart)
 
 
-def _chart(census: Census, arm: int, counts: Array, by: str, labels: tuple[str, ...], marked: tuple[str, ...]) -> Chart:
+def _chart(
+    census: Census, arm: int, counts: Array, by: str | None, labels: tuple[str, ...], marked: tuple[str, ...]
+) -> Chart:
     """`counts` runs over [label, phase, arm]."""
-    totals = counts.sum((1, 2))
-    shares = [
-        tuple(part / total if total else None for part, total in zip(each[..., arm].sum(1), totals, strict=True))
-        for each in (counts, srm.expected_counts(counts, census.weights))
-    ]
-    lines = Line("Observed", shares[0]), Line("Planned", shares[1])
-    return Chart(f"Share of units in {census.arms[arm]}, by {by}", "bars", "share", labels, lines, marked=marked)
+    return share_chart(
+        census, arm, by, labels, counts.sum(1), srm.expected_counts(counts, census.weights).sum(1), marked
+    )

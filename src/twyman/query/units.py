@@ -23,12 +23,22 @@ UNKNOWN, SEVERAL = -1, -2  # in place of an arm
 
 
 @dataclass(frozen=True)
+class Regressor:
+    """One number that a declared covariate gives each unit."""
+
+    value: sql.Expr  # over `seen`, never NULL
+    covariate: str
+    level: str | None = None  # the value of a text column that it flags
+    flags_missing: bool = False
+
+
+@dataclass(frozen=True)
 class Enrolment:
     arms: tuple[str, ...]
     layouts: tuple[Layout, ...]
     origin: int  # no used row is earlier
     phase_starts: tuple[int, ...] = ()  # of the phases after the first
-    covariates: Mapping[str, sql.Expr] = field(default_factory=dict)  # over `seen`, never NULL
+    covariates: Mapping[str, Regressor] = field(default_factory=dict)
     clustered: bool = False
     is_dated: bool = False  # `t` is a time, and not a row's number
     # `units` also holds those who later saw another variant or became bots, with
@@ -178,7 +188,7 @@ def _switchers(enrolment: Enrolment) -> exp.Query:
 def _covariates(enrolment: Enrolment) -> exp.Query:
     at_first = sql.all_of([sql.same("id", SEEN, FIRSTS), sql.same("t", SEEN, FIRSTS)])
     return sql.select(
-        {name: exp.Min(this=value) for name, value in enrolment.covariates.items()},
+        {name: exp.Min(this=sql.cast(each.value, "double")) for name, each in enrolment.covariates.items()},
         SEEN,
         sql.join(sql.table(FIRSTS), at_first),
         where=[has_fate(Fate.USED)],

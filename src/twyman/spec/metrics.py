@@ -1,9 +1,9 @@
 """The metric kinds, as declared. `twyman.query.kinds` says how each is computed."""
 
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from twyman.scorecard import Goal
 from twyman.spec.records import Record
@@ -34,6 +34,16 @@ class BaseMetric(Model):
     parent: Name | None = Field(None, description="The wider metric that this is a part of, such as all clicks.")
     twin: Name | None = Field(None, description="The metric that counts the same thing on the server.")
     record: Record | None = Field(None, description="The system of record that this metric's total must agree with.")
+
+    @field_validator("record")
+    @classmethod
+    def _has_a_total(cls, record: Record | None) -> Record | None:
+        [kind] = get_args(cls.model_fields["kind"].annotation)
+        if record and kind not in ("count", "sum"):
+            raise ValueError(f"a {kind} metric has no total to compare. Move the `record` to a count or a sum")
+        if record and kind == "sum" and record.value is None and record.total is None:
+            raise ValueError("this metric is a sum. Give the record a `value`: its column to add up")
+        return record
 
     @property
     def parts(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from sqlglot import exp
@@ -18,7 +19,8 @@ from twyman.query.kinds import conversion, count
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup
 from twyman.query.sql import col
 
-COUNTER_NAMES = {"sequence": ("sequence", "sequence_number", "seq"), "stream": ("stream",)}
+_SEQUENCE_NAMES = product(("", "client_", "event_"), ("sequence", "seq"), ("", "_number", "_num", "_no"))
+COUNTER_NAMES = {"sequence": tuple(map("".join, _SEQUENCE_NAMES)), "stream": ("stream",)}
 _MOST_LOSS = 0.5  # in the best arm. Beyond it, the column is something other than a counter
 
 
@@ -121,10 +123,11 @@ def _drops(lab: Lab, scanned: Scanned) -> tuple[list[Gauge], int]:
         if key in declared.model_fields_set or lookup(relation, getattr(declared, key)):
             fields[name] = Field(logs.column(relation, path, key, getattr(declared, key)).name, reading)
     time = col("event_time")
+    one = sql.cast(sql.lit(1), "double")  # a report with no count still tells of a loss
     columns = {
         "event_time": time,
         "id": col("id") if "id" in fields else sql.cast(exp.Null(), "text"),
-        "amount": sql.finite(col("amount")) if "amount" in fields else sql.cast(sql.lit(1), "double"),
+        "amount": sql.coalesce(sql.finite(col("amount")), one) if "amount" in fields else one,
     }
     during: list[sql.Expr] = [time >= clock.start, time < clock.cutoff]
     during += [sql.any_of([time < start, time >= end]) for start, end in clock.gaps]

@@ -19,7 +19,6 @@ from twyman.query.formula import MICROSECOND, Formula
 from twyman.query.relation import As, Field, lookup
 from twyman.query.units import DAY
 from twyman.query.wall_clock import WallClock
-from twyman.spec.metrics import Count, Sum
 from twyman.spec.records import Record
 
 _HOUR = DAY // 24
@@ -34,20 +33,12 @@ class _Day:
 
 
 def prepare(logs: Logs) -> None:
-    """Refuses a record that cannot be compared, before the long scan."""
+    """Refuses a record whose source is not declared, before the long scan."""
     sources = logs.spec.project.sources
     for name, metric in logs.spec.project.metrics.items():
-        path, record = ("metrics", name, "record"), metric.record
-        if record is None:
-            continue
-        if not isinstance(metric, Count | Sum):
-            message = f"a {metric.kind} metric has no total to compare. Move the `record` to a count or a sum."
-            raise logs.spec.error(path, message)
-        if isinstance(metric, Sum) and record.value is None and record.total is None:
-            raise logs.spec.error(path, "this metric is a sum. Give the record a `value`: its column to add up.")
-        if record.source and record.source not in sources:
+        if (record := metric.record) and record.source and record.source not in sources:
             message = f"there is no source '{record.source}'. {suggest(record.source, sources)}"
-            raise logs.spec.error((*path, "source"), message)
+            raise logs.spec.error(("metrics", name, "record", "source"), message)
 
 
 def books(lab: Lab, request: Totals) -> Books | None:
