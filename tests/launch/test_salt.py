@@ -73,7 +73,7 @@ def test_the_sdk_gives_the_balance_that_is_reported(tmp_path, top, keys):
             if (answer := rules.evaluate("checkout", unit)).enrolled:
                 arms[answer.variant].append(unit)
         assert {name: len(units) for name, units in arms.items()} == {name: n for name, n in draw.units.items() if n}
-        searched_units = sum(arms.values(), []) if top else list(values["views"])
+        searched_units = [unit for units in arms.values() for unit in units] if top else list(values["views"])
         for gap in draw.gaps:
             own = values[gap.metric]
             treated, control = (np.array([own[unit] for unit in arms[name]]) for name in (gap.variant, "control"))
@@ -81,6 +81,7 @@ def test_the_sdk_gives_the_balance_that_is_reported(tmp_path, top, keys):
             assert gap.z == pytest.approx((treated.mean() - control.mean()) / error, abs=1e-9)
         assert draw.worst_z == max(abs(gap.z) for gap in draw.gaps)
     assert found.after.worst_z < found.before.worst_z
+    assert f"from 2025-02-24 to 2025-03-03 is {found.salt}" in found.to_text()
 
 
 def test_five_metrics_choose_the_salt_and_the_analysis_adjusts_each():

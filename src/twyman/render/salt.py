@@ -9,7 +9,7 @@ from twyman.wording import percent
 
 def lines(balance: Mapping[str, Any]) -> Iterator[str]:
     before, after, period = balance["before"], balance["after"], balance["period"]
-    when = f" from {period['start'][:10]} to {period['end'][:10]}" if period else ""
+    when = f" from {period['start'][:10]} to {period['cutoff'][:10]}" if period else ""
     yield f"The best of {balance['tried']:,} salts on {balance['units']:,} units{when} is {balance['salt']}."
     rows = [
         ("Metric", "Variant", "Before", "z", "After", "z"),

@@ -34,17 +34,17 @@ class _UnwantedError(Exception):
 
 def proceed(installation: "Installation") -> None:
     """Returns when no work is left. It takes new requests on meanwhile, so that none waits for a slow one."""
-    taken: dict[tuple[str, str], Future[None]] = {}
+    taken: dict[tuple[str, str], Future[bool]] = {}
     with ThreadPoolExecutor(AT_ONCE, "launch") as pool:
         while True:
+            # One that has come to rest may be due again, once it is approved.
+            taken = {each: work for each, work in taken.items() if not (work.done() and work.result())}
             with installation.platform.database.reading() as connection:
                 due = [each for each in launches.working(connection) if each not in taken]
             taken |= {each: pool.submit(_Preparation(installation, *each).run) for each in due}
             if not (busy := [each for each in taken.values() if not each.done()]):
-                break
+                return
             wait(busy, _GLANCE_SECONDS, FIRST_COMPLETED)
-    for each in taken.values():
-        each.result()
 
 
 class _Preparation:
@@ -52,7 +52,8 @@ class _Preparation:
         self._installation, self._platform = installation, installation.platform
         self._environment, self._id = environment, id
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Whether it came to rest."""
         with suppress(_UnwantedError):
             try:
                 launch = self._store(lambda same: same)  # which drops it if it has gone stale
@@ -65,6 +66,8 @@ class _Preparation:
                 logger.exception("A start in %s could not be prepared.", self._environment)
                 why = "Something went wrong on the server, so nothing was started. Its log says more."
                 self._write(lambda change, launch: settling.end(change, launch, "refused", why))
+            return True
+        return False
 
     def _step(self, launch: Launch) -> Update:
         workspace = templates.as_of_today(self._platform.workspace(self._environment), launch.experiment)

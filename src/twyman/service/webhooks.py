@@ -18,7 +18,7 @@ MOST_MESSAGE = 500
 
 def unknown(name: str) -> Gate:
     return Gate(
-        name, "failed", f"This server has no such webhook. Its operator adds one under `gates` in {operator.FILE}."
+        name, "failed", "This server has no such webhook. Its operator adds one under `gates` in operator.yaml."
     )
 
 

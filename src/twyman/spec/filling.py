@@ -43,7 +43,8 @@ def settings(templates: Written, name: str | None) -> Settings:
     """All that a template brings. A team's template with a built-in one's name adds to that."""
     order = [ALL, *reversed(ancestry(templates, name))]
     layers = [source[each] for each in order for source in (BUILT_IN, templates) if each in source]
-    return {key: value for key, value in reduce(_merged, layers, {}).items() if key not in ("description", "extends")}
+    merged: Settings = reduce(_merged, layers, dict[str, Any]())
+    return {key: value for key, value in merged.items() if key not in ("description", "extends")}
 
 
 def filled(experiment: Written, brought: Settings) -> Settings:
