@@ -22,6 +22,7 @@ WHO_MAY = {
     "GET /health": ANYONE,
     "GET /docs": ANYONE,
     "GET /static": ANYONE,
+    "GET /static/twyman.js": ANYONE,
     "GET /metrics": {"admin", "sdk"},
     "GET /v1/config": READERS,
     "POST /ofrep/v1/evaluate/flags": READERS,

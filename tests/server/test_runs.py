@@ -78,7 +78,7 @@ def test_a_winner_reaches_everyone_until_it_is_taken_back(platform):
 
 
 def test_a_layer_gives_out_only_the_room_that_it_has(platform):
-    other = {"variants": {"a": 1, "b": 1}, "control": "a", "layer": "home", "traffic": "60%"}
+    other = {"variants": {"a": 1, "b": 1}, "control": "a", "oec": "bought", "layer": "home", "traffic": "60%"}
     applied(platform, layer="home", traffic="50%", experiments__other=other)
     launch.start(platform, KIM, "checkout")
     with pytest.raises(ConflictError, match="checkout left 50%"):
@@ -93,7 +93,7 @@ def test_a_holdout_takes_no_unit_from_a_running_experiment(platform):
         applied(
             platform,
             holdout="year",
-            experiments__year={"variants": {"a": 1, "b": 1}, "control": "a", "traffic": traffic},
+            experiments__year={"variants": {"a": 1, "b": 1}, "control": "a", "oec": "bought", "traffic": traffic},
         )
 
     define("20%")
@@ -115,7 +115,7 @@ def test_no_series_of_commands_moves_an_enrolled_unit_or_shares_a_layer(platform
     enrolled = {}
 
     def define(**raised):
-        entry = {"variants": {"a": 1, "b": 1}, "control": "a", "layer": "home"}
+        entry = {"variants": {"a": 1, "b": 1}, "control": "a", "oec": "bought", "layer": "home"}
         wanted = traffic | raised
         applied(platform, **{f"experiments__{key}": entry | {"traffic": f"{wanted[key]}%"} for key in names})
         traffic.update(raised)

@@ -31,7 +31,7 @@ def drift(database):
 
 def race_for_a_layer(platform):
     """Eight starts at once want 30% each."""
-    entry = {"variants": {"a": 1, "b": 1}, "control": "a", "layer": "home", "traffic": "30%"}
+    entry = {"variants": {"a": 1, "b": 1}, "control": "a", "oec": "bought", "layer": "home", "traffic": "30%"}
     applied(platform, **{f"experiments__e{n}": entry for n in range(8)})
 
     def starts(key):

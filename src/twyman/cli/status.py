@@ -133,7 +133,7 @@ def _age(age: timedelta) -> str:
 def _verdicts(card: dict[str, Any] | None) -> str | None:
     if not (card and card["verdicts"]):
         return None
-    return ", ".join(each["verdict"] for each in card["verdicts"].values()) + " (out of date)" * card["is_stale"]
+    return ", ".join(each["verdict"] for each in card["verdicts"].values()) + " (out of date)" * bool(card["is_stale"])
 
 
 def _traffic(found: dict[str, Any]) -> str | None:

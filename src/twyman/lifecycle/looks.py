@@ -59,7 +59,9 @@ def revised(ledger: Ledger, looks: Sequence[Look], verdicts: Mapping[str, str], 
         for variant, was in ledger.verdicts
         if verdicts.get(variant, was) != was and (was in _FINAL or any(each.variant == variant for each, _ in moved))
     ]
-    after = replace(ledger, looks=tuple((new | kept).values()), verdicts=(*(dict(ledger.verdicts) | verdicts).items(),))
+    after = replace(
+        ledger, looks=tuple((new | kept).values()), verdicts=tuple({**dict(ledger.verdicts), **verdicts}.items())
+    )
     if not (moved or turned):
         return after
     revision = Revision(ledger.revision + 1, now, cause, (*turned, *_changes(moved)), bool(turned))

@@ -80,6 +80,12 @@ def waiting(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> It
         yield from _analysis(run, evidence, due, now)
 
 
+def wants_scorecard(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> bool:
+    """Whether one could release the next step."""
+    causes = {each.cause for each in waiting(plan, run, evidence, now)}
+    return causes == {"scorecard"} or (evidence.is_outside and causes == {"scorecard", "units"})
+
+
 def needs_scorecards(evidence: Evidence) -> bool:
     return evidence.is_outside or bool(evidence.vitals and evidence.vitals.unwatched)
 
@@ -127,8 +133,7 @@ def _analysis(run: Run, evidence: Evidence, due: datetime, now: datetime) -> Ite
     if evidence.failure:
         yield Wait("analysis", "its analysis to succeed")
     elif needs_scorecards(evidence) and not (is_fresh and headline and headline.is_warm_up == run.is_warming_up):
-        is_fault = now - max(due, evidence.awake_since) >= MOST_SCORECARD_AGE and headline is None
-        yield Wait("scorecard", "a fresh scorecard, since the watch cannot follow every decision metric", is_fault)
+        yield Wait("scorecard", "a fresh scorecard, since the watch cannot follow every decision metric")
 
 
 def _last(moment: datetime | None) -> str:

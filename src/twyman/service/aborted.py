@@ -5,31 +5,31 @@ from dataclasses import replace
 from typing import TypeVar
 
 from twyman.lifecycle.course import Incident
-from twyman.scorecard import Finding, Scorecard, Verdict
+from twyman.scorecard import Diluted, Finding, Replication, Result, Scorecard, Trail, Verdict
 
 Card = TypeVar("Card", bound=Scorecard)
+_Part = TypeVar("_Part", bound=Result | Trail | Diluted | Replication)
 
 
 def spliced(card: Card, variant: str, own: Scorecard | None) -> Card:
     """Its units have had the control since, so their later events say nothing about it."""
+
+    def swapped(old: Sequence[_Part], new: Sequence[_Part]) -> tuple[_Part, ...]:
+        return *(each for each in old if each.variant != variant), *(each for each in new if each.variant == variant)
+
     if own is None or own.blocked or card.blocked:
         own = replace(card, findings=(), results=(), trails=(), diluted=(), replications=(), blinded=())
     place = {(row.metric, row.variant, row.segment): at for at, row in enumerate(card.results)}
-    results = [row for row in card.results if row.variant != variant]
-    results += [row for row in own.results if row.variant == variant]
+    results = swapped(card.results, own.results)
     findings = [each for each in card.findings if each.variant != variant or each.status == "block"]
     return replace(
         card,
         results=tuple(sorted(results, key=lambda row: place.get((row.metric, row.variant, row.segment), len(place)))),
         findings=(*findings, *(each for each in own.findings if each.variant == variant)),
         blinded=tuple(each for each in card.blinded if each != variant),
-        **{
-            name: (
-                *(each for each in getattr(card, name) if each.variant != variant),
-                *(each for each in getattr(own, name) if each.variant == variant),
-            )
-            for name in ("trails", "diluted", "replications")
-        },
+        trails=swapped(card.trails, own.trails),
+        diluted=swapped(card.diluted, own.diluted),
+        replications=swapped(card.replications, own.replications),
     )
 
 

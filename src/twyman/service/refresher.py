@@ -123,9 +123,7 @@ class Refresher:
         is_requested, is_unwatched = standing.attempts.requested_at is not None, ramp.needs_scorecards(evidence)
         if run.is_warming_up and not (is_unwatched or is_requested or standing.attempts.failures):
             return
-        is_wanted = bool(standing.headline and not evidence.headline) or any(
-            each.cause == "scorecard" for each in ramp.waiting(plan, run, evidence, now)
-        )
+        is_wanted = bool(standing.headline and not evidence.headline) or ramp.wants_scorecard(plan, run, evidence, now)
         lag = max((each.lag for each in workspace.project.sources.values()), default=timedelta(0))
         mark = None if is_unwatched else _mark(evidence)
         if speed := cadence.due(run, standing.attempts, lag, now, is_wanted=is_wanted, mark=mark):

@@ -23,7 +23,9 @@ HEAD_START = timedelta(seconds=2 * TOLERATED_SKEW)
 def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: bool = False) -> Document:
     """Without a run, the definition is analysed as it is written: something else assigned the units."""
     runs = {**workspace.runs, key: run} if run else workspace.runs
-    document = documents.put_together(workspace.bodies, settings_of=key)
+    relevant = _relevant(workspace, runs, key)
+    bodies = {item: body for item, body in workspace.bodies.items() if item[0] != "experiments" or item[1] in relevant}
+    document = documents.put_together(bodies, settings_of=key)
     plan = run.definition["experiments"][key] if run else document["experiments"][key]
     for each in (plan.get("replicates"), key):
         if each in runs and each in document["experiments"]:
@@ -57,6 +59,22 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
             "where": f"{own} AND ({given}\n)" if (given := exposures.get("where")) else own
         }
     return documents.copied(document)
+
+
+def _relevant(workspace: Workspace, runs: Mapping[str, Run], key: str) -> set[str]:
+    """Those that ran beside it, and any that they name. The rest would only make each analysis slower."""
+    own = runs.get(key)
+    found = [key] + [
+        name
+        for name, each in runs.items()
+        if not (own and each.ended_at and each.ended_at < own.started_at - HEAD_START)
+    ]
+    for name in found:  # which grows meanwhile
+        plans = [workspace.bodies.get(("experiments", name), {})]
+        plans += [runs[name].definition["experiments"][name]] if name in runs else []
+        named = {str(plan[link]) for plan in plans for link in ("replicates", "holdout_of") if plan.get(link)}
+        found += [each for each in named if each not in found]
+    return set(found)
 
 
 def outside_exposures(workspace: Workspace, key: str) -> str | None:

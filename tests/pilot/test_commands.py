@@ -1,0 +1,32 @@
+"""The commands of a run, against a real server."""
+
+import json
+
+from pilot.shop import spec
+from server.running import eventually, running
+
+
+def test_a_run_is_paused_noted_corrected_and_replicated(tmp_path):
+    (tmp_path / "twyman.yaml").write_text(spec({"bought": {"kind": "conversion", "where": "event = 'paid'"}}))
+    with running(tmp_path / "data") as server:
+
+        def output(*arguments):
+            done = server.command(*arguments, cwd=tmp_path)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        server.apply(spec(ramp=[{"share": "10%", "hold": "1h"}, {"share": "100%"}]))
+        server.post("/v1/experiments/checkout/start").raise_for_status()
+        assert json.loads(output("pause", "checkout", "--json"))["state"] == "paused"
+        resumed = output("resume", "checkout")
+        assert "step 1 of 2" in resumed and "100 units, of which 0 have arrived" in resumed
+        output("note", "checkout", "Back after the outage")
+        assert "It now decides checkout" in output("correct", "bought", "--reason", "The event was renamed")
+        assert output("replicate", "checkout").startswith("checkout-rerun in production: running")
+        story = output("timeline", "checkout")
+        assert story.index("pause") < story.index("Back after the outage") < story.index("The event was renamed")
+
+        assert server.post("/v1/experiments/checkout/refresh").json()["scorecard"]["is_refreshing"]
+        eventually(lambda: 'twyman_scorecards_total{outcome="empty",speed="daily"}' in server.get("/metrics").text)
+        assert "no official look" in output("looks", "checkout")
+        assert "Traceback" not in server.log
