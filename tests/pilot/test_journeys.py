@@ -89,8 +89,8 @@ def test_a_borderline_win_ships_after_its_replication(shop, mail):
     experiments.stop(shop.platform, KIM, rerun)
     experiments.ship(shop.platform, KIM, KEY)
     assert (shop.status().winner, shop.status().reruns) == ("treatment", [rerun])
-    first, second = subjects(mail)
-    assert "checkout: replicate for" in first and f"{rerun}: ship for" in second
+    first, second, third = subjects(mail)
+    assert "checkout: replicate for" in first and "rerun of checkout" in second and f"{rerun}: ship for" in third
 
 
 def test_shipping_without_the_rerun_needs_an_override_with_a_reason(shop):

@@ -88,6 +88,19 @@ def test_a_frozen_metric_is_corrected_only_openly(shop):
     assert {("definition", "correct", "kim"), ("decision", "revise", "twyman"), ("note", "note", "kim")} <= set(story)
 
 
+def test_the_watch_follows_a_corrected_guardrail_and_a_broken_correction_is_refused(shop):
+    shop.start()
+    broken = {"views": {"kind": "ratio", "numerator": "new", "denominator": "bought"}, "new": {"kind": "count"}}
+    with pytest.raises(InputError, match="'new'"):
+        correction.correct(shop.platform, KIM, "views", spec(broken), reason="It is a ratio")
+    right = {"failed": {"kind": "conversion", "where": "event = 'crash'", "goal": "decrease"}}
+    correction.correct(shop.platform, KIM, "failed", spec(right), reason="The event was renamed")
+    shop.tick(seconds=5)
+    shop.visit(800, control={"crash": 0.02}, green={"crash": 0.3})
+    shop.tick(seconds=5)
+    assert shop.status().state == "aborted"
+
+
 def test_after_the_control_is_changed_figures_stay_under_their_own_arms_and_are_marked(shop):
     shop.start()
     shop.visit(400, green=WIN)

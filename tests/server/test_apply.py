@@ -161,7 +161,7 @@ def allowed(tmp_path):
 def test_every_key_that_holds_a_path_is_checked(platform, allowed, tmp_path):
     platform.allowed = allowed
     keys = ["__history", "exposures__path", "sources__events__path", "identities__path", "drops__path"]
-    for key in [*keys, "metrics__revenue__record__path"]:
+    for key in [*keys, "metrics__orders__record__path"]:
         assert apply.apply(platform, KIM, spec(**{key: "day"}), folder=str(tmp_path / "logs"), dry_run=True).changes
         with pytest.raises(InputError, match="outside the folders"):
             apply.apply(platform, KIM, spec(**{key: "../logs-private"}), folder=str(tmp_path / "logs"))

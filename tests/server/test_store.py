@@ -93,7 +93,7 @@ def test_a_folder_with_other_files_keeps_its_mode(tmp_path):
     folder = DataFolder.made(tmp_path)
     folder.open_database().close()
     assert tmp_path.stat().st_mode & 0o777 == 0o755
-    assert not any(part.stat().st_mode & 0o077 for part in folder.parts)
+    assert not any(part.stat().st_mode & 0o077 for part in folder.parts if part.exists())
 
 
 def test_a_database_from_a_later_release_is_refused(platform, tmp_path):

@@ -107,7 +107,8 @@ def _conclusions(plan: Experiment, run: Run, evidence: Evidence) -> Iterator[Mov
         yield Move("verdict", run.hearing(identity), reason, ("verdict", title))
     won = [name for name, each in verdicts.items() if each.verdict in WINS]
     if is_provisional and won and "certify" not in heard and not run.served.paused:
-        yield Move("certify", run.hearing("certify"), f"{listed(won)} won in {key}, whose wins must be certified.")
+        reason = f"{listed(won)} won in {key}, whose wins must be certified."
+        yield Move("certify", run.hearing("certify"), reason, ("verdict", f"A rerun of {key} has started"))
 
 
 def _advance(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Move | None:

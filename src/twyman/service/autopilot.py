@@ -25,6 +25,11 @@ from twyman.store.scorecards import Standing
 
 Rule = Callable[[Experiment, Run, Evidence, datetime], Move | None]
 
+_CURES = {
+    "hold": " `twyman resume {key}` lets it go on.",
+    "certify": " The rerun is {rerun}, and has a split of its own: have the application ask for that key.",
+}
+
 logger = logging.getLogger(__name__)
 
 
@@ -115,7 +120,7 @@ def _detail(move: Move, run: Run) -> dict[str, object]:
 def _alert(change: Change, run: Run, move: Move) -> None:
     if move.alert:
         kind, title = move.alert
-        cure = f" `twyman resume {run.experiment}` lets it go on." if move.action == "hold" else ""
+        cure = _CURES.get(move.action, "").format(key=run.experiment, rerun=run.course.rerun)
         place = place_of(change.environment, run.experiment, run)
         alert = alert_on(place, kind, run.course.heard[-1], title, move.reason + cure)
         alerts.send(change.connection, change.environment, alert, change.now)

@@ -50,6 +50,7 @@ def correct(
         old = before.definitions[item]
         new = replace(old, version=old.version + 1, body=given[item], revision=change.revision, created_at=change.now)
         after = replace(before, definitions={**before.definitions, item: new})
+        documents.validated(documents.put_together(after.bodies), f"The server's definitions, with this {name}")
         running = [run for run in before.runs.values() if run.is_running]
         chosen = [*running, *(experiments.started_run(change, key, revision) for key in dict.fromkeys(ended))]
         runs = {run.experiment: fixed for run in chosen if (fixed := _refrozen(after, run, item)) != run}
