@@ -114,7 +114,8 @@ class Sequential:
             measured = gather(look.measure(), self._frame.names, totals_only=True)
             seen.append(tested := self._boundaries.test(measured, look.day, official=official))
             for arm in undecided:
-                rest = _Rest(tested, decide(self._case(arm, tested.table, look.day)).verdict, official)
+                case = replace(self._case(arm, tested.table, look.day), barred=None if official else "Too early.")
+                rest = _Rest(tested, decide(case).verdict, official)
                 if arm not in rests or self._supersedes(rest, rests[arm]):
                     rests[arm] = rest
         return rests, seen

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from twyman.analysis.reading import Reading
 from twyman.scorecard import DECISION_ROLES, Finding, MetricInfo, Result, Verdict
+from twyman.spec.conduct import Policy
 from twyman.spec.experiment import Questions
 from twyman.wording import listed, p_clause, setting
 
@@ -96,6 +97,21 @@ def _abort(case: Case) -> Verdict | None:
         return None
     opening = f"Do not ship. The treatment showed harm{harmed[0].when() if harmed else ''}: {listed(changes)}."
     return Verdict("abort", _sentences(opening, *_cautions(case, harmed)))
+
+
+def _rolled_out(case: Case) -> Verdict | None:
+    """A safe rollout has nothing to win. It ships once every tolerated harm is ruled out."""
+    if not (isinstance(case.questions, Policy) and case.questions.rollout):
+        return None
+    held = [each for each in case.guardrails if each.metric.tolerance is not None]
+    cautions = _cautions(case, case.guardrails)
+    if held and case.is_safe and not (case.barred or cautions or case.needs_exclusions):
+        return Verdict("ship", _sentences(f"The rollout is safe{held[0].when()}.", *_hurt(case), *_safety(case)))
+    if case.waiting:
+        return Verdict("continue", _sentences("It has not yet been shown to be safe.", case.waiting))
+    doubts = [f"{each.possible_harm()}." + _more_units(case, each, each.metric.tolerance) for each in case.uncleared]
+    doubts += [*case.unmeasured("guardrail"), *cautions, *filter(None, [case.barred])]
+    return Verdict("inconclusive", _sentences("It showed no harm, but has not been shown to be safe.", *doubts))
 
 
 def _undecided(case: Case) -> Verdict | None:
@@ -224,5 +240,5 @@ def _sentences(*sentences: str) -> str:
 
 
 _RULES: tuple[Callable[[Case], Verdict | None], ...] = (
-    _invalid, _abort, _undecided, _ship, _replicate, _continue, _flat, _inconclusive,
+    _invalid, _abort, _rolled_out, _undecided, _ship, _replicate, _continue, _flat, _inconclusive,
 )  # fmt: skip
