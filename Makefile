@@ -22,8 +22,8 @@ lint: $(DEV)
 calibrate: $(RUNTIME)
 	$(BIN)/python -m calibration $(ARGS)
 
-bench: $(RUNTIME)
-	$(BIN)/python -m benchmarks $(ARGS)
+bench: $(if $(filter pages,$(PART)),$(DEV),$(RUNTIME))
+	$(BIN)/python -m benchmarks$(PART:%=.%) $(ARGS)
 
 # After a change of dependencies, pins what .venv holds.
 constraints: $(DEV)

@@ -1,7 +1,9 @@
 """The examples of the README and of the getting-started page run, and print what they show."""
 
+import json
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -42,9 +44,9 @@ def uncomment(lines, spec):
     spec.write_text(text, encoding="utf-8")
 
 
-def follow(page, folder):
+def follow(steps, folder):
     output = ""
-    for language, code in blocks(page):
+    for language, code in steps:
         if language == "text":
             assert_shown(code, output)
         elif language == "yaml":
@@ -58,12 +60,26 @@ def follow(page, folder):
 
 def test_the_readme(tmp_path):
     run(*blocks(GUIDE)[0], tmp_path)  # the guide's table stands in for the reader's own
-    follow(README, tmp_path)
+    follow(blocks(README)[:-3], tmp_path)
     assert (tmp_path / "report.html").exists()
 
 
+def test_the_readme_on_a_server(tmp_path):
+    (_, spec), (_, commands), (_, application) = blocks(README)[-3:]
+    (tmp_path / "twyman.yaml").write_text(spec)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (tmp_path / "application.py").write_text(application.replace("8080", str(port)))
+    script = f"""export TWYMAN_URL=http://127.0.0.1:{port}
+{commands.replace(" &", f" --port {port} &{chr(10)}trap 'kill $!' EXIT")}
+python application.py
+twyman report new-checkout --json"""
+    units = json.loads(re.search(r'"units": (\{.*?\})', run("sh", script, tmp_path))[1])
+    assert sum(units.values()) == 1
+
+
 def test_getting_started(tmp_path):
-    follow(GUIDE, tmp_path)
+    follow(blocks(GUIDE), tmp_path)
 
 
 @pytest.mark.parametrize("page", [README, GUIDE], ids=lambda page: page.name)

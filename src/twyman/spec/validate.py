@@ -62,6 +62,9 @@ class _Names:
 def _sources(project: Project) -> Iterator[Problem]:
     cure = "Declare the event log under `sources`."
     names = _Names("source", project.sources, cure)
+    for name, metric in project.metrics.items():
+        if metric.record and metric.record.source:
+            yield from names.check(metric.record.source, ("metrics", name, "record", "source"))
     for path, noun, title, events in _readers(project):
         if events.source is not None:
             yield from names.check(events.source, (*path, "source"))

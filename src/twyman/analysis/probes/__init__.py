@@ -53,7 +53,7 @@ PROBES: dict[type, Callable[[Lab, Any], Any]] = {
 }
 
 # Each runs once the units are staged and before the sources are scanned, so that it can add to that scan.
-PREPARATIONS: tuple[Callable[[Logs], None], ...] = (identities.link, losses.prepare, records.prepare)
+PREPARATIONS: tuple[Callable[[Logs], None], ...] = (identities.link, losses.prepare)
 
 
 def answer(lab: Lab, request: Request[Any]) -> Any:

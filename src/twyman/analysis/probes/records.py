@@ -12,7 +12,7 @@ from twyman.analysis.probes.dates import wall_clock
 from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.analysis.timeline import instant, moment
 from twyman.checks.reconciliation import Books, Totals
-from twyman.errors import InputError, suggest
+from twyman.errors import InputError
 from twyman.query import losses, records, sql
 from twyman.query.expression import Reader
 from twyman.query.formula import MICROSECOND, Formula
@@ -30,15 +30,6 @@ class _Day:
     squares: float = 0
     first_time: int = 0
     last_time: int = 0
-
-
-def prepare(logs: Logs) -> None:
-    """Refuses a record whose source is not declared, before the long scan."""
-    sources = logs.spec.project.sources
-    for name, metric in logs.spec.project.metrics.items():
-        if (record := metric.record) and record.source and record.source not in sources:
-            message = f"there is no source '{record.source}'. {suggest(record.source, sources)}"
-            raise logs.spec.error(("metrics", name, "record", "source"), message)
 
 
 def books(lab: Lab, request: Totals) -> Books | None:
