@@ -81,3 +81,11 @@ def test_the_report_says_who_was_tested_and_what_it_assumes():
 def test_a_ratio_across_filters_can_decide_at_daily_looks():
     metrics = METRICS | {"rate": {"kind": "ratio", "numerator": "orders", "denominator": "views"}}
     assert win(metrics=metrics, oec=["rate"], duration="14d").verdicts["B"].verdict == "ship"
+
+
+def test_checks_have_power_in_the_first_minutes_of_a_long_plan():
+    rows = visits()
+    rows["timestamp"] = at() + pd.to_timedelta(rows["day"], "s")
+    plan = {"duration": "14d", "end": None, "oec": ["views"], "quality": ["orders"]}
+    report = analyze(rows, shopping(rows, 0.3), as_of=at(hours=0.06), **plan)
+    assert finding(report, "data_quality").status == "warn"

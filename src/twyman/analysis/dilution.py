@@ -21,7 +21,8 @@ def diluted(evidence: Evidence) -> Iterator[Diluted]:
     if effects is None or triggering is None:
         return
     alpha = 1 - evidence.questions.method.confidence
-    reach = -ndtri(alpha / 2) if evidence.maturity is None else anytime.sequence_critical(evidence.maturity, 1, alpha)
+    maturity, units = evidence.maturity, evidence.census.counts.sum()
+    reach = -ndtri(alpha / 2) if maturity is None else anytime.running_critical(maturity, units, alpha)
     for name, everyone in triggering.moments.items():
         own = effects.moments[name]
         share = float(divide(own.raw.count[..., 0].sum(), everyone.raw.count[..., 0].sum()))

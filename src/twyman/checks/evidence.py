@@ -109,4 +109,4 @@ class Evidence:
         """Two-sided, and valid however often a sequential experiment is analysed."""
         if self.maturity is None:
             return np.asarray(2 * ndtr(-np.abs(z)))
-        return anytime.sequence_p(z, self.maturity, 1)
+        return anytime.running_p(z, self.maturity, self.census.counts.sum())
