@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,25 +11,40 @@ from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration
 from twyman.lifecycle.served import Ranges
 from twyman.lifecycle.standalone import at_full_traffic
-from twyman.spec.load import Spec, load
+from twyman.spec.load import Spec
+from twyman.spec.values import in_zone
 from twyman_sdk.public import redacted, secrets
 from twyman_sdk.rules import Rules
 
 
 def sdk_config(
-    path: Path, *, public: bool, ship: Sequence[str], stop: Sequence[str], previous: Path | None
+    spec: Spec, *, public: bool, ship: Sequence[str] = (), stop: Sequence[str] = (), previous: Path | None = None
 ) -> tuple[dict[str, Any], list[str]]:
     """The configuration, and what its user should know about it."""
-    spec = load(path)
+    now = datetime.now(UTC)
+    spec = _with_final_weights(spec, now)
     served = at_full_traffic(
         spec,
-        datetime.now(UTC),
+        now,
         winners=dict(_winner(spec, choice) for choice in ship),
         stopped=[_known(spec, "--stop", key) for key in stop],
         held=_held(previous) if previous else {},
     )
     full = configuration(spec.project, served, public=False, environment="production")
     return redacted(full) if public else full, list(_notes(full, public))
+
+
+def _with_final_weights(spec: Spec, now: datetime) -> Spec:
+    """Past its `end`, an experiment's weights change no more, so it needs no sticky store."""
+    project = spec.project
+    settled = {
+        key: each.model_copy(
+            update={"variants": dict.fromkeys(each.variants, 0) | each.phases[-1].weights, "phases": ()}
+        )
+        for key, each in project.experiments.items()
+        if each.phases and each.end and in_zone(each.end, project.timezone) <= now
+    }
+    return replace(spec, project=project.model_copy(update={"experiments": project.experiments | settled}))
 
 
 def _known(spec: Spec, option: str, key: str) -> str:

@@ -19,8 +19,11 @@ def config(
 ) -> None:
     """Print the SDKs' JSON configuration, with every experiment at full traffic."""
     from twyman.api.sdk_config import sdk_config
+    from twyman.service import documents
+    from twyman.spec.load import read_bytes
 
-    document, notes = sdk_config(spec, public=public, ship=ship or (), stop=stop or (), previous=previous)
+    read = documents.read(read_bytes(spec), str(spec))  # as a server reads it, so `sources` may be left out
+    document, notes = sdk_config(read, public=public, ship=ship or (), stop=stop or (), previous=previous)
     for note in notes:
         console.say(note)
     print(json.dumps(document, indent=2))

@@ -10,6 +10,7 @@ from twyman.cli import console, printing
 from twyman.cli.analyze import Many, Text, option
 from twyman.cli.remote import DEFAULT_URL, Json, Remote, Secret, Url
 from twyman.errors import InputError
+from twyman.spec.literals import typed
 
 _SPEC = Path("twyman.yaml")
 
@@ -44,17 +45,12 @@ def explain(
 
 
 def _attribute(pair: str) -> tuple[str, object]:
-    """A number, true, false or a list is read as JSON, and anything else as text."""
     name, equals, text = pair.partition("=")
     if not (name and equals):
         raise InputError(
             f"'{pair}' is not an attribute. Write NAME=VALUE, such as country=US; for a file, --spec FILE."
         )
-    try:
-        value = json_text.loads(text, parse_constant=str)
-    except ValueError:
-        return name, text
-    return name, text if isinstance(value, float) and str(value) != text else value  # the version 1.10 is not 1.1
+    return name, typed(text)
 
 
 def _gets(found: dict[str, Any]) -> str:

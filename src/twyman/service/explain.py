@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from twyman.api.sdk_config import sdk_config
 from twyman.errors import InputError, suggest
-from twyman.lifecycle.configuration import configuration
-from twyman.lifecycle.standalone import at_full_traffic
 from twyman.service import documents
 from twyman.spec.load import read_bytes
 from twyman_sdk.rules import Rules
@@ -27,9 +25,7 @@ class Explanation:
 
 def offline_rules(path: Path, *, public: bool) -> Rules:
     """As `twyman config` serves the file: every experiment at full traffic."""
-    spec = documents.read(read_bytes(path), str(path))
-    served = at_full_traffic(spec, datetime.now(UTC), winners={}, stopped=(), held={})
-    return Rules(configuration(spec.project, served, public=public, environment="production"))
+    return Rules(sdk_config(documents.read(read_bytes(path), str(path)), public=public)[0])
 
 
 def explain(rules: Rules, unit: str, attributes: Mapping[str, Any], only: str | None = None) -> list[Explanation]:

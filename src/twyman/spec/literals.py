@@ -1,5 +1,6 @@
 """Plain scalars such as 9.90 and True. As names they keep their spelling; as values for an SDK they are typed."""
 
+import json
 import re
 from copy import copy
 from typing import Any
@@ -24,13 +25,22 @@ def unquoted(text: str) -> str:
     return _Unquoted(text) if text in TRUTHS or _FLOAT.fullmatch(text) else text
 
 
+def typed(text: str) -> Any:
+    """What someone typed: a number, true, false, a list or a mapping is read as JSON, and anything else as text."""
+    try:
+        value = json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text
+    return text if isinstance(value, float) and str(value) != text else value  # the version 1.10 is not 1.1
+
+
 def with_typed_values(document: object) -> object:
     for place in _TYPED_PLACES:
-        document = _typed(document, place)
+        document = _typed_at(document, place)
     return document
 
 
-def _typed(node: Any, place: tuple[str, ...]) -> Any:
+def _typed_at(node: Any, place: tuple[str, ...]) -> Any:
     """A copy, since an alias elsewhere may share the node."""
     if isinstance(node, _Unquoted) and not place:
         return TRUTHS[node] if node in TRUTHS else float(node)
@@ -39,5 +49,5 @@ def _typed(node: Any, place: tuple[str, ...]) -> Any:
     changed: Any = copy(node)
     for key in node if isinstance(node, dict) else range(len(node)):
         if not place or place[0] in (_ANY, key):
-            changed[key] = _typed(changed[key], place[1:])
+            changed[key] = _typed_at(changed[key], place[1:])
     return changed
