@@ -6,6 +6,7 @@ import pickle
 import random
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -85,6 +86,13 @@ def test_a_snapshot_is_unchanged_by_what_follows_and_is_read_by_another_process(
         assert subprocess.check_output([sys.executable, "-c", program], input=pickle.dumps(logs)) == b"u1 u2\n"
     assert list(logs.paths) == ["events"]
     assert not Path(logs.paths["events"]).exists()
+
+
+def test_an_event_from_a_clock_that_is_a_little_fast_is_past_when_it_is_read(log, clock):
+    clock.now = time.time()
+    append(log, track(time=clock.now + 1.5), sent_at=clock.now + 1.5)
+    [moment] = column(log, "timestamp")
+    assert clock.now + 1 < moment.timestamp() <= time.time()
 
 
 def test_a_snapshot_can_leave_out_other_dates(log, clock):

@@ -107,7 +107,11 @@ class EventLog:
             for file in self.compactor.call(Archive.outdated, selection):
                 self.compactor.call(Archive.update, file)
         with snapshots.scratch(self.folder) as target:
-            yield self.compactor.call(Archive.snapshot, selection, target)
+            snapshot = self.compactor.call(Archive.snapshot, selection, target)
+            # An analysis reads up to the present, and a clock that is a little fast is not corrected.
+            if 0 < (ahead := snapshot.latest - time.time()) <= rows.TOLERATED_SKEW:
+                time.sleep(ahead)
+            yield snapshot
 
     @contextmanager
     def history(self, environment: str, since: Moment) -> Iterator[tuple[dict[str, str], int]]:

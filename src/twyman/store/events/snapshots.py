@@ -22,6 +22,7 @@ Uses = Mapping[str, Mapping[str, Use]]  # for `events` and `exposures`, the prop
 class Snapshot:
     paths: dict[str, str]  # a folder for each of exposures, events, identities and drops that has rows
     unseen: dict[str, list[str]] = field(default_factory=dict)  # of the properties in `uses`, those with no value
+    latest: float = 0  # the time of its last event
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def outdated(catalog: Catalog, selection: Selection) -> list[File]:
 def take(catalog: Catalog, selection: Selection, target: Path) -> Snapshot:
     for file in outdated(catalog, selection):
         parquet.rewrite(catalog, [file])
-    snapshot = Snapshot(as_stored(catalog, selection, target))
+    latest = max((file.last for kind in rows.KINDS.values() for file in selection.files(catalog, kind)), default=0)
+    snapshot = Snapshot(as_stored(catalog, selection, target), latest=latest)
     for kind in snapshot.paths:
         files = selection.files(catalog, kind)
         read = catalog.columns(selection.environment, kind).require(selection.uses.get(kind, {}))
