@@ -24,6 +24,7 @@ from twyman.service.workers import Workers
 from twyman.simulate import Scenario, write
 from twyman.store.events import compactor
 from twyman.store.events.wire import sort_events
+from twyman_sdk import Client
 
 
 class Site:
@@ -159,6 +160,31 @@ def test_an_accounts_events_are_found_by_their_property(site):
     for n in range(100):
         site.buy([f"user-{n}"], properties={"account_id": f"a{n}"})
     assert total(site.report(), "bought")["raw"]["control"] == 0.5
+
+
+def test_an_event_without_its_accounts_id_is_a_bad_row(site):
+    site.start(unit="account")
+    site.expose({f"a{n}": ("control", "green")[n % 2] for n in range(200)})
+    site.send(
+        [{"type": "track", "event": "purchase", "unit": "u", "properties": {"account_id": f"a{n}"}} for n in range(100)]
+    )
+    site.buy(["a150", "a151", "a152"])  # users whose ids happen to be accounts' too
+    report = site.report()
+    [finding] = [each for each in report["findings"] if each["check"] == "bad_rows"]
+    assert finding["count"] == 3 and total(report, "bought")["raw"]["control"] == 0.5
+
+
+def test_units_that_are_forced_or_not_enrolled_are_not_analysed_though_they_buy(site):
+    site.start(overrides={"qa": "green"}, traffic="50%")
+    with Client(
+        config=site.platform.workspace("production").configuration(public=False), sink=(sent := []).extend
+    ) as client:
+        enrolled = [unit for unit in ["qa", *UNITS] if client.assign("checkout", unit).enrolled]
+    site.send([each | {"time": site.clock.now.timestamp()} for each in sent])
+    site.buy({"qa", *UNITS} - {*enrolled})
+    report = site.report()
+    assert units(report) == len(enrolled) < 600 and "qa" not in enrolled
+    assert not any(each["used"] for each in report["inputs"] if each["name"] == "events")
 
 
 @pytest.mark.parametrize("blind", [False, True])
