@@ -67,10 +67,10 @@ def _run(command: str, key: str | None, options: argparse.Namespace) -> Result:
     with TemporaryDirectory() as folder:
         create = [TWYMAN, "keys", "create", "--dir", folder, "--scope", "ingest"]
         key = key or subprocess.check_output(create, text=True).strip()
-        port, cpu = _free_port(), _cpu_of_children()
+        port, cpu = free_port(), _cpu_of_children()
         with subprocess.Popen([word.format(dir=folder, port=port) for word in shlex.split(command)]) as server:
             try:
-                _wait_for(server, port)
+                wait_for(server, port)
                 load = send(port, key, options.seconds, options.connections)
             finally:
                 stopping = time.perf_counter()
@@ -85,12 +85,12 @@ def _cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
 
-def _wait_for(server: subprocess.Popen[bytes], port: int) -> None:
+def wait_for(server: subprocess.Popen[bytes], port: int) -> None:
     while server.poll() is None:
         with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
             return

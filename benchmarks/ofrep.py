@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.intake import TWYMAN, _free_port, _wait_for
+from benchmarks.intake import TWYMAN, free_port, wait_for
 from benchmarks.ofrep_load import ask
 from twyman.cli.remote import Remote
 
@@ -116,10 +116,10 @@ def _options() -> argparse.Namespace:
 @contextmanager
 def _serving(command: list[str | Path], key: str, connections: int) -> Iterator[Target]:
     """The port is added to the command."""
-    port = _free_port()
+    port = free_port()
     with subprocess.Popen([*command, str(port)]) as server:
         try:
-            _wait_for(server, port)
+            wait_for(server, port)
             yield Target(port, server.pid, key, connections)
         finally:
             server.terminate()
