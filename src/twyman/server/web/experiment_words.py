@@ -1,0 +1,89 @@
+"""An experiment's story in words for someone who has no terminal."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from twyman.service import decisions
+from twyman.service.timeline import Event
+from twyman.wording import setting
+
+_COMMAND = re.compile(r"`twyman (\w+)[^`]*`")
+_BUTTONS = {
+    **{name: name.capitalize() for name in ("start", "stop", "pause", "resume", "restart", "ship", "replicate")},
+    "share": "Raise the share",
+    "approve": "Approve",
+}
+_OPTIONS = {
+    "give --override and a --reason": "tick the override and give a reason",
+    "--reveal shows": "Revealing the results shows",
+}
+_TITLES = {
+    "add": ("Created", "pencil"),
+    "change": ("Edited", "pencil"),
+    "remove": ("Removed", "cross"),
+    "request": ("Start requested", "clock"),
+    "approve": ("Approved", "check"),
+    "override": ("Gate overridden", "warning"),
+    "refuse": ("Start refused", "cross"),
+    "cancel": ("Start cancelled", "cross"),
+    "drop": ("Start dropped", "cross"),
+    "start": ("Started", "play"),
+    "restart": ("Restarted", "repeat"),
+    "step": ("Ramp step", "trend"),
+    "share": ("Share raised", "trend"),
+    "widen": ("Widened", "trend"),
+    "stall": ("Stalled", "warning"),
+    "pause": ("Paused", "pause"),
+    "resume": ("Resumed", "play"),
+    "hold": ("Held", "pause"),
+    "abort": ("Aborted", "ban"),
+    "stop": ("Stopped", "stop"),
+    "ship": ("Shipped", "check"),
+    "verdict": ("Verdict", "flag"),
+    "certify": ("Rerun started", "repeat"),
+    "revise": ("Scorecard revised", "pencil"),
+    "reveal": ("Hidden results revealed", "eye"),
+    "failure": ("Analysis failed", "warning"),
+    "alert": ("Warning", "warning"),
+    "note": ("Note", "list"),
+}
+_GATE_SYMBOLS = {"passed": "check", "failed": "cross", "waiting": "clock"}
+
+
+@dataclass(frozen=True)
+class Told:
+    time: datetime
+    title: str
+    symbol: str
+    actor: str | None
+    text: str
+    is_minor: bool = False
+
+
+def without_commands(text: str) -> str:
+    """The server's own sentences name a command where the page has a button."""
+    for option, words in _OPTIONS.items():
+        text = text.replace(option, words)
+    return _COMMAND.sub(lambda found: f"“{_BUTTONS[found[1]]}”" if found[1] in _BUTTONS else found[0], text)
+
+
+def told(event: Event, *, is_blocked: bool) -> Told:
+    """While a check blocks the results, so are the figures that earlier scorecards left here."""
+    if event.actor is None and event.kind == "gate":
+        name, _, message = event.text.partition(": ")
+        symbol = _GATE_SYMBOLS.get(event.action, "minus")
+        return Told(event.time, f"Gate {name}: {event.action}", symbol, None, without_commands(message), True)
+    if event.actor is None:
+        return Told(event.time, "Alert sent", "bell", None, event.text, True)
+    detail, text = event.detail, event.text
+    title, symbol = _TITLES.get(event.action, (event.action.capitalize(), "info"))
+    if event.action == decisions.ACTION:
+        title, symbol = f"Decision: {decisions.CHOICES[detail['choice']]}", "flag"
+    if event.actor == "twyman":
+        has_figures = event.action in ("verdict", "revise") or detail.get("trigger") in ("loss", "too_large", "harm")
+        is_hidden = is_blocked and has_figures and event.action != "abort"
+        text = "Its figures are hidden, because a check has failed since." if is_hidden else without_commands(text)
+    subject = detail.get("winner") or detail.get("gate") or detail.get("variant")
+    subject = subject or (setting(detail["share"]) if "share" in detail else "")
+    return Told(event.time, f"{title}: {subject}" if subject else title, symbol, event.actor, text)

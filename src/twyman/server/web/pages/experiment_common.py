@@ -1,0 +1,72 @@
+"""What the pages of one experiment share: where it stands, and which of its scorecards is meant."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from starlette.responses import Response
+
+from twyman.lifecycle.vitals import Vitals
+from twyman.server.web import experiment_words
+from twyman.server.web.forms import whole_number
+from twyman.server.web.routing import Pages
+from twyman.server.web.visit import Visit
+from twyman.service import overview, showing, status
+from twyman.service.overview import Glance
+from twyman.service.refusals import NotFoundError
+from twyman.service.showing import Shown
+from twyman.service.status import Status
+
+pages = Pages("experiment", under="experiments")
+
+PATH = "/{environment}/experiments/{key}"
+_CHOOSERS = ("run", "job", "newest")  # the query's parameters that choose a scorecard
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: Status
+    glance: Glance
+    vitals: Vitals | None
+
+    @property
+    def computed_at(self) -> datetime | None:
+        return self.status.scorecard.computed_at if self.status.scorecard else None
+
+    @property
+    def stamp(self) -> str:
+        """It changes whenever the results that the page shows may have."""
+        moment = self.computed_at.timestamp() if self.computed_at else 0
+        found = self.status
+        return f"{found.run}-{moment}-{len(found.aborts)}-{self.glance.phase if not moment else ''}-{found.warm_up}"
+
+
+def render(visit: Visit, key: str, template: str, **context: Any) -> Response:
+    """With what every template of an experiment needs."""
+    context = {"now": context.get("now") or standing(visit, key), "chosen": chosen(visit)} | context
+    return visit.render(template, key=key, plain=experiment_words.without_commands, **context)
+
+
+def standing(visit: Visit, key: str) -> Standing:
+    here, workspace = visit.here, visit.workspace
+    found = status.status(visit.platform, visit.environment, key, here.scheduler.autopilot)
+    vitals = here.watch.vitals(visit.environment).get(key)
+    glance = overview.of(here, workspace, key, found.scorecard)
+    return Standing(found, glance, vitals if vitals and vitals.version == found.run else None)
+
+
+def chosen(visit: Visit) -> dict[str, str]:
+    return {name: visit.query(name) for name in _CHOOSERS if visit.query(name)}
+
+
+def scorecard_of(visit: Visit, key: str) -> Shown | None:
+    """A revealed one is kept with its job, which only whoever gave the reason can open."""
+    visit.workspace.require("experiments", key)
+    if not visit.query("job"):
+        run, full = whole_number(visit.query("run")), not visit.query("newest")
+        return showing.stored(visit.platform, visit.environment, key, run, full=full)
+    visit.require_owner(key)
+    found = visit.job(visit.query("job")).result
+    if not isinstance(found, Shown) or found.key != key:
+        raise NotFoundError("These are not this experiment's revealed results. Reveal them again.")
+    return found
