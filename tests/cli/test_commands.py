@@ -12,24 +12,30 @@ from twyman.cli import app
 
 DOCS = Path(__file__).parents[2] / "docs"
 COMMANDS = typer.main.get_command(app).commands
-PAGES = {"plan": "planning.md", "srm": "planning.md", "aa": "aa.md", "history": "history.md", "config": "assignment.md"}
-
-
-ON_A_SERVER = (
-    "serve",
-    "keys",
-    "apply",
-    "start",
-    "share",
-    "stop",
-    "restart",
-    "ship",
-    "flag",
-    "status",
-    "list",
-    "report",
-)
-ON_A_SERVER += ("explain", "audit", "erase", "backup", "restore")
+OFFLINE = {
+    "commands.md": "init analyze simulate",
+    "planning.md": "plan srm",
+    "spec.md": "schema",
+    "web.md": "demo",
+    "aa.md": "aa",
+    "history.md": "history",
+    "assignment.md": "config",
+    "starting.md": "salt",
+}
+ON_A_SERVER = {
+    "server.md": "serve keys apply flag status list report explain audit erase backup restore",
+    "starting.md": "templates gates approve start restart cancel",
+    "running.md": "share pause resume stop ship replicate refresh looks correct note timeline",
+    "alerts.md": "alerts",
+    "health.md": "health",
+    "web.md": "people invite",
+}
+PAGES = {
+    name: (overview, page)
+    for overview, pages in [("commands.md", OFFLINE), ("server.md", ON_A_SERVER)]
+    for page, names in pages.items()
+    for name in names.split()
+}
 
 
 def run(*arguments, cwd):
@@ -38,9 +44,8 @@ def run(*arguments, cwd):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_in_the_manual(name):
-    overview = (DOCS / ("server.md" if name in ON_A_SERVER else "commands.md")).read_text(encoding="utf-8")
-    assert f"twyman {name}" in overview
-    text = overview + (DOCS / PAGES.get(name, "commands.md")).read_text(encoding="utf-8")
+    text = "".join((DOCS / page).read_text(encoding="utf-8") for page in (*PAGES[name], "commands.md"))
+    assert f"twyman {name}" in text
     commands = getattr(COMMANDS[name], "commands", {name: COMMANDS[name]}).values()
     options = {
         flag for command in commands for parameter in command.params for flag in parameter.opts if flag.startswith("--")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -129,11 +130,28 @@ def test_a_rerun_has_the_plan_that_ran_and_a_split_of_its_own(platform):
     applied(platform, {"templates": TEAM}, template="careful", mde="3%")
     launch.start(platform, KIM, "checkout")
     experiments.stop(platform, KIM, "checkout")
-    ran = platform.workspace("production").experiment("checkout")
+    first = platform.workspace("production").runs["checkout"]
     applied(platform, {"templates": TEAM}, template="careful", mde="9%")
-    assert [launch.replicate(platform, KIM, "checkout") for _ in range(2)] == ["checkout-rerun", "checkout-rerun-2"]
-    workspace = platform.workspace("production")
-    assert workspace.experiment("checkout-rerun") == ran.model_copy(update={"replicates": "checkout"})
-    assert (
-        len({run.served.salt for run in workspace.runs.values()}) == 3 and workspace.runs["checkout-rerun"].is_running
-    )
+    with pytest.raises(ConflictError, match=r"checkout\.mde has changed"):
+        launch.replicate(platform, KIM, "checkout")
+    applied(platform, {"templates": TEAM}, template="careful", mde="3%")
+    assert launch.replicate(platform, KIM, "checkout") == "checkout"
+    second = platform.workspace("production").runs["checkout"]
+    assert (second.is_running, second.course.replicates, second.definition) == (True, 1, first.definition)
+    assert second.served.salt != first.served.salt
+
+
+def test_nobody_gets_round_an_approval(platform):
+    applied(platform, approval=True, vulnerable=True)
+    for gate in ("approval", "vulnerable"):
+        with pytest.raises(InputError, match="twyman approve"):
+            launch.start(platform, KIM, "checkout", override=[gate], reason="In a hurry")
+    lee = replace(KIM, name="lee")
+    launch.approve(platform, lee, "checkout")
+    launch.start(platform, KIM, "checkout")
+    experiments.stop(platform, KIM, "checkout")
+    with pytest.raises(ConflictError, match="twyman approve"):
+        launch.replicate(platform, KIM, "checkout")
+    launch.approve(platform, lee, "checkout")
+    launch.replicate(platform, KIM, "checkout")
+    assert platform.workspace("production").runs["checkout"].is_running

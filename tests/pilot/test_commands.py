@@ -22,7 +22,7 @@ def test_a_run_is_paused_noted_corrected_and_replicated(tmp_path):
         assert "step 1 of 2" in resumed and "100 units, of which 0 have arrived" in resumed
         output("note", "checkout", "Back after the outage")
         assert "It now decides checkout" in output("correct", "bought", "--reason", "The event was renamed")
-        assert output("replicate", "checkout").startswith("checkout-rerun in production: running")
+        assert "2, a rerun of run 1" in output("replicate", "checkout")
         story = output("timeline", "checkout")
         assert story.index("pause") < story.index("Back after the outage") < story.index("The event was renamed")
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from pytest import approx
 
 from alerts.receivers import mail_server
 from pilot.shop import HERE, KEY, METRICS
@@ -76,21 +77,60 @@ def test_harm_is_aborted_at_the_first_step(shop, mail):
 def test_a_borderline_win_ships_after_its_replication(shop, mail):
     press_start(shop, template="ab", duration="7d", certify=True, ramp=[])
     shop.week(400, treatment={"purchase": 0.236})
-    [rerun] = shop.status().reruns
-    assert (shop.verdicts(), shop.status(rerun).state) == ({"treatment": "replicate"}, "running")
-    with pytest.raises(ConflictError, match=f"has not won in {rerun}"):
+    found = shop.status()
+    assert (found.state, found.run, found.replicates, found.scorecard) == ("running", 2, 1, None)
+    assert shop.report(run=1)["verdicts"]["treatment"]["verdict"] == "replicate"
+    assert {shop.assign(unit).variant for unit in shop.enrolled["control"]} == {"control", "treatment"}
+    with pytest.raises(ConflictError, match="has not won in it yet"):
         experiments.ship(shop.platform, KIM, KEY)
-    experiments.stop(shop.platform, KIM, KEY)
 
     shop.tick()
-    shop.week(400, rerun, treatment={"purchase": 0.25})
-    assert shop.verdicts(rerun) == {"treatment": "ship"}
-    assert shop.report(rerun)["replications"][0]["original"] == KEY
-    experiments.stop(shop.platform, KIM, rerun)
+    shop.week(400, treatment={"purchase": 0.25})
+    assert (shop.verdicts(), shop.status().run) == ({"treatment": "ship"}, 2)
+    report = shop.report()
+    [both] = report["replications"]
+    assert sum(report["units"].values()) == 2800 and any("a rerun of run 1" in each for each in report["notes"])
+    assert (both["original"], both["original_lift"], both["lift"]) == (
+        "run 1",
+        approx(0.18, abs=0.02),
+        approx(0.25, abs=0.02),
+    )
     experiments.ship(shop.platform, KIM, KEY)
-    assert (shop.status().winner, shop.status().reruns) == ("treatment", [rerun])
+    assert shop.status().winner == "treatment"
     first, second, third = subjects(mail)
-    assert "checkout: replicate for" in first and "rerun of checkout" in second and f"{rerun}: ship for" in third
+    assert "checkout: replicate for" in first and "rerun of checkout" in second and "checkout: ship for" in third
+
+
+def test_a_rerun_needs_no_room_and_serves_no_aborted_arm(shop):
+    ramp = [{"share": "10%", "hold": "1h"}, {"share": "100%"}]
+    shop.start(variants={"control": 1, "green": 1, "red": 1}, layer="page", ramp=ramp)
+    experiments.set_share(shop.platform, KIM, KEY, 0.5)
+    shop.visit(1500, red={"error": 0.3})
+    shop.tick(seconds=30)
+    launch.replicate(shop.platform, KIM, KEY)
+    assert {shop.assign(f"v{n}").variant for n in range(200)} == {"control", "green"}
+    assert (shop.status().share, shop.status().aborted) == (0.5, ["red"])
+    shop.visit(1000)
+    shop.tick(minutes=30)
+    assert shop.verdicts() == {"green": "continue", "red": "abort"} and shop.kinds() == ["abort"]
+    assert sum(shop.report()["units"].values()) == 1000
+
+
+def test_a_rerun_certifies_only_what_had_won(shop):
+    shop.start(duration="7d", certify=True)
+    launch.replicate(shop.platform, KIM, KEY)
+    shop.week(400, green={"purchase": 0.27})
+    assert (shop.status().run, shop.status().replicates) == (3, 2)
+
+
+def test_a_win_after_a_warm_up_is_analysed_once_and_ships(shop, monkeypatch):
+    monkeypatch.delattr("twyman.api.analysis._Run._unexcluded")
+    shop.start(ramp=[{"targeting": {"staff": True}, "hold": "1h"}, {"share": "100%"}])
+    shop.clock.advance(hours=1)
+    shop.visit(150, attributes={"staff": True})
+    shop.tick(minutes=1)
+    shop.week(400, green={"purchase": 0.27})
+    assert shop.verdicts() == {"green": "ship"}
 
 
 def test_shipping_without_the_rerun_needs_an_override_with_a_reason(shop):

@@ -106,6 +106,24 @@ def test_a_gain_too_large_to_believe_holds(shop):
     assert [(each.trigger, each.metric) for each in shop.status().holds] == [("too_large", "bought")]
 
 
+@pytest.mark.parametrize(("rate", "is_held"), [(0.42, False), (0.8, True)])
+def test_without_a_declared_bound_an_oec_must_clearly_double(shop, rate, is_held):
+    shop.start()
+    shop.visit(2000, green={"purchase": rate})
+    shop.tick(minutes=10)
+    assert shop.status().is_held == is_held
+
+
+def test_harm_that_only_a_scorecards_exact_test_sees_aborts(shop):
+    pages = {"kind": "distinct", "value": "event", "where": "event = 'crash'", "goal": "decrease"}
+    shop.start(metrics={"crashed": pages}, guardrails=["crashed"])
+    shop.visit(80, green={"crash": 0.7})
+    shop.tick(minutes=10)
+    [abort] = shop.status().aborts
+    assert (abort.trigger, abort.metric, shop.kinds()) == ("harm", "crashed", ["abort"])
+    assert "by an exact test" in abort.evidence
+
+
 def test_a_blocked_scorecard_holds_and_shows_no_figures(shop):
     shop.start()
     shop.visit(600)

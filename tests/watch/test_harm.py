@@ -160,6 +160,33 @@ def test_only_the_runs_own_units_count(site):
     )
 
 
+def test_a_backfill_of_one_arm_is_no_incident(site):
+    site.start()
+    units = site.visit(2000)
+    site.look(hours=7)
+    late = site.requests({unit: arm for unit, arm in units.items() if arm == "new"}, new=0.3)
+    site.look(days=1)
+    site.send(late)
+    assert not site.harmed(seconds=1)
+
+
+def test_crawlers_and_excluded_units_do_not_count(site):
+    site.start(exclude=[{"reason": "Our own monitor", "units": ["monitor"]}])
+    bots = {f"bot{n}": "new" for n in range(300)}
+    site.send(site.exposures(bots, attributes={"user_agent": "Googlebot/2.1 (+http://www.google.com/bot.html)"}))
+    site.send(site.exposures({"monitor": "new", "kim": "new"}, attributes={"user_agent": "Mozilla/5.0 Firefox/130.0"}))
+    site.send(site.requests(bots, new=1))
+    site.visit(1000)
+    vitals = site.look(hours=3)
+    assert (sum(vitals.units.values()), vitals.harms, vitals.mismatch) == (1001, (), None)
+
+
+@pytest.mark.parametrize(("column", "unwatched"), [("event_id", ()), ("request_id", ("errors",))])
+def test_a_count_whose_rows_may_repeat_is_left_to_scorecards(site, column, unwatched):
+    site.start(guardrails=["errors", "had_error"], top={"sources": {"events": {"id": column}}})
+    assert site.look().unwatched == unwatched
+
+
 def test_a_warm_up_feeds_the_alarm(site):
     site.start()
     units = site.newcomers(1000)

@@ -1,7 +1,7 @@
 """The verdict on one treatment: the first rule that applies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from twyman.analysis.reading import Reading
 from twyman.scorecard import DECISION_ROLES, Finding, MetricInfo, Result, Verdict
@@ -76,12 +76,19 @@ class Case:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class StarkAbort(Verdict):
+    """One that rests on the exact test, which no estimate in the scorecard shows."""
+
+    harms: dict[str, str]  # in words, by metric
+
+
 def decide(case: Case) -> Verdict:
     found = next(verdict for rule in _RULES if (verdict := rule(case)))
     if not case.reversed_metrics or found.verdict == "invalid":
         return found
     caution = f"But the data since then point the other way on {listed(case.reversed_metrics)}: look before you act."
-    return Verdict(found.verdict, _sentences(found.reason, caution))
+    return replace(found, reason=_sentences(found.reason, caution))
 
 
 def _invalid(case: Case) -> Verdict | None:
@@ -96,7 +103,8 @@ def _abort(case: Case) -> Verdict | None:
     if not (changes := [*(each.change() for each in harmed), *case.stark.values()]):
         return None
     opening = f"Do not ship. The treatment showed harm{harmed[0].when() if harmed else ''}: {listed(changes)}."
-    return Verdict("abort", _sentences(opening, *_cautions(case, harmed)))
+    reason = _sentences(opening, *_cautions(case, harmed))
+    return StarkAbort("abort", reason, dict(case.stark)) if case.stark else Verdict("abort", reason)
 
 
 def _rolled_out(case: Case) -> Verdict | None:
@@ -137,7 +145,7 @@ def _replicate(case: Case) -> Verdict | None:
     if not case.is_believable(best):
         doubt = f"A win too large to believe: {best.change()}. Rule out a fault in the logging, then"
     elif case.is_clear(best):
-        doubt = f"A win that needs its exclusions: {best.change()}. They were chosen after seeing the data, so"
+        doubt = f"A win that needs its exclusions: {best.change()}. They may have been chosen to suit the data, so"
     else:
         doubt = (
             f"A borderline win: {best.change()}, with {p_clause(case.p_value(best))} where shipping needs "

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import printing
+from twyman.cli.records import sent
 from twyman.cli.remote import DEFAULT_URL, Json, Reason, Remote, Revision, Secret, Url
 from twyman.wording import counted, listed
 
@@ -21,15 +22,8 @@ def apply(
     key: Secret = None,
 ) -> None:
     """Send a spec's experiments, flags and metrics to a server, and show what changed."""
-    from twyman.spec.document import parse
-    from twyman.spec.load import read_bytes
-
-    raw = read_bytes(spec)
-    parse(raw, str(spec))  # so that the text can be decoded
-    text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    place = {"label": str(spec), "folder": str(spec.absolute().parent)}
     applied = Remote(url, key).post(
-        "apply", text=text, **place, prune=prune, dry_run=dry_run, revision=revision, reason=reason
+        "apply", **sent(spec), prune=prune, dry_run=dry_run, revision=revision, reason=reason
     )
     (printing.as_json if json else _show)(applied)
 

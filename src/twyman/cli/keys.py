@@ -42,8 +42,8 @@ def create(
         return
     from twyman.service import keys
 
-    with _platform(folder, database, may_be_new=True) as platform:
-        print(keys.create(platform, _actor(environment or "production"), scope, name, reason)[0])
+    with platform_at(folder, database, may_be_new=True) as platform:
+        print(keys.create(platform, local_actor(environment or "production"), scope, name, reason)[0])
 
 
 @keys.command("list")
@@ -57,7 +57,7 @@ def list_keys(
         from twyman.render.document import plain
         from twyman.service import keys
 
-        with _platform(folder, database) as platform:
+        with platform_at(folder, database) as platform:
             found = plain(keys.listing(platform, None))
     if json:
         printing.as_json(found)
@@ -85,8 +85,8 @@ def revoke(
     else:
         from twyman.service import keys
 
-        with _platform(folder, database) as platform:
-            keys.revoke(platform, _actor(keys.find(platform, None, key_id).environment), key_id, reason)
+        with platform_at(folder, database) as platform:
+            keys.revoke(platform, local_actor(keys.find(platform, None, key_id).environment), key_id, reason)
     console.say(f"The key {key_id} is revoked.")
 
 
@@ -97,7 +97,7 @@ def _remote(url: str, key: str | None) -> Remote:
 
 
 @contextmanager
-def _platform(path: Path, database: str | None, *, may_be_new: bool = False) -> Iterator["Platform"]:
+def platform_at(path: Path, database: str | None, *, may_be_new: bool = False) -> Iterator["Platform"]:
     from twyman.service.platform import Platform
     from twyman.store.folder import DataFolder
 
@@ -106,7 +106,7 @@ def _platform(path: Path, database: str | None, *, may_be_new: bool = False) -> 
         yield Platform(opened)
 
 
-def _actor(environment: str) -> "Actor":
+def local_actor(environment: str) -> "Actor":
     from twyman.service.platform import Actor
 
     try:

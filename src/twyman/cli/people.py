@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.keys import _actor, _platform
+from twyman.cli.keys import local_actor, platform_at
 from twyman.cli.remote import DEFAULT_URL, Reason
 from twyman.cli.serve import Database, Folder
 
@@ -17,7 +17,7 @@ def list_people(folder: Folder, database: Database = None) -> None:
     """List those who may sign in to the web app."""
     from twyman.service.people import listing
 
-    with _platform(folder, database) as platform:
+    with platform_at(folder, database) as platform:
         rows = [(each.email, each.name, each.role, "yes" if each.signed_in_at else "no") for each in listing(platform)]
     printing.columns([("ADDRESS", "NAME", "ROLE", "JOINED"), *rows])
 
@@ -33,8 +33,8 @@ def recover(
     """Print a one-time link at which a person chooses a new password. The server may be running."""
     from twyman.service import operator, people
 
-    by, email = _actor("").name, people.address(email)
-    with _platform(folder, database) as platform:
+    by, email = local_actor("").name, people.address(email)
+    with platform_at(folder, database) as platform:
         url = operator.load(folder).url
         if admin and all(each.email != email for each in people.listing(platform)):
             token = people.invite(platform, by, email, "admin")

@@ -85,7 +85,7 @@ def replicate(
     url: Url = DEFAULT_URL,
     key: Secret = None,
 ) -> None:
-    """Start an independent rerun of an experiment, with the same plan."""
+    """End the run, and begin an independent rerun with the same plan and a new split."""
     show(Remote(url, key).post("experiments", experiment, "replicate", reason=reason, revision=revision), json)
 
 

@@ -37,7 +37,7 @@ def show(found: dict[str, Any], json: bool) -> None:
         *(("Aborted", _incident(each)) for each in found["aborts"]),
         *_scorecard(found),
         ("Reruns", ", ".join(found["reruns"])),
-        ("Run", found["run"]),
+        ("Run", f"{found['run']}, a rerun of run {found['replicates']}" if found["replicates"] else found["run"]),
         ("Started", when(found["start"])),
         ("Warmed up", found["plan_start"] != found["start"] and when(found["plan_start"])),
         ("Ended", when(found["end"])),

@@ -16,6 +16,7 @@ from twyman.stats.moments import Array, Moments, divide
 WINDOWS = (300, 3600, 21_600)  # each length is laid end to end from the first exposure
 INCIDENT = 0.1  # a later window sees only a part of the run, where a smaller dip may be made up elsewhere
 OEC_INCIDENT = 0.5  # and a treatment that wins may well bring purchases forward from it
+PROMPT = 60  # an event that takes longer to arrive counts only in the windows in which it happened
 MISMATCH_BUDGET = 0.002
 LEAST_WAIT = 900  # for late exposures
 LONGEST_SILENCE = 7200  # of a whole arm, that late exposures may explain

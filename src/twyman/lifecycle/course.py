@@ -52,7 +52,8 @@ class Course:
     holds: tuple[Incident, ...] = ()  # until a person resumes
     aborts: tuple[Incident, ...] = ()  # one for each aborted treatment
     heard: tuple[str, ...] = ()  # the identities of all that has been answered, so that nothing is answered twice
-    rerun: str | None = None  # the key of the rerun that was started to certify its win
+    replicates: int | None = None  # the run that this one repeats
+    confirms: tuple[str, ...] = ()  # the treatments that had won there
 
     @property
     def paused_since(self) -> datetime | None:

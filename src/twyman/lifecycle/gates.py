@@ -41,7 +41,7 @@ class Gate:
 
     @property
     def needs_approval(self) -> bool:
-        return self.status == "waiting" and self.name in BY_A_PERSON and not self.overridden
+        return self.status == "waiting" and self.name in BY_A_PERSON
 
 
 def oec(plan: Experiment, *, has_metrics: bool) -> Gate:

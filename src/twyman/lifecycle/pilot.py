@@ -85,29 +85,25 @@ def _conclusions(plan: Experiment, run: Run, evidence: Evidence) -> Iterator[Mov
         return
     key, heard = run.experiment, run.course.heard
     verdicts = {name: each for name, each in headline.verdicts.items() if name in run.treatments}
-    is_provisional = plan.certify and not plan.replicates
+    won = [name for name, each in verdicts.items() if each.verdict in WINS]
+    provisional = [name for name in won if plan.certify and not plan.replicates and name not in run.course.confirms]
     for variant, found in verdicts.items():
         is_told_already = found.verdict in ("invalid", "abort")  # as a trouble
         is_open = found.verdict in OPEN and not headline.is_over
         if is_told_already or is_open or (identity := f"verdict:{variant}:{found.verdict}") in heard:
             continue
         advice = _ADVICE.get(found.verdict, "It goes on being served until `twyman stop {key}`.")
-        if is_provisional and found.verdict in WINS:
+        if variant in provisional:
             advice = "It can ship once an independent rerun has won too."
-        elif plan.replicates and found.verdict in WINS:
+        elif variant in won and variant in run.course.confirms:
+            advice = f"It won in run {run.course.replicates} too, so this confirms it. {_ADVICE['ship']}"
+        elif variant in won and plan.replicates:
             advice = f"This confirms {plan.replicates}."
-        told, title = found.reason, f"{key}: {found.verdict} for {variant}"
-        if plan.rollout and found.verdict == "undecided":
-            told, title = (
-                "No guardrail has shown harm. Read in its report how much remains possible.",
-                f"{key} has run its plan",
-            )
-            advice = _ADVICE["ship"]
-        reason = f"{told} {advice.format(key=key, variant=variant)}"
-        yield Move("verdict", run.hearing(identity), reason, ("verdict", title))
-    won = [name for name, each in verdicts.items() if each.verdict in WINS]
-    if is_provisional and won and "certify" not in heard and not run.served.paused:
-        reason = f"{listed(won)} won in {key}, whose wins must be certified."
+        reason = f"{found.reason} {advice.format(key=key, variant=variant)}"
+        yield Move("verdict", run.hearing(identity), reason, ("verdict", f"{key}: {found.verdict} for {variant}"))
+    # A run that is certifying one treatment is not cut short for another.
+    if provisional and not (run.course.confirms or run.served.paused or "certify" in heard):
+        reason = f"{listed(provisional)} won in {key}, whose wins must be certified."
         yield Move("certify", run.hearing("certify"), reason, ("verdict", f"A rerun of {key} has started"))
 
 

@@ -1,5 +1,6 @@
 """A run, and every move that it can make."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -86,6 +87,14 @@ class Run:
             holds=tuple(each for each in self.course.holds if each.variant not in arms),
         )
         return run if run.treatments else run.ended(Served("stopped"), incident.time)
+
+    def course_of_rerun(self, won: Iterable[str]) -> Course:
+        """A rerun keeps the aborts and the holds. If all was aborted, a person asks to see it again."""
+        course = Course(replicates=self.served.version, confirms=tuple(each for each in won if each in self.treatments))
+        if not self.treatments:
+            return course
+        holds = self.course.holds
+        return replace(course, aborts=self.course.aborts, holds=holds, heard=tuple(each.identity for each in holds))
 
     def ended(self, outcome: Served, now: datetime) -> "Run":
         served = replace(self.served, state=outcome.state, winner=outcome.winner, paused=False)

@@ -24,7 +24,7 @@ from twyman.store.events import Unavailable
 
 MOST_BODY_BYTES = 2 * MAX_BYTES  # a spec of the largest size, with JSON's escapes
 
-_STATUSES = {
+STATUSES = {
     NotFoundError: 404,
     ConflictError: 409,
     BusyError: 429,
@@ -77,7 +77,7 @@ async def refusal(_: Request, error: Exception) -> Response:
         logger.error("The database failed: %s", error.orig)
         status, detail = 503, "The server's database cannot be used just now. The server's log says why."
     else:
-        status, detail = next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)
+        status, detail = next(status for kind, status in STATUSES.items() if isinstance(error, kind)), str(error)
     headers = {"Retry-After": "5"} if status in (429, 503) else None
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
 

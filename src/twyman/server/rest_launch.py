@@ -22,7 +22,7 @@ class Starting(status.Status):
 def _starting(here: Here, who: Who, key: str, found: Launch | None, response: Response) -> Starting:
     if found and found.state in OPEN:
         response.status_code = 202
-    return Starting(**vars(status.status(here.platform, who.environment, key)), launch=found)
+    return Starting(**vars(status.status(here.platform, who.environment, key, here.scheduler.autopilot)), launch=found)
 
 
 @router.post("/experiments/{key}/start", tags=["Experiments"], responses=_PENDING)

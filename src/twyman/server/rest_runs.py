@@ -99,7 +99,7 @@ def resume(here: Here, who: Who, key: Text, body: Action | None = None) -> statu
 
 @router.post("/experiments/{key}/replicate", tags=["Experiments"])
 def replicate(here: Here, who: Who, key: Text, body: Action | None = None) -> status.Status:
-    """Start an independent rerun, with the same plan. The answer is the rerun's status."""
+    """End the run, and begin an independent rerun with the same plan and a new split."""
     return get_status(here, who, launch.replicate(here.platform, who, key, **dict(body or {})))
 
 

@@ -36,6 +36,13 @@ class Inputs:
     logs: dict[str, str]  # the folder behind each of the collector's paths
     outside: dict[str, str]  # the other paths, by their keys in the spec
     allowed: AllowedFolders
+    original: Document | None = None  # likewise, of the run that this one replicates
+
+
+@dataclass(frozen=True)
+class Original:
+    version: int
+    aborts: tuple[Incident, ...]
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Task:
     of_warm_up: bool = False
     aborts: tuple[Incident, ...] = ()
     notes: tuple[str, ...] = ()
+    original: Original | None = None
     plausible: Mapping[str, float] = field(default_factory=dict)  # by decision metric
     ledger: Ledger = field(default_factory=Ledger)
     cause: str | None = None  # what a change in a stored look would follow. None when this is not to be stored
@@ -81,6 +89,8 @@ def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
     else:
         return None
     card = aborted.with_aborts(card, task.aborts, reveal=task.reveal)
+    if task.original:
+        card = _beside(card, task.original, inputs, task, progress)
     looks, ledger = headlines.official_looks(card, task.now), task.ledger
     verdicts: dict[str, str] = {name: each.verdict for name, each in card.verdicts.items() if name not in card.blinded}
     verdicts = {} if card.blocked else verdicts
@@ -137,6 +147,28 @@ def _with_own_ends(card: "Report", inputs: Inputs, task: Task, progress: Progres
         for arm in arms:
             card = aborted.spliced(card, arm, own)
     return card
+
+
+def _beside(card: "Report", original: Original, inputs: Inputs, task: Task, progress: Progress) -> "Report":
+    from twyman.analysis.history.past import Past
+    from twyman.analysis.history.replication import beside
+
+    name = f"run {original.version}"
+    carried = (
+        f"This is a rerun of {name}, on a new split. Some units in each arm had a treatment then, and the history that "
+        "is adjusted for holds that run. Both fall on the arms alike, so the test is fair; but an effect that lasts, "
+        "or that shows only at first sight, looks smaller here."
+    )
+    card = replace(card, notes=(carried, *card.notes))
+    if inputs.original is None or not card.results:
+        return card
+    try:
+        first = _analysed(inputs, inputs.original, replace(task, reveal=False), progress)
+    except InputError as error:
+        return replace(card, notes=(*card.notes, f"It is not shown beside {name}, which cannot be analysed: {error}"))
+    first = replace(aborted.with_aborts(first, original.aborts, reveal=False), experiment=name)
+    both = beside(card, Past.model_validate(first))
+    return replace(card, replications=both.replications, notes=both.notes)
 
 
 def _empty(document: Document, key: str) -> "Report":

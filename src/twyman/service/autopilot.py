@@ -27,7 +27,7 @@ Rule = Callable[[Experiment, Run, Evidence, datetime], Move | None]
 
 _CURES = {
     "hold": " `twyman resume {key}` lets it go on.",
-    "certify": " The rerun is {rerun}, and has a split of its own: have the application ask for that key.",
+    "certify": " The rerun has a new split, and is judged alone. `twyman status {key}` follows it.",
 }
 
 logger = logging.getLogger(__name__)
@@ -99,28 +99,24 @@ class Autopilot:
         with self._platform.change(actor, move.reason) as change:
             if runs.last(change.connection, actor.environment, key) != run:
                 return None
-            after = move.run
-            if move.action == "certify":
-                asked = [each.experiment for each in certification.reruns(change.workspace, run)]  # by a person
-                after = after.with_course(rerun=asked[-1] if asked else launch.replicate(change, actor, key))
-            after = experiments.save(change, after, move.action, **_detail(move, after))
+            after = experiments.save(change, move.run, move.action, **_detail(move))
+            if move.action == "certify" and not certification.reruns(change.workspace, run):  # none by a person
+                launch.replicate(change, actor, key)
             _alert(change, after, move)
         self.moves[move.action] += 1
         return after
 
 
-def _detail(move: Move, run: Run) -> dict[str, object]:
+def _detail(move: Move) -> dict[str, object]:
     if move.trouble:
         return {name: getattr(move.trouble, name) for name in ("trigger", "variant", "metric")}
-    if move.action == "step":
-        return {"step": run.course.step + 1, "share": run.served.share}
-    return {"rerun": run.course.rerun} if move.action == "certify" else {}
+    return {"step": move.run.course.step + 1, "share": move.run.served.share} if move.action == "step" else {}
 
 
 def _alert(change: Change, run: Run, move: Move) -> None:
     if move.alert:
         kind, title = move.alert
-        cure = _CURES.get(move.action, "").format(key=run.experiment, rerun=run.course.rerun)
+        cure = _CURES.get(move.action, "").format(key=run.experiment)
         place = place_of(change.environment, run.experiment, run)
         alert = alert_on(place, kind, run.course.heard[-1], title, move.reason + cure)
         alerts.send(change.connection, change.environment, alert, change.now)

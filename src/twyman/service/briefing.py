@@ -6,9 +6,9 @@ from datetime import datetime
 
 from twyman.lifecycle.run import Run
 from twyman.service import documents
-from twyman.service.analyst import Task
+from twyman.service.analyst import Original, Task
 from twyman.service.collected import Wiring
-from twyman.service.documents import Item, without
+from twyman.service.documents import Document, Item, without
 from twyman.service.keeping import Attempt
 from twyman.service.platform import Platform
 from twyman.service.refusals import NotFoundError
@@ -28,6 +28,7 @@ class Briefing:
     task: Task
     attempt: Attempt
     if_unexposed: str
+    original: Wiring | None = None  # of the run that it replicates
 
 
 def prepare(
@@ -46,17 +47,16 @@ def prepare(
     with platform.database.reading() as connection:
         workspace = Workspace.load(connection, environment)
         workspace.require("experiments", key)
-        run = _chosen(key, runs.of(connection, environment, key), version)
+        every_run = runs.of(connection, environment, key)
+        run = _chosen(key, every_run, version)
         place = place_of(environment, key, run)
         standing, ledger = store.standing(connection, place), store.ledger(connection, place)
     of_warm_up = of_warm_up and run is not None and run.is_warming_up
-    document = run_spec(workspace, key, run, of_warm_up=of_warm_up)
-    wiring = Wiring(document, documents.validated(document).project, key)
+    wiring = _wired(run_spec(workspace, key, run, of_warm_up=of_warm_up), key)
     reads, plan = tuple(_reads(wiring)), wiring.project.experiments[key]
     if not is_full:
-        extras = ("segments", "segment_pairs", *(["diagnostics"] if plan.oec or plan.guardrails else []))
-        document["experiments"][key] = without(document["experiments"][key], *extras)
-        wiring = Wiring(document, documents.validated(document).project, key)
+        wiring = _decisive(wiring)
+    first = every_run[run.course.replicates - 1] if run and run.course.replicates else None
 
     cutoff = as_of or now + HEAD_START
     paused_since = run.course.paused_since if run and run.is_running else None
@@ -75,6 +75,7 @@ def prepare(
             *["It is paused, and everyone gets the control. These figures end where the pause began."] * is_cut_short,
             *(_stored_verdicts(standing) if as_of or reveal else ()),
         ),
+        original=Original(first.served.version, first.course.aborts) if first else None,
         plausible={
             name: bound
             for name in (*plan.oec, *plan.guardrails)
@@ -83,13 +84,27 @@ def prepare(
         ledger=ledger,
         cause=None if as_of or reveal else cause,
     )
-    return Briefing(wiring, task, Attempt(place, now, workspace.revision, reads, cause, is_full), _unexposed(key, run))
+    attempt = Attempt(place, now, workspace.revision, reads, cause, is_full)
+    original = _decisive(_wired(run_spec(workspace, key, first), key)) if first and is_full else None
+    return Briefing(wiring, task, attempt, _unexposed(key, run), original)
 
 
 def edited(workspace: Workspace, standing: Standing) -> list[str]:
     """The definitions that have changed since a scorecard read them."""
     found = [each for item in standing.reads if (each := workspace.definitions.get(item))]
     return [f"{each.section}.{each.name}" for each in found if each.revision > standing.basis]
+
+
+def _wired(document: Document, key: str) -> Wiring:
+    return Wiring(document, documents.validated(document).project, key)
+
+
+def _decisive(wiring: Wiring) -> Wiring:
+    """Without what only explains."""
+    document, key, plan = documents.copied(wiring.document), wiring.key, wiring.project.experiments[wiring.key]
+    extras = ("segments", "segment_pairs", *(["diagnostics"] if plan.oec or plan.guardrails else []))
+    document["experiments"][key] = without(document["experiments"][key], *extras)
+    return _wired(document, key)
 
 
 def _is_after(cutoff: datetime, moment: datetime, wiring: Wiring) -> bool:

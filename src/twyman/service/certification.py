@@ -9,7 +9,7 @@ from twyman.spec.project import Project
 
 
 def reruns(workspace: Workspace, run: Run) -> list[Run]:
-    """Those of this run, and not of an earlier one."""
+    """The other experiments that name this one under `replicates`, and began after this run."""
     return [
         each
         for key, each in workspace.runs.items()
@@ -24,17 +24,14 @@ def objection(change: Change, run: Run, variant: str) -> str | None:
             return f"{variant} of {key} was aborted for {each.cause}."
     if not plan.certify:
         return None
-    found = [run] if plan.replicates else reruns(change.workspace, run)
-    if any(_has_won(change, each, variant) for each in found):
+    is_rerun = plan.replicates or variant in run.course.confirms
+    if any(variant in winners(change, each) for each in [*[run] * bool(is_rerun), *reruns(change.workspace, run)]):
         return None
-    if not found:
-        return (
-            f"{key} ships only once an independent rerun has won. A win starts one, as does `twyman replicate {key}`."
-        )
-    return f"{key} ships only once an independent rerun has won, and {variant} has not won in {found[-1].experiment}."
+    cure = f"{variant} has not won in it yet." if is_rerun else f"A win starts one, as does `twyman replicate {key}`."
+    return f"{key} ships only once an independent rerun has won. {cure}"
 
 
-def _has_won(change: Change, rerun: Run, variant: str) -> bool:
+def winners(change: Change, run: Run) -> list[str]:
     """A rerun is judged alone, at its own alpha: a second borderline win confirms the first."""
-    latest = scorecards.of_run(change.connection, change.environment, rerun.experiment, rerun)
-    return variant in rerun.treatments and variant in latest.verdicts and latest.verdicts[variant].verdict in WINS
+    verdicts = scorecards.of_run(change.connection, change.environment, run.experiment, run).verdicts
+    return [name for name in run.treatments if name in verdicts and verdicts[name].verdict in WINS]

@@ -1,6 +1,6 @@
 """Listing and making environments."""
 
-from twyman.service.keys import _ENVIRONMENT
+from twyman.service.keys import ENVIRONMENT_NAME
 from twyman.service.mistakes import FieldError
 from twyman.service.platform import Actor, Platform
 from twyman.store import environments
@@ -15,7 +15,7 @@ def revisions(platform: Platform) -> dict[str, int]:
 
 
 def create(platform: Platform, actor: Actor, reason: str = "") -> None:
-    if not _ENVIRONMENT.fullmatch(actor.environment):
+    if not ENVIRONMENT_NAME.fullmatch(actor.environment):
         raise FieldError({"name": "Use up to 40 lower-case letters, digits, - and _, such as staging."})
     with platform.change(actor, reason) as change:
         if change.revision > 1:

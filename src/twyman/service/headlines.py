@@ -1,12 +1,12 @@
 """What the server takes from a scorecard: its headline, its troubles and its official looks. A worker does this."""
 
-import math
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from twyman.analysis.boundaries import ALARM_BUDGET
+from twyman.analysis.boundaries import _EXACT_PART, ALARM_BUDGET
 from twyman.analysis.reading import Reading
+from twyman.analysis.verdict import StarkAbort
 from twyman.lifecycle.cadence import SETTLING
 from twyman.lifecycle.course import Trouble
 from twyman.lifecycle.headline import Headline
@@ -15,6 +15,8 @@ from twyman.scorecard import DECISION_ROLES, Point, Scorecard
 from twyman.stats import anytime
 from twyman.stats.spending import FIRST_LOOK_DAY
 from twyman.wording import setting
+
+UNBELIEVABLE = 2  # times the control's OEC, or that fraction of it, unless `plausible` says otherwise
 
 _IN_FLIGHT = SETTLING - timedelta(minutes=1)  # so that the daily scorecard stores its look
 
@@ -59,12 +61,15 @@ def _troubles(card: Scorecard, plausible: Mapping[str, float]) -> Iterator[Troub
     for each in card.findings:
         if each.status == "block":
             yield Trouble("block", None, each.check, each.message)
+    for variant, verdict in card.verdicts.items():
+        for metric, words in verdict.harms.items() if isinstance(verdict, StarkAbort) else ():
+            yield Trouble("harm", variant, metric, f"In {variant}, {words}.")
     metrics = {each.name: each for each in card.metrics if each.role in DECISION_ROLES}
     doubts = {
         (each.metric, each.variant): each.message for each in card.findings if each.check == "twyman" and each.is_raised
     }
     last = {(trail.metric, trail.variant): trail.points[-1] for trail in card.trails if trail.points}
-    level = ALARM_BUDGET / max(len(metrics) * len(card.verdicts), 1)
+    level = ALARM_BUDGET * (1 - _EXACT_PART) / max(len(metrics) * len(card.verdicts), 1)
     for row in card.results:
         if row.segment or row.metric not in metrics or row.estimate is None:
             continue
@@ -77,13 +82,22 @@ def _troubles(card: Scorecard, plausible: Mapping[str, float]) -> Iterator[Troub
             yield Trouble("harm" if rings else "loss", row.variant, row.metric, evidence)
         elif reading.is_better and at in doubts:
             yield Trouble("too_large", row.variant, row.metric, doubts[at])
-        elif _is_early_and_beyond(reading, bound := plausible.get(row.metric, math.inf)):
-            evidence = f"In {row.variant}, {reading.change()}. That is beyond the {setting(bound)} that is plausible."
-            yield Trouble("too_large", row.variant, row.metric, evidence)
+        elif doubt := _early_doubt(reading, plausible.get(row.metric)):
+            yield Trouble("too_large", row.variant, row.metric, f"In {row.variant}, {reading.change()}. {doubt}")
 
 
-def _is_early_and_beyond(reading: Reading, bound: float) -> bool:
+def _early_doubt(reading: Reading, bound: float | None) -> str | None:
     """The `twyman` check doubts only wins, and a ramp ends before the first. The alarm holds at any time."""
     estimate, (low, high) = reading.estimate, reading.estimate.interval
-    is_real = estimate.basis == "monitoring" and reading.is_better and low * high > 0
-    return is_real and abs(estimate.difference) > bound * abs(estimate.control)
+    if not (estimate.basis == "monitoring" and reading.is_better and low * high > 0):
+        return None
+    if bound:
+        is_beyond = abs(estimate.difference) > bound * abs(estimate.control)
+        return f"That is beyond the {setting(bound)} that is plausible." if is_beyond else None
+    # Nobody chose this bound, so the whole interval must pass it. A metric that the control lacks is a new feature's.
+    lifts = estimate.lift_interval if reading.metric.role == "oec" else None
+    if lifts and (1 + lifts[0] > UNBELIEVABLE or 1 + lifts[1] < 1 / UNBELIEVABLE):
+        return (
+            "A change that doubles or halves an OEC is more often a fault in the data. `plausible` sets another bound."
+        )
+    return None

@@ -15,7 +15,7 @@ from twyman.store.keys import Key, Scope
 # A server trusts its memory of the keys for this long. A change waits as long, so it holds everywhere on return.
 LEASE_SECONDS = 0.05
 
-_ENVIRONMENT = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+ENVIRONMENT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
 def digest(text: str) -> str:
@@ -25,7 +25,7 @@ def digest(text: str) -> str:
 
 def create(platform: Platform, actor: Actor, scope: Scope, name: str = "", reason: str = "") -> tuple[str, Key]:
     """The key's text, which is never shown again, and its record. An environment begins with its first key."""
-    if not _ENVIRONMENT.fullmatch(actor.environment):
+    if not ENVIRONMENT_NAME.fullmatch(actor.environment):
         raise InputError("--environment takes up to 40 lower-case letters, digits, - and _, such as staging.")
     with platform.change(actor, reason) as change:
         key = Key(secrets.token_hex(5), actor.environment, scope, name, change.now)

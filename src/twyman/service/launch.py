@@ -192,6 +192,8 @@ def _check_overrides(names: Sequence[str], known: Sequence[str], reason: str) ->
             raise InputError(
                 "--override: a layer's room cannot be overridden, since two experiments would share units."
             )
+        if name in gates.BY_A_PERSON:
+            raise InputError(f"--override: `{name}` asks for someone else's word, so only `twyman approve` passes it.")
     if names and not reason.strip():
         raise InputError("Overriding a gate needs a reason, for the audit log. Give --reason.")
 

@@ -63,7 +63,7 @@ class Reports:
             return found.rendered
 
     def compute(self, brief: Briefing, most_seconds: float = MOST_SECONDS) -> Computed | None:
-        with self._inputs(brief.attempt.place.environment, brief.wiring) as inputs:
+        with self._inputs(brief.attempt.place.environment, brief.wiring, brief.original) as inputs:
             return self._workers.run(partial(analyst.compute, inputs, brief.task), most_seconds=most_seconds)
 
     def of_document(self, environment: str, document: Document, key: str) -> Scorecard:
@@ -82,11 +82,11 @@ class Reports:
             return self._workers.run(partial(analyst.over_logs, inputs, work), progress)
 
     @contextmanager
-    def _inputs(self, environment: str, wiring: Wiring) -> Iterator[Inputs]:
+    def _inputs(self, environment: str, wiring: Wiring, original: Wiring | None = None) -> Iterator[Inputs]:
         with self._platform.database.reading() as connection:
             kept_from = environments.kept_from(connection, environment)
         self._exposures.flush()
-        with self._log.snapshot(environment, wiring.uses(), since=_earliest(wiring)) as logs:
+        with self._log.snapshot(environment, wiring.uses(), since=_earliest(original or wiring)) as logs:
             yield Inputs(
                 wiring.completed(logs),
                 wiring.stand_ins(logs),
@@ -94,6 +94,7 @@ class Reports:
                 logs.paths,
                 {dotted(at): path for at, path in documents.paths_in(wiring.project)},
                 self._platform.allowed,
+                original.completed(logs) if original else None,
             )
 
     @contextmanager

@@ -1,70 +1,62 @@
-"""An independent rerun: another experiment with the plan that an earlier one ran with, and a new split."""
+"""An independent rerun: the next run under the same key, with the same plan and a new split.
 
-import itertools
+So the application needs no change, and the layer no more room.
+"""
+
 import secrets
-from dataclasses import replace
 
 from twyman.lifecycle.launch import Launch
-from twyman.service import documents, frozen, protection, settling
-from twyman.service.documents import FILE, without
+from twyman.lifecycle.run import Run
+from twyman.service import certification, protection, settling
 from twyman.service.experiments import started_run
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError
 from twyman.service.workspace import Workspace
 from twyman.spec.problem import dotted
 from twyman.store import launches
-from twyman.store.definitions import Definition
-
-_LONGEST_STEM = 180  # of a key's 200 characters
 
 
 def replicate(
     within: Change | Platform, actor: Actor, key: str, *, revision: int | None = None, reason: str = ""
 ) -> str:
-    """Starts it at once, and gives its key. Its plan has been through the gates, so only its layer can refuse it."""
+    """Ends the present run, begins its rerun at once, and gives the key. The plan has been through its gates."""
     if isinstance(within, Platform):
         with within.change(actor, reason) as change:
             return replicate(change, actor, key, revision=revision, reason=reason)
     change, workspace = within, within.workspace
-    run, name = started_run(change, key, revision), _free_key(workspace, key)
-    if workspace.experiment(key).holdout_of:
-        raise ConflictError(
-            f"{key} is a holdout, whose units cannot be drawn again. `twyman restart {key}` runs it afresh."
-        )
-    if edited := [at for at in protection.departures(workspace, run) if at[0] != "experiments"]:
-        raise ConflictError(
-            f"{dotted(edited[0])} has changed since {key} ran, so a rerun would differ. Undo that change."
-        )
-
-    stored = workspace.definitions["experiments", key]
-    as_run = frozen.overlay(documents.put_together(workspace.bodies), run.definition)["experiments"][key]
-    body = without(as_run, *frozen.TIMES, "salt", "exclude", "template") | {"replicates": key, FILE: stored.body[FILE]}
-    if template := stored.body.get("template"):
-        body["template"] = template
-    new = Definition("experiments", name, 1, documents.copied(body), stored.position, change.revision, change.now)
+    run = started_run(change, key, revision)
+    _require_same_plan(workspace, run)
     launch = Launch(
         id=secrets.token_hex(8),
-        experiment=name,
-        run=1,
+        experiment=key,
+        run=settling.next_run(workspace, key),
         is_check=False,
         state="started",
         actor=actor.name,
         reason=reason,
         requested_at=change.now,
-        plan="",
-        previous="draft",
-        unbalanced=f"The last week holds the effect of {key}.",
+        plan=settling.digest(workspace, key),
+        previous=settling.state_of(workspace, key),
+        share=run.served.share if run.is_running and not run.is_warming_up else None,
+        unbalanced=f"The last week holds the effect of run {run.served.version}.",
         ended_at=change.now,
     )
-    change.record("add", f"experiments.{name}", version=1, replicates=key)
-    settling.begin(
-        change, replace(workspace, definitions={**workspace.definitions, ("experiments", name): new}), launch
-    )
+    if not run.is_running:  # the approval of the first run ended with it
+        launch = launch.with_gates(*settling.approval_gates(change, workspace, launch))
+    if awaited := [each.message for each in launch.gates if each.needs_approval]:
+        raise ConflictError(f"{key} is {run.state}. {' '.join(awaited)} Then replicate it.")
+    settling.begin(change, workspace, launch, run.course_of_rerun(certification.winners(change, run)))
+    settling.drop_stale(change, Workspace.load(change.connection, change.environment))
     launches.add(change.connection, change.environment, launch)
-    return name
+    return key
 
 
-def _free_key(workspace: Workspace, key: str) -> str:
-    taken = {name.lower() for _, name in workspace.definitions}
-    names = (f"{key[:_LONGEST_STEM]}-rerun" + f"-{number}" * (number > 1) for number in itertools.count(1))
-    return next(name for name in names if name.lower() not in taken)
+def _require_same_plan(workspace: Workspace, run: Run) -> None:
+    key = run.experiment
+    afresh = f"`twyman restart {key}` runs it afresh."
+    if workspace.experiment(key).holdout_of:
+        raise ConflictError(f"{key} is a holdout, whose units cannot be drawn again. {afresh}")
+    if edited := next(protection.departures(workspace, run), None):
+        raise ConflictError(
+            f"{dotted(edited)} has changed since {key} ran, so a rerun would differ. Undo that, or {afresh}"
+        )

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from twyman.lifecycle import gates
+from twyman.lifecycle.course import Course
+from twyman.lifecycle.gates import Gate
 from twyman.lifecycle.launch import OPEN, Launch, State
 from twyman.lifecycle.served import Served
 from twyman.lifecycle.split import split_of
@@ -80,9 +82,7 @@ def settle(change: Change, launch: Launch) -> Launch:
     if cause := staleness(change.workspace, launch):
         return end(change, launch, "dropped", f"{cause} Ask again.")
     workspace = templates.as_of_today(change.workspace, key)
-    approvals = launches.approvals_of(change.connection, change.environment, key, launch.plan)
-    others = [each.approver for each in approvals if launch.is_check or not is_same_person(each.approver, launch.actor)]
-    launch = launch.with_gates(room.gate(workspace, key), *gates.by_a_person(key, workspace.experiment(key), others))
+    launch = launch.with_gates(room.gate(workspace, key), *approval_gates(change, workspace, launch))
     if launch.next_state == "started" and launch.balance and repr(final_split(workspace, key)) != launch.balanced_for:
         launch = replace(launch, balance=None)
 
@@ -91,7 +91,7 @@ def settle(change: Change, launch: Launch) -> Launch:
             return end(change, launch, state, _refusal(launch))
         case "started":
             try:
-                begin(change, workspace, launch)
+                begin(change, workspace, launch, Course())
             except ConflictError as error:
                 return end(change, launch, "refused", str(error))
         case "waiting":
@@ -102,7 +102,14 @@ def settle(change: Change, launch: Launch) -> Launch:
     return launch
 
 
-def begin(change: Change, workspace: Workspace, launch: Launch) -> None:
+def approval_gates(change: Change, workspace: Workspace, launch: Launch) -> list[Gate]:
+    key = launch.experiment
+    approvals = launches.approvals_of(change.connection, change.environment, key, launch.plan)
+    others = [each.approver for each in approvals if launch.is_check or not is_same_person(each.approver, launch.actor)]
+    return list(gates.by_a_person(key, workspace.experiment(key), others))
+
+
+def begin(change: Change, workspace: Workspace, launch: Launch, course: Course) -> None:
     """Whatever can refuse comes before the first write."""
     key, subject = launch.experiment, f"experiments.{launch.experiment}"
     require_no_members(workspace, key)
@@ -117,12 +124,15 @@ def begin(change: Change, workspace: Workspace, launch: Launch) -> None:
     served = Served(
         "running", launch.run, salt, step.share, layer_ranges=ranges, requests=step.requests, audience=step.targeting
     )
+    served = replace(served, aborted=tuple(str(each.variant) for each in course.aborts))
     definition = frozen.freeze(workspace.bodies, workspace.project, key)
-    runs.add(change.connection, change.environment, Run(key, served, definition, change.now, None, change.revision))
+    run = Run(key, served, definition, change.now, None, change.revision, course)
+    runs.add(change.connection, change.environment, run)
     for each in launch.gates:
         if each.overridden:
             change.record("override", subject, run=launch.run, gate=each.name, found=each.message)
-    change.record("restart" if previous else "start", subject, run=launch.run, share=served.share)
+    action = "replicate" if course.replicates else "restart" if previous else "start"
+    change.record(action, subject, run=launch.run, share=served.share)
 
 
 def end(change: Change, launch: Launch, state: State, outcome: str) -> Launch:

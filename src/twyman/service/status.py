@@ -76,7 +76,8 @@ class Status(Listed):
     paused_since: datetime | None
     holds: list[Incident]
     aborts: list[Incident]
-    reruns: list[str]
+    replicates: int | None  # the run that this one repeats
+    reruns: list[str]  # other experiments that name this one under `replicates`
     pending: str | None  # what a start that has been asked for waits on
     scorecard_age: float | None  # in seconds
 
@@ -140,6 +141,7 @@ def status(platform: Platform, environment: str, key: str, autopilot: Autopilot 
         holds=list(run.course.holds) if run else [],
         aborts=list(run.course.aborts) if run else [],
         pending=next((_pending(each) for each in asked if not each.is_check), None),
+        replicates=run.course.replicates if run else None,
         reruns=[each.experiment for each in certification.reruns(workspace, run)] if run else [],
         scorecard_age=(now - latest.computed_at).total_seconds() if latest.computed_at else None,
         environment=environment,

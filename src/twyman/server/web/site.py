@@ -40,7 +40,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
-_STATUSES = {ForbiddenError: 403, **rest._STATUSES}
+_STATUSES = {ForbiddenError: 403, **rest.STATUSES}
 _NOT_OURS = "This form is out of date, or came from another site. Go back, reload the page and send it again."
 
 logger = logging.getLogger(__name__)

@@ -46,7 +46,10 @@ class Followed:
         self._mismatch: Alarm | None = None
 
     def add(self, definition: Definition, formula: Formula, events: Array, earliest: int) -> None:
-        """Each event joins the windows that were open at its receipt, unless they opened before `earliest`."""
+        """Each event joins the windows that were open at its receipt, unless they opened before `earliest`.
+
+        One that comes late joins only those in which it happened, so that a backfill is not taken for an incident.
+        """
         units = self.roster.find(events["id"])
         events, units = events[units >= 0], units[units >= 0]
         if not len(events) or (origin := self.roster.origin) is None:
@@ -57,17 +60,22 @@ class Followed:
         age, (delay, horizon) = events["time"] - self.roster.units["time"][units], limits[events["measure"]].T
         counts = (age >= delay) & (age < horizon)
         events, units = events[counts], units[counts]
+        is_prompt = events["received"] - events["time"] <= alarms.PROMPT * SECOND
         for length in alarms.WINDOWS:
             places = np.maximum(events["received"] - origin, 0) // (length * SECOND)
             for place in np.unique(places).tolist():
-                if origin + place * length * SECOND >= earliest:
-                    own = places == place
+                opened = origin + place * length * SECOND
+                own = (places == place) & (is_prompt | (events["time"] >= opened) | (place == 0))
+                if opened >= earliest and own.any():
                     totals = self._windows.setdefault((definition.identity, length, place), Totals(formula))
                     totals.add(units[own], events["measure"][own], events["value"][own])
 
     def contests(self, now: int, *, thorough: bool) -> Iterator[tuple[Subject, Contests]]:
         """Of the windows that have grown or ended. Those that have ended are then forgotten."""
-        self.roster.dismiss(hashed(self.plan.experiment.overrides))
+        experiment = self.plan.experiment
+        self.roster.dismiss(
+            hashed([*experiment.overrides, *(unit for each in experiment.exclude for unit in each.units)])
+        )
         definitions = {each.identity: each for each in self.plan.watched}
         for (identity, length, place), totals in list(self._windows.items()):
             assert self.roster.origin is not None

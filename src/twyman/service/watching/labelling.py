@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from twyman.analysis import crawlers
 from twyman.engines import Engine, open_engine
 from twyman.query import events, sql
 from twyman.query.catalogue import Catalogue
@@ -43,6 +44,7 @@ class Labeller:
         self._kind, self._table, self._stack = kind, table, stack
         self._relations: dict[str, Relation] = {}
         self._ids: dict[str, Array] = {}
+        self._crawlers: dict[str, Array] = {}
 
     def events(self, definition: Definition) -> tuple[Formula, Array]:
         """The metric's formula, and an EVENT for each of its measures that a row counts for."""
@@ -72,6 +74,16 @@ class Labeller:
         scan = Scan(self._attach(uses_of(project)["exposures"], plan.timezone))
         met = self._meeting(scan, "timestamp", scan.filter(plan.exposures.where), None)
         return np.isin(np.arange(len(self._table)), met["unit"])
+
+    def crawlers(self, attribute: str) -> Array:
+        """A mask of the exposures whose user agent is a known crawler's."""
+        if attribute not in self._crawlers:
+            agents = self._properties.column(column_name(self._kind, attribute) or "", "text")
+            known = distinct = agents.drop_null().unique()
+            if len(distinct):
+                known = distinct.filter(pc.match_substring_regex(distinct, crawlers.pattern()))
+            self._crawlers[attribute] = pc.is_in(agents, known).to_numpy(zero_copy_only=False)
+        return self._crawlers[attribute]
 
     def _meeting(self, scan: Scan, time: str, condition: Filter, value: str | None) -> dict[str, Array]:
         """Each row stands for a unit of its own, since its real unit differs from run to run."""

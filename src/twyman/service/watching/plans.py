@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import TypeAdapter
 
 from twyman.lifecycle.run import Run
+from twyman.query.relation import plain_name
 from twyman.service import documents
 from twyman.service.workspace import Workspace
 from twyman.spec.experiment import Experiment
@@ -40,6 +41,7 @@ class Plan:
     started_at: datetime
     experiment: Experiment
     exposures: Exposures
+    drops_crawlers: bool
     timezone: str
     weights: tuple[float, ...]  # by arm
     aborted: tuple[str, ...]
@@ -61,7 +63,11 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
         read = [str(each.source) for each in metrics.values() if isinstance(each, EventMetric)]
         sources = {each: _with_unit(project.sources[each], experiment) for each in read}
         is_outside = any(log.path for log in (exposures, *sources.values()))
-        if is_outside or not all(isinstance(each, _FOLLOWED) for each in metrics.values()):
+        if (
+            is_outside
+            or _counts_repeats(metrics, sources)
+            or not all(isinstance(each, _FOLLOWED) for each in metrics.values())
+        ):
             unwatched.append(name)
         else:
             watched.append(Definition(name, metrics, sources, timezone))
@@ -71,12 +77,23 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
         run.started_at,
         experiment,
         exposures,
+        project.bots.user_agents,
         timezone,
         weights,
         run.served.aborted,
         tuple(watched),
         tuple(unwatched),
     )
+
+
+def _counts_repeats(metrics: Mapping[str, Metric], sources: Mapping[str, Source]) -> bool:
+    """The collector drops repeats of its own id, and a conversion is deaf to them. The watch keeps no other ids."""
+    ids = [
+        sources[str(each.source)].id
+        for each in metrics.values()
+        if isinstance(each, EventMetric) and not isinstance(each, Conversion)
+    ]
+    return any(each and plain_name(each) != "event_id" for each in ids)
 
 
 def _with_unit(source: Source, experiment: Experiment) -> Source:

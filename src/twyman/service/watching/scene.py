@@ -114,6 +114,8 @@ class Scene:
                 if plan.exposures.where and not plan.exposures.path:
                     counts &= labeller.exposures(plan)[own]
                 strangers = run.roster.enrol(rows[counts])
+                if plan.drops_crawlers:
+                    run.roster.dismiss(rows["id"][labeller.crawlers(plan.exposures.user_agent)[own]])
                 self._adopt(run, np.concatenate([strangers, self._spread(run, strangers)]))
                 run.failure = None
 
