@@ -13,14 +13,15 @@ from msgspec import Meta, Struct
 MOST_EVENT_BYTES = 32 * 1024
 LATEST_TIME = 32_503_680_000  # the year 3000, which any time in milliseconds since 1971 exceeds
 _KEPT_BYTES = 2048  # of a rejected event
+_LONGEST_ID, _LONGEST_NAME = 100, 1000
 
-Name = Annotated[str, Meta(min_length=1, max_length=1000)]
+Name = Annotated[str, Meta(min_length=1, max_length=_LONGEST_NAME)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Json = bytes | msgspec.Raw
 
 
 class _Event(Struct, tag_field="type", kw_only=True, omit_defaults=True, gc=False):
-    id: Annotated[str, Meta(max_length=100)] | int | None = None
+    id: Annotated[str, Meta(max_length=_LONGEST_ID)] | int | None = None
     time: Annotated[float, Meta(ge=0, le=LATEST_TIME)] | None = None
 
 
@@ -99,15 +100,22 @@ def require_small(text: Json) -> None:
 def completed(event: Event) -> Event:
     """The event with an id, and with ids that are numbers as text."""
     if not isinstance(event.id, str) or not event.id:
-        event.id = secrets.token_hex(16) if event.id in (None, "") else str(event.id)
+        event.id = secrets.token_hex(16) if event.id in (None, "") else _digits(event.id, "id", _LONGEST_ID)
     if isinstance(event.unit, str):
         if "\0" in event.unit:
             raise ValueError("The unit's id holds a NUL character")
     elif event.unit is not None:
-        event.unit = str(event.unit)
+        event.unit = _digits(event.unit, "unit", _LONGEST_NAME)
     if type(event) is Link:
-        event.alias = str(event.alias)
+        event.alias = _digits(event.alias, "alias", _LONGEST_NAME)
     return event
+
+
+def _digits(number: object, field: str, longest: int) -> str:
+    """Compaction reads the event again, under the limits for text."""
+    if len(text := str(number)) > longest:
+        raise ValueError(f"`{field}` is over {longest:,} characters long")
+    return text
 
 
 def reason_for(error: Exception) -> str:
