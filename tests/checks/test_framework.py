@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
-from analysis.support import at
+from analysis.support import at, finding
 from checks.shoppers import METRICS, analyze, result, shopping, visits
 from twyman import checks
 from twyman.checks import budgets
