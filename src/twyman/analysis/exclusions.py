@@ -18,6 +18,7 @@ from twyman.query.relation import As, Field, lookup
 from twyman.query.units import UNITS, Enrolment
 from twyman.scorecard import Excluded
 from twyman.spec.population import Exclusion
+from twyman.spec.serving_rules import testers_of
 from twyman.stats.moments import Array
 from twyman.wording import counted, listed
 
@@ -54,7 +55,9 @@ class Exclusions:
                 removals.append(Removal(f"the exclusion of {what}", None, self._remove(self._picked(each), enrolment)))
                 by_arm = removals[-1].units.sum(0)
             self._listed.append(Excluded(what, each.reason, dict(zip(enrolment.arms, map(int, by_arm), strict=True))))
-        if testers := list(self._logs.plan.overrides):  # a browser is not told who they are, so it enrols them
+        if testers := testers_of(
+            self._logs.spec.project.experiments, self._logs.key
+        ):  # a browser is not told who they are, so it enrols them
             removals.append(
                 Removal("the list of `overrides`", None, self._remove(population.named(testers), enrolment))
             )

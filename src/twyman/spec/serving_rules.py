@@ -29,6 +29,13 @@ def problems(project: Project) -> Iterator[Problem]:
     yield from _salts(project.experiments)
 
 
+def testers_of(experiments: Mapping[str, Experiment], key: str) -> list[str]:
+    """Its own and, for a holdout, those of the experiments that it covers."""
+    own = experiments[key]
+    covered = [each for name, each in experiments.items() if each.holdout == key or name == own.holdout_of]
+    return [unit for each in (own, *covered) if each.unit == own.unit for unit in each.overrides]
+
+
 def _variant_names(experiment: Experiment, path: KeyPath) -> Iterator[Problem]:
     named = [(("params", name), name) for name in experiment.params]
     named += [(("overrides", unit), name) for unit, name in experiment.overrides.items()]
