@@ -21,7 +21,7 @@ _FREE = {
         "description", "diagnostics", "quality", "latency", "segments", "segment_pairs", "exclude", "overrides", "ramp",
         "traffic", "owners", *TIMES,
     ),
-    "metrics": ("description", "parent", "twin", "record"),
+    "metrics": ("description", "owners", "parent", "twin", "record"),
     "sources": ("lag",),
 }  # fmt: skip
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from twyman.scorecard import Goal
 from twyman.spec.records import Record
-from twyman.spec.values import Duration, Model, Name, Share, lowered
+from twyman.spec.values import Duration, Model, Name, Names, Share, lowered
 
 MAX_STEPS = 20
 
@@ -30,6 +30,7 @@ _VALUE = "A column, or a SQL expression over the source's columns."
 class BaseMetric(Model):
     goal: Annotated[Goal, BeforeValidator(lowered)] = Field("increase", description="Which direction is better.")
     description: str | None = Field(None, description="Shown in reports.")
+    owners: Names = Field((), description="The e-mail addresses of those who may change it in the web app.")
     plausible: Share | None = Field(None, gt=0, description="A larger relative move is too large to believe.")
     parent: Name | None = Field(None, description="The wider metric that this is a part of, such as all clicks.")
     twin: Name | None = Field(None, description="The metric that counts the same thing on the server.")

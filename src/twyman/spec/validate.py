@@ -24,7 +24,7 @@ def cross_check(project: Project) -> list[Problem]:
     metric_names = _Names("metric", project.metrics, "Define it under `metrics`.")
     problems = [*_sources(project), *_parts(project.metrics, metric_names), *_nesting(project.metrics)]
     problems += [*_relatives(project.metrics, metric_names), *_steps(project.metrics), *_lineage(project.experiments)]
-    if not (project.experiments or project.flags):
+    if not (project.experiments or project.flags or project.metrics):
         problems.append(Problem(("experiments",), "this is missing. Declare an experiment, or a flag under `flags`."))
     for name, template in project.templates.items():
         found = [*_roles(template, metric_names), *_lists(template)]
