@@ -35,8 +35,9 @@ PLAN = {
     "guardrails": ["failed"],
     "owners": [OWNER],
     "duration": "14d",
+    "plausible": "300%",
 }
-USUAL = {"purchase": 0.2, "error": 0.02}
+USUAL = {"purchase": 0.2, "error": 0.06}
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +59,9 @@ class Trial:
     def __init__(self, site, key="checkout", metrics=None, **plan):
         self.site, self.key, self.path = site, key, f"experiments/{key}"
         self.sent, self._draw, self._numbers = [], random.Random(key), count()
-        site.apply(json.dumps({"metrics": METRICS | (metrics or {}), "experiments": {key: PLAN | plan}}))
+        site.apply(
+            json.dumps({"metrics": METRICS | (metrics or {}), "experiments": {key: PLAN | {"salt": key} | plan}})
+        )
 
     def start(self):
         launch.start(self.site.platform, self.site.actor, self.key)

@@ -23,7 +23,7 @@ def test_someone_watches_an_abort_and_records_what_was_learned(site, browse):
     tab.press("Raise the share")
     expect(page.locator(".experiment-stats")).to_contain_text("60%")
 
-    trial.visit(1400, green={"error": 0.3}).watch()
+    trial.visit(1400, green={"error": 0.4}).watch()
     expect(page.locator(".verdict")).to_contain_text("for harm to failed", timeout=PATIENCE)
     trial.analyse()
     expect(page.locator(".metric.significant")).to_contain_text("worse", timeout=PATIENCE)

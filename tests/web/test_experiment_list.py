@@ -33,7 +33,7 @@ def test_those_that_need_a_person_come_first_and_say_what_is_needed(site, viewer
     Trial(site, "broken").start()
     keeping.fail(site.platform, Place(site.environment, "broken", 1), "The disk is full.")
     Trial(site, "leaky").start().visit(900, lose=0.5).analyse()
-    Trial(site, "harmful").start().visit(800, green={"error": 0.3}).watch()
+    Trial(site, "harmful").start().visit(800, green={"error": 0.4}).watch()
 
     needy = ["harmful", "leaky", "broken", "risky", "aimless"]
     assert listed(viewer) == [*needy, "calm", "idea", "over"]
@@ -51,8 +51,8 @@ def test_those_that_need_a_person_come_first_and_say_what_is_needed(site, viewer
 
 
 def test_a_win_needs_a_person_until_it_is_shipped(site, viewer):
-    Trial(site).start().days(7, 200, green={"purchase": 0.35}).analyse()
-    assert re.search(r"green has won.* Running 100% 50% \w+ Ship", text_of(viewer.open("experiments")))
+    Trial(site).start().days(8, 200, green={"purchase": 0.35}).analyse()
+    assert re.search(r"green has won.* Running 100% 57% \w+ Ship", text_of(viewer.open("experiments")))
     experiments.ship(site.platform, site.actor, "checkout")
     assert listed(viewer, view="attention") == [] and listed(viewer, view="ended") == ["checkout"]
 

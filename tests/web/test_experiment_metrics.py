@@ -59,15 +59,14 @@ def test_every_kind_of_metric_opens_and_ends_where_the_scorecard_does(site):
     assert chart.marked == (f"Over {cap:g}",) == chart.labels[-1:]
     for line in chart.lines:
         own = np.array([total for variant, total in trial.sent if variant == line.name])
-        shares = dict(zip(chart.labels, line.values, strict=True))
-        expected = [np.mean(own == 0), np.mean((own > 10) & (own <= 20)), np.mean(own > cap)]
-        assert [shares["0"], shares["10 to 20"], line.values[-1]] == pytest.approx(expected)
+        edges = [-1, *(float(label.split()[-1]) for label in chart.labels[:-2]), cap, np.inf]
+        assert line.values == pytest.approx(np.diff([np.mean(own <= edge) for edge in edges]))
 
 
 def test_an_aborted_arm_ends_at_its_abort_and_a_blind_one_is_left_out(site):
     trial = Trial(site, variants={"control": 1, "green": 1, "blue": 1}, blind=True).start()
     site.clock.advance(hours=3)
-    trial.visit(1200, green={"error": 0.3}).watch().days(1, 200).analyse()
+    trial.visit(1200, green={"error": 0.4}).watch().days(1, 200).analyse()
     found = drawn(site, trial.card, "failed")
     [each] = found.treatments
     assert (each.variant, found.sql) == ("green", ()) and float(each.path.labels[-1]) == pytest.approx(3, abs=0.1)
@@ -89,7 +88,7 @@ def test_a_point_is_the_lift_of_the_units_before_it_with_an_interval_wider_than_
     ("values", "cap", "expected"),
     [
         ([0, 0, 0], "none", {"0": 1}),
-        ([-2, 0, 1, 1], "none", {"-2": 0.25, "-1": 0, "0": 0.25, "1": 0.5}),
+        ([-2, 0, 1, 1], 5, {"-2": 0.25, "-1": 0, "0": 0.25, "1": 0.5}),
         ([0.5, 0.5], "none", {"0.45 to 0.5": 1}),
         ([-90, 3, 30, 31], 30, {"Under -30": 0.25, "1 to 10": 0.25, "21 to 30": 0.25, "Over 30": 0.25}),
     ],

@@ -67,7 +67,7 @@ def test_an_owner_takes_it_through_every_state(site, owner, experimenter):
         page = act(owner, action, **fields)
         assert state(page) == expected and audited(site)[0] == (action, f"To {action}")
         assert "`twyman" not in text_of(page) + text_of(owner.open(f"{PAGE}/plan"))
-    assert act(owner, "replicate").url.path.endswith("checkout-rerun")
+    assert "an independent rerun of run 2" in text_of(act(owner, "replicate"))
 
 
 def test_a_refusal_keeps_what_was_typed_and_does_nothing(site, owner):
@@ -84,7 +84,7 @@ def test_a_refusal_keeps_what_was_typed_and_does_nothing(site, owner):
 def test_a_page_from_before_an_abort_cannot_ship(site, owner):
     trial = Trial(site).start()
     seen = value_of(owner.open(PAGE), "revision")
-    trial.visit(800, green={"error": 0.3}).watch()
+    trial.visit(800, green={"error": 0.4}).watch()
     assert "It is now Aborted" in text_of(act(owner, "ship", revision=seen))
     assert "tick the override" in text_of(act(owner, "ship"))
     assert state(act(owner, "ship", override="on")) == "Shipped"
@@ -189,7 +189,7 @@ def test_a_mismatch_hides_stored_results_from_the_moment_of_its_abort(site, view
 
 
 def test_a_block_hides_the_figures_that_the_timeline_had(site, viewer):
-    trial = Trial(site, responses={"mismatch": "alert"}).start().days(7, 200, green={"purchase": 0.35}).analyse()
+    trial = Trial(site, responses={"mismatch": "alert"}).start().days(8, 200, green={"purchase": 0.35}).analyse()
     site.here.scheduler.autopilot.steer()
     [told] = [
         each.text for each in timeline.timeline(site.platform, site.environment, "checkout") if "rose" in each.text

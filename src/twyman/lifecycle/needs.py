@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from twyman.lifecycle.headline import OPEN
+from twyman.lifecycle.headline import OPEN, WINS
 from twyman.lifecycle.launch import OPEN as PENDING
 from twyman.lifecycle.launch import Launch
 from twyman.lifecycle.run import Run
@@ -94,9 +94,11 @@ def _of_run(run: Run, now: Situation) -> Iterator[Need]:
 def _of_verdicts(run: Run, now: Situation) -> Iterator[Need]:
     for variant in run.treatments:
         verdict = now.verdicts.get(variant, "")
-        if verdict in ("ship", "replicate") and now.awaits_rerun:
+        if verdict in WINS and variant in run.course.confirms:
+            yield Need("verdict", f"{variant} has won again, which confirms it. Ship it, or record why not.")
+        elif verdict in WINS and now.awaits_rerun:
             continue
-        if verdict in _ADVICE:
+        elif verdict in _ADVICE:
             yield Need("verdict", _ADVICE[verdict].format(variant))
         elif verdict in OPEN and now.is_over:
             yield Need("verdict", f"{variant} has run its plan. Ship it or stop it.")

@@ -51,7 +51,8 @@ class Shown:
 
     def _part(self, keep: Callable[[_Row, _Row], bool]) -> Scorecard:
         parts = msgpack.decode(zlib.decompress(self.packed), type=dict[str, Raw])
-        rows, whole = (msgpack.decode(parts["results"], type=kind) for kind in (list[_Row], list[Raw]))
+        rows = msgpack.decode(parts["results"], type=list[_Row])
+        whole = msgpack.decode(parts["results"], type=list[Raw])
         kept = [each for row, each in zip(rows, whole, strict=True) if keep(row, rows[0])]
         return self._card(msgpack.encode({**parts, "results": kept}))
 

@@ -123,11 +123,15 @@ def listing(platform: Platform, environment: str) -> list[Listed]:
 
 def status(platform: Platform, environment: str, key: str, autopilot: Autopilot | None = None) -> Status:
     """Only `autopilot` knows what the watch has counted."""
-    now = platform.clock()
+    return within(platform, platform.workspace(environment), key, autopilot)
+
+
+def within(platform: Platform, workspace: Workspace, key: str, autopilot: Autopilot | None) -> Status:
+    """For a caller that holds the workspace, which takes long to validate when it is large."""
+    now, environment, run = platform.clock(), workspace.environment, workspace.runs.get(key)
+    workspace.require("experiments", key)
     with platform.database.reading() as connection:
-        workspace = Workspace.load(connection, environment)
-        earlier, run = runs.of(connection, environment, key)[:-1], workspace.runs.get(key)
-        workspace.require("experiments", key)
+        earlier = runs.of(connection, environment, key)[: run.served.version - 1] if run else []
         latest = scorecards.of_run(connection, environment, key, run)
         standing = store.standing(connection, scorecards.place_of(environment, key, run))
         asked = [each for each in launches.unfinished(connection, environment) if each.experiment == key]

@@ -39,7 +39,8 @@
   function explainTerms(root) {
     root.addEventListener("mouseover", ({ target }) => {
       const key = target.dataset?.term;
-      if (key) target.title = root.querySelector(`[data-meaning="${key}"]`).textContent;
+      if (!key || target.hasAttribute("aria-description")) return; // the web app shows that in a tip of its own
+      target.title = root.querySelector(`[data-meaning="${key}"]`)?.textContent ?? "";
     });
   }
 
@@ -55,12 +56,17 @@
     });
   }
 
-  for (const root of document.querySelectorAll(".twyman:not([data-ready])")) {
-    root.dataset.ready = "";
-    root.addEventListener("toggle", ({ target }) => unpack(target), true);
-    const toolbar = root.querySelector(".toolbar");
-    if (toolbar) enableSearch(root, toolbar);
-    explainTerms(root);
-    openForPrinting(root);
+  function enable() {
+    for (const root of document.querySelectorAll(".twyman:not([data-ready])")) {
+      root.dataset.ready = "";
+      root.addEventListener("toggle", ({ target }) => unpack(target), true);
+      const toolbar = root.querySelector(".toolbar");
+      if (toolbar) enableSearch(root, toolbar);
+      explainTerms(root);
+      if (root.querySelector(".routine, .decides")) openForPrinting(root);
+    }
   }
+
+  enable();
+  document.addEventListener("twyman:swapped", enable); // the web app has renewed a part of its page
 })();

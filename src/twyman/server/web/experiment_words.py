@@ -13,6 +13,7 @@ _BUTTONS = {
     **{name: name.capitalize() for name in ("start", "stop", "pause", "resume", "restart", "ship", "replicate")},
     "share": "Raise the share",
     "approve": "Approve",
+    "status": "Results",
 }
 _OPTIONS = {
     "give --override and a --reason": "tick the override and give a reason",
@@ -41,7 +42,8 @@ _TITLES = {
     "stop": ("Stopped", "stop"),
     "ship": ("Shipped", "check"),
     "verdict": ("Verdict", "flag"),
-    "certify": ("Rerun started", "repeat"),
+    "certify": ("A win to certify", "flag"),
+    "replicate": ("Rerun started", "repeat"),
     "revise": ("Scorecard revised", "pencil"),
     "reveal": ("Hidden results revealed", "eye"),
     "failure": ("Analysis failed", "warning"),

@@ -78,8 +78,8 @@ def ship(visit: Visit, key: str, **terms: Any) -> Response:
 
 @_action
 def replicate(visit: Visit, key: str, **terms: Any) -> Response:
-    rerun = launch.replicate(visit.platform, visit.actor, key, **terms)
-    return _back(visit, rerun, f"This is the rerun of {key}.")
+    launch.replicate(visit.platform, visit.actor, key, **terms)
+    return _back(visit, key, "The rerun has begun.")
 
 
 @pages.post(f"{PATH}/reveal", role="experimenter")

@@ -49,7 +49,7 @@ def render(visit: Visit, key: str, template: str, **context: Any) -> Response:
 
 def standing(visit: Visit, key: str) -> Standing:
     here, workspace = visit.here, visit.workspace
-    found = status.status(visit.platform, visit.environment, key, here.scheduler.autopilot)
+    found = status.within(visit.platform, workspace, key, here.scheduler.autopilot)
     vitals = here.watch.vitals(visit.environment).get(key)
     glance = overview.of(here, workspace, key, found.scorecard)
     return Standing(found, glance, vitals if vitals and vitals.version == found.run else None)

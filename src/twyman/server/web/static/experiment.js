@@ -20,6 +20,18 @@
   }
   document.addEventListener("toggle", fill, true);
 
+  // A renewed scorecard keeps the search.
+  let search = null;
+  document.addEventListener("input", ({ target }) => (search = target.closest(".toolbar") ?? search));
+  document.addEventListener("twyman:swapped", ({ target }) => {
+    const toolbar = target.querySelector(".toolbar");
+    if (!toolbar || !search) return;
+    for (const { type, value, checked } of search.querySelectorAll("input")) {
+      Object.assign(toolbar.querySelector(`[type=${type}]`) ?? {}, { value, checked });
+    }
+    toolbar.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+
   function adopt({ target }) {
     if (!target.matches?.("abbr[data-term]")) return;
     const meaning = document.querySelector(`[data-meaning="${target.dataset.term}"]`);
