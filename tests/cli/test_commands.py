@@ -13,10 +13,9 @@ from twyman.cli import app
 DOCS = Path(__file__).parents[2] / "docs"
 COMMANDS = typer.main.get_command(app).commands
 OFFLINE = {
-    "commands.md": "init analyze simulate",
+    "commands.md": "demo init analyze simulate",
     "planning.md": "plan srm",
     "spec.md": "schema",
-    "web.md": "demo",
     "aa.md": "aa",
     "history.md": "history",
     "assignment.md": "config",

@@ -86,6 +86,15 @@ def test_a_metric_that_the_watch_cannot_follow_needs_a_scorecard_even_in_a_warm_
     assert "step" not in shop.actions() and scorecards.latest(shop.platform, HERE, KEY) is None
 
 
+def test_a_guardrail_that_never_fires_does_not_stall_the_ramp(shop):
+    crashed = {"crashed": {"kind": "conversion", "where": "event = 'crash'", "goal": "decrease"}}
+    shop.start(ramp=RAMP, metrics=crashed, oec=[], guardrails={"crashed": "5%"}, rollout=True)
+    shop.clock.advance(minutes=15)
+    shop.visit(200)
+    shop.tick(seconds=5)
+    assert shop.status().share == 0.5
+
+
 def test_a_hold_lasts_until_a_person_resumes_and_does_not_come_back(shop):
     shop.start(ramp=RAMP, responses={"harm": "hold"})
     shop.clock.advance(minutes=15)

@@ -24,40 +24,25 @@ def share(
     show(Remote(url, key).post("experiments", experiment, "share", share=share, reason=reason, revision=revision), json)
 
 
-def pause(
-    experiment: Experiment,
-    reason: Reason = "",
-    revision: Revision = None,
-    json: Json = False,
-    url: Url = DEFAULT_URL,
-    key: Secret = None,
-) -> None:
-    """Give everyone the control for now. The run keeps its split."""
-    show(Remote(url, key).post("experiments", experiment, "pause", reason=reason, revision=revision), json)
+def _plain(action: str, about: str) -> Callable[..., None]:
+    def command(
+        experiment: Experiment,
+        reason: Reason = "",
+        revision: Revision = None,
+        json: Json = False,
+        url: Url = DEFAULT_URL,
+        key: Secret = None,
+    ) -> None:
+        show(Remote(url, key).post("experiments", experiment, action, reason=reason, revision=revision), json)
+
+    command.__name__, command.__doc__ = action, about
+    return command
 
 
-def resume(
-    experiment: Experiment,
-    reason: Reason = "",
-    revision: Revision = None,
-    json: Json = False,
-    url: Url = DEFAULT_URL,
-    key: Secret = None,
-) -> None:
-    """End a pause, and lift any hold on the ramp."""
-    show(Remote(url, key).post("experiments", experiment, "resume", reason=reason, revision=revision), json)
-
-
-def stop(
-    experiment: Experiment,
-    reason: Reason = "",
-    revision: Revision = None,
-    json: Json = False,
-    url: Url = DEFAULT_URL,
-    key: Secret = None,
-) -> None:
-    """End an experiment, and give everyone the control."""
-    show(Remote(url, key).post("experiments", experiment, "stop", reason=reason, revision=revision), json)
+pause = _plain("pause", "Give everyone the control for now. The run keeps its split.")
+resume = _plain("resume", "End a pause, and lift any hold on the ramp.")
+stop = _plain("stop", "End an experiment, and give everyone the control.")
+replicate = _plain("replicate", "End the run, and begin an independent rerun with the same plan and a new split.")
 
 
 def ship(
@@ -75,18 +60,6 @@ def ship(
     """End an experiment, and roll its winner out to every targeted unit."""
     body = {"variant": variant, "override": override, "reason": reason, "revision": revision}
     show(Remote(url, key).post("experiments", experiment, "ship", **body), json)
-
-
-def replicate(
-    experiment: Experiment,
-    reason: Reason = "",
-    revision: Revision = None,
-    json: Json = False,
-    url: Url = DEFAULT_URL,
-    key: Secret = None,
-) -> None:
-    """End the run, and begin an independent rerun with the same plan and a new split."""
-    show(Remote(url, key).post("experiments", experiment, "replicate", reason=reason, revision=revision), json)
 
 
 def flag(

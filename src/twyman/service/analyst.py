@@ -175,9 +175,7 @@ def _empty(document: Document, key: str) -> "Report":
     from twyman.api.report import Report
 
     control = str(document["experiments"][key]["control"])
-    note = (
-        "It was aborted before any exposure that is analysed, so there are no figures. A warm-up only feeds the alarms."
-    )
+    note = "No exposure is analysed, so an abort is all there is to report. A warm-up only feeds the alarms."
     return Report(key, control, {control: 0}, {}, (), (), (), notes=(note,))
 
 

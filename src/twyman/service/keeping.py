@@ -83,7 +83,7 @@ def succeed(platform: Platform, attempt: Attempt, found: Computed | None) -> Non
 
 
 def alert_on(place: Place, kind: Kind, identity: str, title: str, body: str) -> Alert:
-    path = f"/app/{place.environment}/experiments/{place.experiment}"
+    path = alerts.page(place.environment, "experiments", place.experiment)
     return Alert(kind, f"{place.experiment}/{place.run}/{kind}/{identity}", place.experiment, title, body, path)
 
 

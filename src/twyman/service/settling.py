@@ -153,7 +153,7 @@ def drop_stale(change: Change, after: Workspace) -> list[str]:
 
 
 def tell(change: Change, launch: Launch, kind: Kind, title: str, body: str) -> None:
-    path = f"/app/{change.environment}/experiments/{launch.experiment}"
+    path = alerts.page(change.environment, "experiments", launch.experiment)
     alert = Alert(kind, f"{launch.experiment}/launch/{launch.id}/{kind}", launch.experiment, title, body, path)
     alerts.send(change.connection, change.environment, alert, change.now)
 

@@ -18,6 +18,7 @@ from twyman.stats.moments import Array, Moments
 from twyman.stats.srm import expected_counts
 from twyman.wording import counted, listed, number, p_clause, rate, setting
 
+_HEARD_LATELY = 10 * SECOND
 _MISMATCH_PAUSE = 60 * SECOND  # its look counts every unit
 
 
@@ -44,6 +45,11 @@ class Followed:
         self._last_event = self._counted_at = 0
         self._harms: dict[tuple[str, str], Alarm] = {}
         self._mismatch: Alarm | None = None
+
+    def hear(self, ids: Array, times: Array) -> None:
+        """Any event of an enrolled unit shows that data are arriving, since a healthy guardrail may never fire."""
+        if times.max(initial=0) - self._last_event > _HEARD_LATELY:
+            self._last_event = int(times[self.roster.find(ids) >= 0].max(initial=self._last_event))
 
     def add(self, definition: Definition, formula: Formula, events: Array, earliest: int) -> None:
         """Each event joins the windows that were open at its receipt, unless they opened before `earliest`.

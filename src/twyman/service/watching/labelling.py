@@ -63,7 +63,7 @@ class Labeller:
             scan, source = catalogue.scans[measure.selection.source], definition.sources[measure.selection.source]
             met = self._meeting(scan, source.time, measure.selection.filter, measure.value)
             own = np.empty(len(met["unit"]), EVENT)
-            own["id"], own["received"] = self._ids_in(source.unit)[met["unit"]], self._received[met["unit"]]
+            own["id"], own["received"] = self.ids_in(source.unit)[met["unit"]], self._received[met["unit"]]
             own["measure"], own["value"], own["time"] = place, met["value"], met["event_time"]
             found.append(own)
         return formula, np.concatenate(found)
@@ -122,7 +122,7 @@ class Labeller:
             self._relations[key] = self._engine.attach(Location(self._kind, frame=table, timezone=timezone))
         return self._relations[key]
 
-    def _ids_in(self, name: str) -> Array:
+    def ids_in(self, name: str) -> Array:
         """An event without the property is matched by the id given to `track`."""
         if name not in self._ids:
             if plain_name(name) in rows.schema(self._kind).names:

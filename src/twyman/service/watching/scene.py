@@ -137,8 +137,11 @@ class Scene:
 
     def _tally(self, table: pa.Table, labeller: Labeller) -> None:
         found: dict[str, Array] = {}
+        times = instants(table["timestamp"])
         for run in self._runs.values():
             with _guarding(run):
+                for column in {source.unit for each in run.plan.watched for source in each.sources.values()}:
+                    run.hear(labeller.ids_in(column), times)
                 for definition in run.plan.watched:
                     if definition.identity not in found:
                         found[definition.identity] = self._label(definition, labeller)
