@@ -1,13 +1,18 @@
 """`twyman demo`."""
 
+import logging
 import shlex
+import signal
 import textwrap
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twyman.cli import console
+from twyman.errors import InputError
 from twyman.wording import p_clause, percent
 
 if TYPE_CHECKING:
@@ -17,9 +22,48 @@ _MARGIN = 16
 
 
 def demo(
-    folder: Annotated[Path, typer.Option("--dir", metavar="DIR", help="Where to write.")] = Path("twyman-demo"),
+    folder: Annotated[
+        Path | None,
+        typer.Option("--dir", metavar="DIR", help="Where to write. Default: twyman-demo, and --serve keeps nothing."),
+    ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Open the web app on a simulated team's workspace.")] = False,
+    port: Annotated[
+        int | None, typer.Option("--port", metavar="N", min=0, max=65535, help="For --serve. Default: a free one.")
+    ] = None,
 ) -> None:
     """Take a short tour: a real win, and three results that look good and are not."""
+    if serve:
+        _serve(folder, port or 0)
+    elif port is not None:
+        raise InputError("--port is for the web app. Add --serve.")
+    else:
+        _tour(folder or Path("twyman-demo"))
+
+
+def _serve(folder: Path | None, port: int) -> None:
+    from twyman.server.run import bound, run
+    from twyman.service.demo import prepared
+    from twyman.simulate.showcase import DAYS, INCIDENT
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that nothing is left behind before it serves
+    logging.getLogger("twyman_sdk").disabled = True  # the shop outlives the server by a moment
+    with ExitStack() as stack:
+        listener = stack.enter_context(bound("127.0.0.1", port))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        data = folder or Path(stack.enter_context(TemporaryDirectory(prefix="twyman-demo-")), "data")
+        console.say(f"Simulating {DAYS} days of a shop's experiments. This takes about half a minute.")
+        with console.progress() as step:
+            opened = stack.enter_context(prepared(data, address, step))
+        greeting = (
+            f"Open this one-time link, and choose a password:\n\n  {opened.link}\n\n"
+            f"Then watch {INCIDENT}: the server aborts it about a minute after you sign in.\n"
+            f"Ctrl-C stops the demo, and {f'leaves its data in {folder}' if folder else 'removes its data'}."
+        )
+        run(opened.installation, listener, ready=lambda: console.say(greeting))
+    console.say("Stopped.")
+
+
+def _tour(folder: Path) -> None:
     from twyman import api
     from twyman.simulate import write
     from twyman.simulate.tour import TOUR
