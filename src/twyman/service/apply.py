@@ -10,9 +10,14 @@ from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError, require_fresh
 from twyman.service.workspace import Workspace
 from twyman.spec.load import Spec, located
+from twyman.spec.problem import SpecError
 from twyman.store import definitions
 from twyman.store.definitions import Definition
 from twyman_sdk.public import secrets
+
+
+class ProtectedError(ConflictError, SpecError):
+    """The spec is sound, but would corrupt what is being served or measured."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,8 @@ def apply(
             require_fresh(".".join(item), before.changed_at(*item), revision)
         after = replace(before, definitions={**before.definitions, **edits})
         if problems := list(protection.objections(before, after)):
-            raise ConflictError(str(located(label, spec.document, problems)))
+            refused = located(label, spec.document, problems)
+            raise ProtectedError(str(refused), refused.problems)
         widened = room.widened(before, after)
         changes = [_difference(each, before.bodies.get(item)) for item, each in edits.items()]
         notes = list(_notes(spec, after, edits))

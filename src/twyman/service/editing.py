@@ -1,7 +1,6 @@
 """Saving one definition from a form. It is applied as a spec, so it is validated, versioned and audited like one."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +15,8 @@ from twyman.service.mistakes import WHOLE, FieldError
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError
 from twyman.service.workspace import Workspace
+from twyman.spec.experiment import Experiment
+from twyman.spec.problem import SpecError, dotted
 from twyman.store.people import Person
 
 KEY = "key"  # the field that holds a definition's name
@@ -78,7 +79,7 @@ def save(
             raise InputError(f"Saving this would change {others[0]} too, which came from a file with other settings.")
         return trial if dry_run else applying(reason=reason)
     except InputError as error:
-        raise FieldError(_by_field(str(error), item)) from None
+        raise FieldError(_by_field(error, item)) from None
 
 
 def spec_of(workspace: Workspace, item: Item, body: Mapping[str, Any]) -> Document:
@@ -86,8 +87,6 @@ def spec_of(workspace: Workspace, item: Item, body: Mapping[str, Any]) -> Docume
     bodies = {**workspace.bodies, item: body}
     holdout = ("experiments", str(body.get("holdout")))
     chosen = [item, holdout] if holdout in bodies else [item]
-    if item[0] not in _ASSIGNED:  # a spec needs a flag or an experiment, so one goes along unchanged
-        chosen += sorted(each for each in bodies if each[0] in _ASSIGNED and not bodies[each].get("holdout"))[-1:]
     files = [workspace.bodies[each].get(FILE, {}) for each in reversed(chosen) if each in workspace.bodies]
     document: Document = {key: value for file in files for key, value in file.items() if key in documents.SETTINGS}
     shared = [each for each in bodies if each[0] not in _ASSIGNED]
@@ -96,6 +95,16 @@ def spec_of(workspace: Workspace, item: Item, body: Mapping[str, Any]) -> Docume
     for each in [*shared, *chosen]:
         document.setdefault(each[0], {})[each[1]] = documents.without(bodies[each], FILE)
     return document
+
+
+def experiment_of(workspace: Workspace, body: Mapping[str, Any]) -> Experiment:
+    """A draft as its template fills it in. A `FieldError` is as from `save`."""
+    item = "experiments", "(draft)"
+    text = json.dumps(spec_of(workspace, item, body), ensure_ascii=False)
+    try:
+        return documents.read(text.encode(errors="surrogatepass"), "twyman.yaml").project.experiments[item[1]]
+    except InputError as error:
+        raise FieldError(_by_field(error, item)) from None
 
 
 def _require_allowed(workspace: Workspace, person: Person, item: Item, revision: int | None) -> None:
@@ -112,12 +121,15 @@ def _require_allowed(workspace: Workspace, person: Person, item: Item, revision:
         raise StaleError(f"{name} was changed while you were editing it, so nothing was saved.")
 
 
-def _by_field(refusal: str, item: Item) -> dict[str, str]:
-    """Each line of a spec's refusal is `LABEL, line N, PATH: message`."""
+def _by_field(refusal: InputError, item: Item) -> dict[str, str]:
+    if not isinstance(refusal, SpecError):
+        return {WHOLE: str(refusal)}
     fields: dict[str, str] = {}
-    for line in refusal.splitlines():
-        line = re.sub(r"^(twyman\.yaml|The server's definitions)(, line \d+)?[,:] ", "", line)
-        own = re.fullmatch(rf"{re.escape('.'.join(item))}(?:\.(.*?))?: (.*)", line)
-        field, message = (own[1] or KEY, own[2][:1].upper() + own[2][1:]) if own else (WHOLE, line)
+    for problem in refusal.problems:
+        path, message = problem.key_path, problem.message
+        if tuple(path[:2]) == item:
+            field, message = dotted(path[2:]) or KEY, message[:1].upper() + message[1:]
+        else:
+            field, message = WHOLE, ": ".join(filter(None, [dotted(path), message]))
         fields[field] = f"{fields.get(field, '')} {message}".strip()
     return fields

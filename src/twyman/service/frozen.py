@@ -16,7 +16,7 @@ DEFAULT_PLAN = "14d"
 TIMES = ("start", "end", "phases")  # a run has its own
 
 _SETTINGS = ("timezone", "exposures")
-_FREE = {
+FREE = {
     "experiments": (
         "description", "diagnostics", "quality", "latency", "segments", "segment_pairs", "exclude", "overrides", "ramp",
         "traffic", "owners", *TIMES,
@@ -34,7 +34,7 @@ def freeze(bodies: Mapping[Item, Any], project: Project, key: str) -> Document:
     sources = [source for each in readers if (source := getattr(each, "source", None))]
 
     items = [("experiments", key), *(("metrics", name) for name in metrics), *(("sources", name) for name in sources)]
-    document = put_together({item: without(meant(item, bodies[item]), *_FREE[item[0]]) for item in items})
+    document = put_together({item: without(meant(item, bodies[item]), *FREE[item[0]]) for item in items})
     if not experiment.is_sequential:
         document["experiments"][key]["duration"] = DEFAULT_PLAN
     return document | {name: body[FILE][name] for name in _SETTINGS if name in body[FILE]}
@@ -48,7 +48,7 @@ def violations(frozen: Document, proposed: Document) -> Iterator[KeyPath]:
     for name in _SETTINGS:
         if getattr(before, name) != getattr(after, name):
             yield (name,)
-    for section in _FREE:
+    for section in FREE:
         old, new = getattr(before, section), getattr(after, section)
         for name in old.keys() & new.keys():
             yield from ((section, name, key) for key in _differing(old[name], new[name]))
@@ -68,7 +68,7 @@ def _differing(old: BaseModel, new: BaseModel) -> list[str]:
 def overlay(document: Document, frozen: Document) -> Document:
     """Today's definitions, with the frozen ones in their place."""
     merged = without(document, *_SETTINGS) | {name: frozen[name] for name in _SETTINGS if name in frozen}
-    for section, free in _FREE.items():
+    for section, free in FREE.items():
         current = merged[section] = dict(document.get(section, {}))
         for name, body in frozen.get(section, {}).items():
             current[name] = body | {key: value for key, value in current.get(name, {}).items() if key in free}

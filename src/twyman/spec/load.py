@@ -12,7 +12,7 @@ from twyman.spec import filling, serving_rules
 from twyman.spec.document import MAX_BYTES, line_of, parse
 from twyman.spec.experiment import Experiment
 from twyman.spec.explain import explain
-from twyman.spec.problem import KeyPath, Problem, refusal
+from twyman.spec.problem import KeyPath, Problem, SpecError, refusal
 from twyman.spec.project import Project
 from twyman.spec.templates import Templates
 from twyman.spec.validate import cross_check
@@ -98,5 +98,5 @@ def _with_lower_kind(metric: object) -> object:
     return {**metric, "kind": lowered(metric["kind"])} if isinstance(metric, Mapping) and "kind" in metric else metric
 
 
-def located(label: str, document: object, problems: Sequence[Problem]) -> InputError:
+def located(label: str, document: object, problems: Sequence[Problem]) -> SpecError:
     return refusal(label, [replace(problem, line=line_of(document, problem.key_path)) for problem in problems])

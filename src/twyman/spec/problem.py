@@ -17,17 +17,26 @@ class Problem:
     line: int | None = None
 
 
+class SpecError(InputError):
+    """It keeps its problems, so that a form can show each at its field."""
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = problems
+
+
 def dotted(key_path: KeyPath) -> str:
     """`experiments.checkout.phases[0].start`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in key_path).removeprefix(".")
 
 
-def refusal(label: str, problems: Sequence[Problem]) -> InputError:
+def refusal(label: str, problems: Sequence[Problem]) -> SpecError:
     """One error for all of a file's problems, in the order of its lines."""
-    lines = [_sentence(label, problem) for problem in sorted(problems, key=lambda problem: problem.line or 0)]
+    ordered = sorted(problems, key=lambda problem: problem.line or 0)
+    lines = [_sentence(label, problem) for problem in ordered]
     if len(lines) > _LISTED_PROBLEMS:
         lines[_LISTED_PROBLEMS:] = [f"... and {len(lines) - _LISTED_PROBLEMS:,} more."]
-    return InputError("\n".join(lines))
+    return SpecError("\n".join(lines), ordered[:_LISTED_PROBLEMS])
 
 
 def _sentence(label: str, problem: Problem) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -91,6 +92,7 @@ class Form:
 
     def _worded(self, key: str, within: str) -> str:
         part = key.removeprefix(within).removeprefix(".")
+        part = re.sub(r"^\[(\d+)]\.?", lambda index: f"Row {int(index[1]) + 1}, ", part).removesuffix(", ")
         return f"{part}: {self.errors[key]}" if part else self.errors[key]
 
 

@@ -1,0 +1,5 @@
+"""What the editor's three files add their routes to."""
+
+from twyman.server.web.routing import Pages
+
+pages = Pages("editor", under="experiments")
