@@ -21,6 +21,7 @@ from twyman.api.sdk_config import sdk_config
 from twyman.engines import open_engine
 from twyman.errors import InputError
 from twyman.query.salts import Split
+from twyman.spec.load import load
 from twyman_sdk.hashing import choose
 from twyman_sdk.rules import Rules
 
@@ -68,7 +69,7 @@ def test_the_sdk_gives_the_balance_that_is_reported(tmp_path, top, keys):
     found, values = searched(top, **keys), last_week()
     for draw, given in [(found.before, {}), (found.after, {"salt": found.salt})]:
         (path := tmp_path / "twyman.yaml").write_text(json.dumps(spec(top, **keys | given)))
-        rules, arms = Rules(sdk_config(path, public=False, ship=(), stop=(), previous=None)[0]), defaultdict(list)
+        rules, arms = Rules(sdk_config(load(path), public=False)[0]), defaultdict(list)
         for unit in values["views"]:
             if (answer := rules.evaluate("checkout", unit)).enrolled:
                 arms[answer.variant].append(unit)

@@ -9,17 +9,14 @@ from datetime import datetime
 from functools import partial
 
 from twyman.errors import InputError
-from twyman.scorecard import Scorecard
 from twyman.service import analyst, briefing, documents, keeping
-from twyman.service.analyst import Computed, Format, Inputs, Result, Task, Work
+from twyman.service.analyst import Computed, Format, Inputs, Result, Work
 from twyman.service.briefing import Briefing
 from twyman.service.collected import Wiring
 from twyman.service.documents import Document
 from twyman.service.exposures import Exposures
-from twyman.service.packing import unpack
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import BusyError
-from twyman.service.run_spec import HEAD_START
 from twyman.service.workers import MOST_SECONDS, Progress, Workers
 from twyman.spec.problem import dotted
 from twyman.spec.values import in_zone
@@ -65,14 +62,6 @@ class Reports:
     def compute(self, brief: Briefing, most_seconds: float = MOST_SECONDS) -> Computed | None:
         with self._inputs(brief.attempt.place.environment, brief.wiring, brief.original) as inputs:
             return self._workers.run(partial(analyst.compute, inputs, brief.task), most_seconds=most_seconds)
-
-    def of_document(self, environment: str, document: Document, key: str) -> Scorecard:
-        """Of any spec, over the collector's logs. Nothing is stored."""
-        now = self._platform.clock()
-        with self._inputs(environment, Wiring(document, documents.validated(document).project, key)) as inputs:
-            found = self._workers.run(partial(analyst.compute, inputs, Task(key, now, now + HEAD_START, "msgpack")))
-        assert found is not None
-        return unpack(found.rendered)
 
     def with_logs(
         self, environment: str, document: Document, key: str, work: Work[Result], progress: Progress | None = None
