@@ -98,3 +98,10 @@ def test_every_unit_is_in_the_bin_that_names_its_value(values, cap, expected):
     chart = of_values(doubled, np.zeros(len(doubled)), cap=cap).distribution().chart("b")
     shares = dict(zip(chart.labels, chart.lines[1].values, strict=True))
     assert {label: share for label, share in shares.items() if share or label in expected} == expected
+
+
+def test_real_workers_draw_a_metric_and_write_an_export(site, viewer, monkeypatch):
+    card = Trial(site).start().visit(300).analyse().card
+    monkeypatch.undo()
+    assert drawn(site, card, "bought").treatments[0].distribution.labels == ("0", "1")
+    assert "bought" in viewer.open("experiments/checkout/export", format="csv").text

@@ -8,6 +8,7 @@ from html import unescape
 import pytest
 
 from twyman.service import experiments, launch, timeline
+from twyman.service.outside import AllowedFolders
 from web.experimenting import OWNER, Trial, in_process, settled
 from web.hosting import MARKUP, assert_stays_text, marked, text_of, value_of
 
@@ -198,3 +199,20 @@ def test_a_block_hides_the_figures_that_the_timeline_had(site, viewer):
     assert lift in text_of(viewer.open(f"{PAGE}/timeline"))
     trial.visit(2000, lose=0.6).analyse()
     assert all(lift not in text_of(viewer.open(PAGE + part)) for part in ("", "/timeline", "/plan"))
+
+
+def test_an_experiment_that_was_assigned_elsewhere_is_analysed_without_a_start(site, admin, tmp_path, monkeypatch):
+    monkeypatch.setattr(site.platform, "allowed", AllowedFolders((tmp_path,), ()))
+    log = tmp_path / "log.csv"
+    rows = [f"{n},{('control', 'green')[n % 2]},2025-01-0{1 + n % 3},{n % 7}" for n in range(300)]
+    log.write_text("\n".join(["user_id,variant,timestamp,value", *rows]))
+    plan = {"variants": {"control": 1, "green": 1}, "control": "control", "oec": ["spent"]}
+    logs = {"exposures": {"path": str(log)}, "sources": {"events": {"path": str(log)}}}
+    site.apply(
+        json.dumps(logs | {"metrics": {"spent": {"kind": "sum", "value": "value"}}, "experiments": {"checkout": plan}})
+    )
+    assert "Analyse its own logs" in text_of(admin.open(PAGE))
+    assert "Refreshing" in text_of(admin.submit(f"{PAGE}/refresh"))
+    site.here.reports.report(site.actor, "checkout")
+    assert re.search(r"Assigned elsewhere Units 300.*spent", text_of(admin.open(PAGE)))
+    assert "experiment-histogram" in settled(admin, admin.open(f"{PAGE}/metric", name="spent")).text

@@ -1,5 +1,6 @@
 """What a scorecard shows and in what order, whatever draws it."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -165,7 +166,9 @@ def arm_name(variant: str, card: Scorecard) -> str:
 
 def period_text(period: Period) -> str:
     days = (period.cutoff - period.start).total_seconds() / 86_400
-    length = f"{round(days, 1):g} day" if days >= 1 else f"{round(days * 24, 1):g} hour"
+    hours = days * 24
+    length = f"{round(days, 1):g} day" if days >= 1 else f"{round(hours, 1):g} hour"
+    length = length if hours >= 1 else f"{math.ceil(hours * 60)} minute"
     plural = "" if length.startswith("1 ") else "s"
     zone = period.cutoff.tzname()
     return f"{_moment(period.start)} to {_moment(period.cutoff)}{f' {zone}' if zone else ''} ({length}{plural})"

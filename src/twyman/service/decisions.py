@@ -47,11 +47,11 @@ def record(
         change.record(ACTION, f"experiments.{key}", choice=choice, run=found.run, verdicts=verdicts)
 
 
-def of_all(connection: Connection, environment: str) -> dict[str, Decision]:
+def of_all(connection: Connection, environment: str, only: str | None = None) -> dict[str, Decision]:
     """Each experiment's last."""
     return {
         each.subject.removeprefix("experiments."): Decision(
             learned=each.reason, actor=each.actor, time=each.time, **each.detail
         )
-        for each in latest.entries(connection, environment, ACTION)
+        for each in latest.entries(connection, environment, ACTION, only and f"experiments.{only}")
     }

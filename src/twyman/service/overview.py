@@ -57,8 +57,8 @@ def listing(here: Installation, workspace: Workspace) -> list[Glance]:
 
 def of(here: Installation, workspace: Workspace, key: str, card: Latest | None) -> Glance:
     with here.platform.database.reading() as connection:
-        asked = latest.unmet_requests(connection, workspace.environment).get(key)
-        decided = decisions.of_all(connection, workspace.environment).get(key)
+        asked = latest.unmet_requests(connection, workspace.environment, key).get(key)
+        decided = decisions.of_all(connection, workspace.environment, key).get(key)
     return _glance(here, workspace, key, card, asked, decided)
 
 

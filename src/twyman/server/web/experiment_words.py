@@ -77,7 +77,7 @@ def told(event: Event, *, is_blocked: bool) -> Told:
         symbol = _GATE_SYMBOLS.get(event.action, "minus")
         return Told(event.time, f"Gate {name}: {event.action}", symbol, None, without_commands(message), True)
     if event.actor is None:
-        return Told(event.time, "Alert sent", "bell", None, event.text, True)
+        return Told(event.time, "Alert", "bell", None, event.text, True)
     detail, text = event.detail, event.text
     title, symbol = _TITLES.get(event.action, (event.action.capitalize(), "info"))
     if event.action == decisions.ACTION:

@@ -14,6 +14,7 @@ from twyman.server.web.visit import Visit
 from twyman.service import overview, showing, status
 from twyman.service.overview import Glance
 from twyman.service.refusals import NotFoundError
+from twyman.service.run_spec import outside_exposures
 from twyman.service.showing import Shown
 from twyman.service.status import Status
 
@@ -28,6 +29,7 @@ class Standing:
     status: Status
     glance: Glance
     vitals: Vitals | None
+    is_outside: bool  # its exposures are in logs of its own, so it can be analysed without a start
 
     @property
     def computed_at(self) -> datetime | None:
@@ -36,9 +38,8 @@ class Standing:
     @property
     def stamp(self) -> str:
         """It changes whenever the results that the page shows may have."""
-        moment = self.computed_at.timestamp() if self.computed_at else 0
-        found = self.status
-        return f"{found.run}-{moment}-{len(found.aborts)}-{self.glance.phase if not moment else ''}-{found.warm_up}"
+        latest = self.computed_at.timestamp() if self.computed_at else self.glance.phase
+        return f"{self.status.run}-{len(self.status.aborts)}-{latest}"
 
 
 def render(visit: Visit, key: str, template: str, **context: Any) -> Response:
@@ -52,7 +53,8 @@ def standing(visit: Visit, key: str) -> Standing:
     found = status.within(visit.platform, workspace, key, here.scheduler.autopilot)
     vitals = here.watch.vitals(visit.environment).get(key)
     glance = overview.of(here, workspace, key, found.scorecard)
-    return Standing(found, glance, vitals if vitals and vitals.version == found.run else None)
+    current = vitals if vitals and vitals.version == found.run else None
+    return Standing(found, glance, current, bool(outside_exposures(workspace, key)))
 
 
 def chosen(visit: Visit) -> dict[str, str]:
