@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, Request, build_opener
 
-from benchmarks.intake import TWYMAN, _free_port, _wait_for
+from benchmarks.intake import TWYMAN, free_port, wait_for
 
 _open = build_opener(ProxyHandler({})).open
 
@@ -34,10 +34,10 @@ class Server:
 def serving() -> Iterator[Server]:
     with TemporaryDirectory() as folder:
         key = subprocess.check_output([TWYMAN, "keys", "create", "--dir", folder, "--scope", "admin"], text=True)
-        port = _free_port()
+        port = free_port()
         with subprocess.Popen([TWYMAN, "serve", "--dir", folder, "--port", str(port)]) as process:
             try:
-                _wait_for(process, port)
+                wait_for(process, port)
                 yield Server(f"http://127.0.0.1:{port}", key.strip())
             finally:
                 process.terminate()

@@ -17,7 +17,6 @@ from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence, Ledger
 from twyman.query.fates import REASONS, Fate
 from twyman.scorecard import Finding, Input, Result, Scorecard, Verdict
-from twyman.spec.experiment import Experiment
 
 _OPEN = ("continue", "undecided")
 _HELD = "A trust check casts doubt on the OEC, so there can be no win for now. --reveal shows the finding."
@@ -102,16 +101,10 @@ def _still_open(judgement: Judgement, findings: Sequence[Finding]) -> tuple[str,
 def _verdicts(study: Study, judgement: Judgement, findings: Sequence[Finding]) -> dict[str, Verdict]:
     cases = _cases(judgement, findings)
     verdicts = {arm: decide(case) for arm, case in cases.items()}
-    if study.unexcluded and _may_be_picked(study) and any(each.verdict == "ship" for each in verdicts.values()):
+    if study.unexcluded and any(each.verdict == "ship" for each in verdicts.values()):
         whole = study.unexcluded()
         return {arm: decide(replace(cases[arm], needs_exclusions=whole[arm].verdict != "ship")) for arm in cases}
     return verdicts
-
-
-def _may_be_picked(study: Study) -> bool:
-    """A range that ends at the start is a warm-up. It takes nothing from the experiment, only from its history."""
-    plan = study.questions
-    return not (isinstance(plan, Experiment) and plan.start and all(each.end == plan.start for each in plan.exclude))
 
 
 def _blocks(findings: tuple[Finding, ...]) -> bool:

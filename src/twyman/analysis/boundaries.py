@@ -15,7 +15,7 @@ from twyman.stats.inference import Obstacle
 from twyman.stats.moments import Array, divide
 
 ALARM_BUDGET = 0.004  # one-sided, shared by all decision metrics and treatments
-_EXACT_PART = 0.1  # of that, for results that have no estimate
+EXACT_PART = 0.1  # of that, for results that have no estimate
 MOST_ALARM_SKEWNESS = 0.4
 _P_STEPS = 16
 
@@ -83,7 +83,7 @@ class Boundaries:
             own[at] = path.critical(self._alpha / (wins if is_oec[at] else 1))
             harm[at] = path.critical(self._alpha / harms)
 
-        alarm = anytime.harm_critical(units, ALARM_BUDGET * (1 - _EXACT_PART) / harms)
+        alarm = anytime.harm_critical(units, ALARM_BUDGET * (1 - EXACT_PART) / harms)
         rings = (gain <= -alarm) & (comparison.obstacle(MOST_ALARM_SKEWNESS) == Obstacle.NONE)
         is_monitored = np.isinf(own) | (rings & (gain > -harm))
         family = np.where(is_oec & (gain > 0), wins, harms)
@@ -98,7 +98,7 @@ class Boundaries:
             "harm_at": -np.minimum(harm, alarm),
             "futile_below": np.where(is_oec & np.isfinite(own), self._futility(day, wins), np.nan),
         }
-        table |= stark.tested(measured, self._frame, table["obstacle"], ALARM_BUDGET * _EXACT_PART)
+        table |= stark.tested(measured, self._frame, table["obstacle"], ALARM_BUDGET * EXACT_PART)
         return Tested(day, table | {"adjusted_p": np.minimum(table["p"] * family, 1)}, paths, family)
 
     def with_p_values(self, tested: Tested, treatment: int) -> Table:

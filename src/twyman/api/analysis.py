@@ -23,9 +23,10 @@ from twyman.api.inputs import locate, locate_each
 from twyman.api.report import Report
 from twyman.engines import open_engine
 from twyman.errors import InputError, suggest
-from twyman.scorecard import Correction, Goal, Scorecard, Verdict
+from twyman.scorecard import Correction, Goal, Scorecard
 from twyman.spec.load import Spec, from_mapping, load
 from twyman.spec.location import DateOrder, DecimalMark, Location
+from twyman.spec.population import Exclusion
 from twyman.spec.table import SummaryOptions, summary_options, table_options
 from twyman.spec.values import parse_moment
 
@@ -188,17 +189,13 @@ class _Run:
             original = _reported(spec, key, plan.replicates, archive)
         with self._job() as job:
             study = log_study.study(Logs(job, spec, key, frames), as_of)
-            if plan.exclude:
-                study = replace(study, unexcluded=lambda: self._unexcluded(spec, key, as_of, frames))
+            # A range that ends at the start, such as a warm-up, takes only history.
+            kept = tuple(each for each in plan.exclude if each.end and each.end == plan.start)
+            if kept != plan.exclude:
+                whole = _with_exclusions(spec, key, kept)
+                study = replace(study, unexcluded=lambda: self.logs(whole, key, as_of, frames).verdicts)
             card = self._judge(study, archive)
         return beside(card, original) if original else card
-
-    def _unexcluded(
-        self, spec: Spec, key: str, as_of: datetime | None, frames: Mapping[str, object]
-    ) -> Mapping[str, Verdict]:
-        plans = spec.project.experiments | {key: spec.project.experiments[key].model_copy(update={"exclude": ()})}
-        whole = replace(spec, project=spec.project.model_copy(update={"experiments": plans}))
-        return self.logs(whole, key, as_of, frames).verdicts
 
     def _judge(self, study: Study, archive: Archive | None) -> Scorecard:
         study = replace(study, is_randomised=self.randomised)
@@ -228,6 +225,11 @@ class _Run:
             self.files |= connection.files
             if self.keeps_sql:  # laying the queries out takes longer than running a small job
                 self.statements += connection.statements
+
+
+def _with_exclusions(spec: Spec, key: str, exclusions: tuple[Exclusion, ...]) -> Spec:
+    plans = spec.project.experiments | {key: spec.project.experiments[key].model_copy(update={"exclude": exclusions})}
+    return replace(spec, project=spec.project.model_copy(update={"experiments": plans}))
 
 
 def _reported(spec: Spec, key: str, original: str, archive: Archive | None) -> Past:

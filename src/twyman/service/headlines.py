@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from twyman.analysis.boundaries import _EXACT_PART, ALARM_BUDGET
+from twyman.analysis.boundaries import ALARM_BUDGET, EXACT_PART
 from twyman.analysis.reading import Reading
 from twyman.analysis.verdict import StarkAbort
 from twyman.lifecycle.cadence import SETTLING
@@ -69,7 +69,7 @@ def _troubles(card: Scorecard, plausible: Mapping[str, float]) -> Iterator[Troub
         (each.metric, each.variant): each.message for each in card.findings if each.check == "twyman" and each.is_raised
     }
     last = {(trail.metric, trail.variant): trail.points[-1] for trail in card.trails if trail.points}
-    level = ALARM_BUDGET * (1 - _EXACT_PART) / max(len(metrics) * len(card.verdicts), 1)
+    level = ALARM_BUDGET * (1 - EXACT_PART) / max(len(metrics) * len(card.verdicts), 1)
     for row in card.results:
         if row.segment or row.metric not in metrics or row.estimate is None:
             continue
