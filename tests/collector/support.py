@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from twyman.store.events import EventLog
@@ -49,7 +50,8 @@ def append(log, *events, environment="production", **options):
 
 def table(log, kind="events", environment="production", **options):
     with log.snapshot(environment, **options) as logs:
-        return pq.read_table(logs.paths[kind]) if kind in logs.paths else None
+        files = sorted(Path(logs.paths[kind]).iterdir()) if kind in logs.paths else []
+        return pa.concat_tables(map(pq.read_table, files), promote_options="default") if files else None
 
 
 def stored(log, kind="events", **options):

@@ -61,6 +61,15 @@ def test_a_report_filters_and_sums_properties_that_came_at_different_times(log):
     }
 
 
+def test_a_new_property_rewrites_no_file_and_is_empty_in_older_ones(log):
+    enrol(log)
+    compacted(log, {"amount": 10})
+    before = {*log.folder.glob("parquet/**/*.parquet")}
+    compacted(log, {"amount": 5, "plan": "pro"})
+    assert totals(log, {"pro": {"kind": "sum", "value": "amount", "where": "plan = 'pro'"}}) == {"pro": 5}
+    assert before < {*log.folder.glob("parquet/**/*.parquet")}
+
+
 def test_a_property_of_mixed_types_is_read_as_the_metric_needs(log):
     enrol(log)
     compacted(log, *[{"amount": "junk", "size": 42}] * 9, public=True)

@@ -132,8 +132,12 @@ def test_no_data_and_unseen_properties_are_explained(site):
         site.report()
     site.start(**keys)
     site.expose({"u": "a"}, experiment="another")
-    with pytest.raises(InputError, match="no exposure yet"):
-        site.report()
+    site.expose({"backdated": "green"}, seconds=-3600)
+    empty = site.report()
+    assert (empty["units"], empty["results"]) == ({"control": 0, "green": 0}, [])
+    assert empty["verdicts"]["green"]["verdict"] == "continue"
+    for format in ("text", "html"):
+        assert b"no exposure yet" in site.reports.report(KIM, "checkout", format=format)
     site.expose()
     assert "No event has been tracked yet" in site.report()["notes"][0]
     site.buy(UNITS[:200])
@@ -152,6 +156,13 @@ def test_links_drops_and_numbered_events_reach_the_analysis(site):
     statuses = {each["check"]: each["status"] for each in report["findings"]}
     assert total(report, "bought")["raw"]["control"] == 1
     assert "skipped" not in (statuses["identity"], statuses["telemetry_loss"])
+
+
+def test_testers_whom_a_browser_enrolled_are_left_out(site):
+    member = {"variants": {"a": 1, "b": 1}, "control": "a", "holdout": "checkout", "overrides": {"qa-2": "b"}}
+    site.start(overrides={"qa-1": "green"}, experiments__member=member)
+    site.expose(assignments(site.platform) | {"qa-1": "control", "qa-2": "green"})
+    assert units(site.report()) == len(UNITS)
 
 
 def test_an_accounts_events_are_found_by_their_property(site):
@@ -248,5 +259,4 @@ def test_reports_are_bounded_and_a_dead_process_is_a_clear_failure(real_site, mo
             process.kill()
         with pytest.raises(FailedError):
             first.result()
-    with pytest.raises(InputError, match="no exposure yet"):
-        limited.report(KIM, "checkout")
+    assert b"no exposure yet" in limited.report(KIM, "checkout")

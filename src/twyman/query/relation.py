@@ -10,6 +10,8 @@ from sqlglot import exp
 
 from twyman.errors import InputError, suggest
 
+SPARSE = b"twyman.sparse"  # in the metadata of a Parquet file, says that a column which it lacks is NULL
+
 
 class Holds(Enum):
     """What a column holds: its stored type or, in a text file, what most of its cells look like."""

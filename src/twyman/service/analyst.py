@@ -12,6 +12,7 @@ from twyman.errors import InputError
 from twyman.lifecycle.course import Incident
 from twyman.lifecycle.headline import Headline
 from twyman.lifecycle.looks import Ledger, Look, revised
+from twyman.scorecard import Decision, Verdict
 from twyman.service import aborted
 from twyman.service.documents import Document, copied
 from twyman.service.outside import AllowedFolders
@@ -61,6 +62,7 @@ class Task:
     plausible: Mapping[str, float] = field(default_factory=dict)  # by decision metric
     ledger: Ledger = field(default_factory=Ledger)
     cause: str | None = None  # what a change in a stored look would follow. None when this is not to be stored
+    if_unexposed: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def over_logs(inputs: Inputs, work: Work[Result], progress: Progress) -> Result:
 
 
 def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
-    """None when the run has no exposure, and so nothing to say."""
+    """None when there is no exposure, unless somebody asked for a run's report. That one is empty, and not stored."""
     from twyman.service import headlines
 
     _open(inputs)
@@ -86,6 +88,8 @@ def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
         card = _with_own_ends(_analysed(inputs, inputs.document, task, progress), inputs, task, progress)
     elif task.aborts:
         card = _empty(inputs.document, task.key)
+    elif task.format and task.version:
+        card, task = _unexposed(inputs.document, task), replace(task, cause=None)
     else:
         return None
     card = aborted.with_aborts(card, task.aborts, reveal=task.reveal)
@@ -179,6 +183,19 @@ def _empty(document: Document, key: str) -> "Report":
     return Report(key, control, {control: 0}, {}, (), (), (), notes=(note,))
 
 
+def _unexposed(document: Document, task: Task) -> "Report":
+    from twyman.api.report import Report
+
+    plan = document["experiments"][task.key]
+    decision: Decision = "inconclusive" if plan.get("end") else "continue"
+    is_judged = plan.get("oec") or plan.get("rollout")
+    control, verdict = str(plan["control"]), Verdict(decision if is_judged else "undecided", task.if_unexposed)
+    treatments = [name for name in plan["variants"] if name != control]
+    return Report(
+        task.key, control, dict.fromkeys([control, *treatments], 0), dict.fromkeys(treatments, verdict), (), (), ()
+    )
+
+
 def _has_exposures(inputs: Inputs, task: Task) -> bool:
     import pyarrow.compute as pc
     import pyarrow.dataset as ds
@@ -188,4 +205,5 @@ def _has_exposures(inputs: Inputs, task: Task) -> bool:
         own &= ~pc.coalesce(ds.field("warm_up"), False)
     if task.version:
         own &= ds.field("version").is_null() | (ds.field("version") == task.version)
+        own &= ds.field("timestamp") >= datetime.fromisoformat(inputs.document["experiments"][task.key]["start"])
     return "exposures" in inputs.logs and len(ds.dataset(inputs.logs["exposures"]).head(1, ["version"], own)) > 0

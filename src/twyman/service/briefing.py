@@ -147,5 +147,6 @@ def _unexposed(key: str, run: Run | None) -> str:
         )
     return (
         f"Run {run.served.version} of {key} has no exposure{' yet' if run.is_running else ''}. One is logged when the "
-        "application assigns an enrolled unit with a key of this environment; `twyman explain UNIT` says who is."
+        "application assigns an enrolled unit with a key of this environment; `twyman explain UNIT` says who is. "
+        "Those dated before its start do not count."
     )

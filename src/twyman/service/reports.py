@@ -53,9 +53,10 @@ class Reports:
             if reveal:
                 with self._platform.change(actor, reason) as change:
                     change.record("reveal", f"experiments.{key}", run=brief.task.version)
-            if (found := self.compute(replace(brief, task=replace(brief.task, format=format)))) is None:
+            task = replace(brief.task, format=format, if_unexposed=brief.if_unexposed)
+            if (found := self.compute(replace(brief, task=task))) is None:
                 raise InputError(brief.if_unexposed)
-            if brief.task.cause:
+            if found.packed:
                 keeping.succeed(self._platform, brief.attempt, found)
             return found.rendered
 

@@ -12,6 +12,7 @@ from twyman.service import documents, frozen
 from twyman.service.as_run import as_run, with_gaps
 from twyman.service.documents import FILE, Document, without
 from twyman.service.workspace import Workspace
+from twyman.spec.serving_rules import testers_of
 from twyman.spec.values import Timezone
 from twyman.store.events.rows import TOLERATED_SKEW
 from twyman.store.runs import Run
@@ -36,6 +37,8 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
         name: without(body, "overrides", "holdout") for name, body in document["experiments"].items()
     }
     document.pop("flags", None)
+    if testers := testers_of(workspace.project.experiments, key):  # a browser enrols them, and only their ids matter
+        document["experiments"][key]["overrides"] = dict.fromkeys(testers, plan["control"])
 
     exposures, log = document.get("exposures", {}), outside_exposures(workspace, key)
     runs = {name: runs[name] for name in document["experiments"] if name in runs}

@@ -11,7 +11,7 @@ from twyman.engines.inputs.files import File, partition_value, path_list
 from twyman.engines.inputs.parts import Part
 from twyman.engines.inputs.stored import FOLDER_NAME, Stored, StoredPart, flattened
 from twyman.engines.trees import call, cast, column, select, select_all
-from twyman.query.relation import plain_name
+from twyman.query.relation import SPARSE, plain_name
 from twyman.spec.location import Location
 
 _SCHEMA = ("column_id", "name", "type", "num_children", "converted_type", "scale", "precision", "logical_type")
@@ -28,7 +28,13 @@ def parts(database: Database, location: Location, files: Sequence[File]) -> Iter
             columns = _with_int96_in_utc(database, alike[0], columns)
         columns += _partition_columns(alike, {plain_name(stored.name) for stored in columns})
         position = column("file_index"), column("file_row_number")
-        yield StoredPart(database, location, [file.label for file in alike], _scan(alike), columns, position)
+        labels, sparse = [file.label for file in alike], len(alike) < len(files) and _is_sparse(database, alike[0])
+        yield StoredPart(database, location, labels, _scan(alike), columns, position, sparse)
+
+
+def _is_sparse(database: Database, file: File) -> bool:
+    keys = select({"key": column("key")}, call("parquet_kv_metadata", path_list([file.path])))
+    return any(key == SPARSE for (key,) in database.rows(keys))
 
 
 def _scan(files: Sequence[File]) -> exp.Expr:

@@ -67,7 +67,7 @@ class StoredPart:
     source: exp.Expr
     columns: Sequence[Stored]
     position: tuple[exp.Expr, exp.Expr]  # of a row: its file and its number, both from 0
-    sparse = False
+    sparse: bool = False
 
     @property
     def label(self) -> str:

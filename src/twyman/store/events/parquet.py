@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from twyman.query.relation import SPARSE
 from twyman.store.events.catalog import Catalog, File, Shelf
 
 _GROUP_CELLS = 2**22  # an empty cell takes memory too
@@ -18,6 +19,7 @@ def write(catalog: Catalog, shelf: Shelf, schema: pa.Schema, tables: Iterable[pa
     most_rows = _GROUP_CELLS // len(schema)
     repetitive = [name for name in schema.names if name not in ("event_id", "timestamp", "original_timestamp")]
     with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=repetitive) as writer:
+        writer.add_key_value_metadata({SPARSE: b"true"})
         for group in _row_groups(tables, most_rows):
             writer.write_table(group, most_rows)
             rows += len(group)

@@ -53,16 +53,19 @@ def sweep(folder: Path) -> None:
 
 
 def outdated(catalog: Catalog, selection: Selection) -> list[File]:
-    """The files that lack today's columns. An analysis needs the columns that it reads in every file."""
+    """The files that have a column of another type than today's, or lack one that the analysis names."""
     found = []
     for kind in rows.BAGS:
         columns = catalog.columns(selection.environment, kind)
         before = repr(columns)
-        columns.require(selection.uses.get(kind, {}))
+        named = columns.require(selection.uses.get(kind, {}))
         if repr(columns) != before:
             catalog.commit(columns={(selection.environment, kind): columns})
         schema = columns.schema
-        found += [f for f in selection.files(catalog, kind) if pq.read_schema(catalog.folder / f.path) != schema]
+        for file in selection.files(catalog, kind):
+            own = pq.read_schema(catalog.folder / file.path)
+            if not {*named} <= {*own.names} or any(field.type != schema.field(field.name).type for field in own):
+                found.append(file)
     return found
 
 
