@@ -32,7 +32,7 @@ KINDS = {
     "quantile": ({"value": "ms", "q": "0.95"}, {"value": "ms", "q": 0.95}),
     "distinct": ({"value": "page"}, {"value": "page"}),
     "funnel": (
-        {"steps.event": ["view", "purchase"], "steps.name": ["", "paid"]},
+        {"steps.event": ["view", "purchase"], "steps.name": ["", "paid"], "event": "left over"},
         {"steps": {"view": "event = 'view'", "paid": BOUGHT}},
     ),
     "visits": ({"gap": "1h"}, {"gap": "1h"}),
@@ -170,7 +170,7 @@ def test_a_preview_gives_the_figures_of_the_events_and_saves_nothing(site, exper
     page = resend(experimenter, blank, typed, event="purchase", intent="preview")
     text = words(fragment(experimenter, page, "preview"))
     assert "5 days on all 600 users" in text and "Value 3.750" in text and "Detectable lift" in text
-    assert 10 < float(re.search(r"Users with any ([\d.]+)%", text)[1]) < 15
+    assert 10 < float(re.search(r"Have any ([\d.]+)%", text)[1]) < 15
     assert (
         "view 600 purchase 150" in words(seen := fragment(experimenter, page, "seen"))
         and '<option value="pro">' in seen.text

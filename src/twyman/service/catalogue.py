@@ -46,7 +46,7 @@ def listing(workspace: Workspace) -> dict[str, Listed]:
 
 
 def may_change(person: Person, metric: Metric) -> bool:
-    return permissions.may_change(person, Conduct(owners=metric.owners))
+    return permissions.may_change(person, Conduct.model_validate({"owners": metric.owners}))
 
 
 def require_owner(person: Person, workspace: Workspace, name: str) -> None:

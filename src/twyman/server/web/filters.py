@@ -13,7 +13,8 @@ from twyman.service.mistakes import FieldError
 from twyman_sdk.conditions import as_number
 
 _EVENT = "event"
-_BOUNDS: dict[str, type[exp.Binary]] = {"above": exp.GT, "at_least": exp.GTE, "below": exp.LT, "at_most": exp.LTE}
+_MOST_DIGITS = 15
+_BOUNDS: dict[str, type[exp.Expr]] = {"above": exp.GT, "at_least": exp.GTE, "below": exp.LT, "at_most": exp.LTE}
 _NAMES_OF_BOUNDS = {kind: name for name, kind in _BOUNDS.items()}
 _SEARCHES: dict[str, type[exp.Expr]] = {"contains": exp.Contains, "starts_with": exp.StartsWith}
 _NAMES_OF_SEARCHES = {kind: name for name, kind in _SEARCHES.items()}
@@ -27,7 +28,7 @@ class Filter:
     tests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # in the shape of a targeting
 
     @classmethod
-    def of(cls, text: str | None, *, with_tests: bool = False) -> "Filter":
+    def of(cls, text: str | None, *, with_tests: bool = False, with_event: bool = True) -> "Filter":
         try:
             tree = parse(text).unnest() if text else None
         except InputError:
@@ -36,7 +37,7 @@ class Filter:
         tests: dict[str, dict[str, Any]] = {}
         for node in tree.flatten() if isinstance(tree, exp.And) else [tree] if tree else []:
             match _test_in(node):
-                case (name, "in", [value]) if name == _EVENT and not event:
+                case (name, "in", [value]) if with_event and name == _EVENT and not event:
                     event = value
                 case (name, operator, operand) if with_tests and operator not in tests.get(name, {}):
                     tests.setdefault(name, {})[operator] = operand
@@ -89,8 +90,9 @@ def _test_in(node: exp.Expr) -> tuple[str, str, Any] | None:
     if not isinstance(column := node.args.get("this"), exp.Column) or column.table:
         return None
     operands = node.expressions if isinstance(node, exp.In) else [node.args.get("expression")]
-    if type(node) in _NAMES_OF_BOUNDS and as_number(number := operands[0].sql()) is not None:
-        return (column.name, _NAMES_OF_BOUNDS[type(node)], number) if "e" not in repr(float(number)) else None
+    if type(node) in _NAMES_OF_BOUNDS and as_number(number := node.expression.sql()) is not None:
+        is_kept = as_number(repr(float(number))) is not None and len(number) <= _MOST_DIGITS  # as the row shows it
+        return (column.name, _NAMES_OF_BOUNDS[type(node)], number) if is_kept else None
     texts = [each.name for each in operands if each is not None and each.is_string]
     if not texts or len(texts) < len(operands) or not all(each and each == each.strip() for each in texts):
         return None

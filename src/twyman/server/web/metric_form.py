@@ -56,7 +56,8 @@ def rows(form: Form, name: str, *parts: str) -> list[tuple[str, ...]]:
 
 
 def fields(body: Document) -> dict[str, Any]:
-    where, following = Filter.of(body.get("where"), with_tests=True), _following(body)
+    where = Filter.of(body.get("where"), with_tests=True, with_event=body["kind"] != "funnel")
+    following = _following(body)
     after = Filter.of(body.get(following))
     steps = {name: Filter.of(text) for name, text in body.get("steps", {}).items()}
     owners = body.get("owners") or ()
@@ -101,13 +102,14 @@ def body(form: Form, before: Document) -> Document:
     if is_edited("record"):
         edits["record"] = _record(form["record"]) if kind in ("count", "sum") else None
     has_other_tests = conditions.rows_in(form, "tests") != conditions.rows_in(shown, "tests")
-    if "where" in keys and (is_edited("event", "where") or has_other_tests):
+    event = "" if kind == "funnel" else form["event"]  # its steps name the events
+    if "where" in keys and (event != shown["event"] or is_edited("where") or has_other_tests):
         tests = conditions.from_form(form, {}, "tests")
         Filter(tests=tests).text("tests")  # so that a mistake in a row marks the rows
-        edits["where"] = Filter(form["event"], form["where"], tests).text("where")
-    if "steps" in keys and is_edited("steps", "kind"):
+        edits["where"] = Filter(event, form["where"], tests).text("where")
+    if "steps" in keys and (is_edited("steps") or "steps" not in before):
         edits["steps"] = _steps(form)
-    if "weights" in keys and is_edited("weights", "kind"):
+    if "weights" in keys and is_edited("weights"):
         pairs = [(name, typed(weight or "1")) for name, weight in rows(form, "weights", "metric", "weight") if name]
         edits["weights"] = _distinct(pairs, "weights")
     if "followed_by" in keys and (is_edited("following", "after", "followed_by", "kind") or not before):

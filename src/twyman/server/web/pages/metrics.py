@@ -42,8 +42,15 @@ def show_all(visit: Visit) -> Response:
     view = visit.query("view") if visit.query("view") in views else ""
     found = [each for each in views[view] if all(word in _searched(visit, each) for word in words)]
     paging = visit.paging(len(found))
-    context = {"views": views, "view": view, "tested": tested, "kinds": metric_form.KINDS}
-    return visit.render("metrics.html", rows=paging.of(found), paging=paging, **context)
+    return visit.render(
+        "metrics.html",
+        rows=paging.of(found),
+        paging=paging,
+        views=views,
+        view=view,
+        tested=tested,
+        kinds=metric_form.KINDS,
+    )
 
 
 @pages.get("/{environment}/metrics/{name:path}", role="viewer")
@@ -129,7 +136,9 @@ def _form_page(visit: Visit, name: str | None, form: Form, job: Job | None = Non
         theirs = [line for each in reversed(history) if each.revision > (form.revision or 0) for line in each.lines]
     elif name and form is visit.form:  # after a preview or any other mistake, it still rests on what it first saw
         revision = form.revision
-    shown_at = {"not_followed_by": "followed_by"} | ({} if form["where"] else {"where": "event"})
+    shown_at = {"not_followed_by": "followed_by"}
+    if not form["where"]:
+        shown_at["where"] = "tests" if form["kind"] == "funnel" else "event"
     form.errors = {shown_at.get(key, key): _for_a_form(text, listed) for key, text in form.errors.items()}
     others = {key: each.metric for key, each in everything.items() if key != name}
     return visit.render(
@@ -150,7 +159,9 @@ def _form_page(visit: Visit, name: str | None, form: Form, job: Job | None = Non
 
 
 def _for_a_form(message: str, listed: Listed | None) -> str:
-    """The cure for a frozen key is otherwise given in commands."""
+    """These two otherwise speak of commands and of a file's keys."""
+    if message.startswith("This key is missing."):
+        return "This kind of metric needs this."
     if listed and listed.frozen_by and "so it is frozen" in message:
         return (
             f"This is frozen while it decides {wording.listed(listed.frozen_by, most=3)}. "
