@@ -9,6 +9,7 @@ from functools import partial
 
 import msgspec
 
+from twyman.lifecycle.cadence import SETTLING
 from twyman.service import apply, decisions, environments, experiments, launch, people
 from twyman.service.environments import FIRST
 from twyman.service.installation import Installation
@@ -21,7 +22,7 @@ from twyman.store.events.wire import sort_events
 
 _STEPS_A_DAY = 6
 _STEP = timedelta(days=1) / _STEPS_A_DAY
-_DECIDED_AFTER = 14 * _STEPS_A_DAY + 1  # steps: just after the second official look
+_DECIDED_AFTER = 14 * _STEPS_A_DAY  # steps
 
 
 class EarlierClock:
@@ -44,10 +45,11 @@ def live_through(here: Installation, clock: EarlierClock, shoppers: Shoppers, pr
             launch.start(here.platform, _define(here, key), key)
         if ending := [key for key, start in starts.items() if STORIES[key].ending and step == start + _DECIDED_AFTER]:
             progress("Analysing the experiments that have finished")
+            clock.stands_at = clock() + 2 * SETTLING  # until the official look is due
             _catch_up(here)
             for key in ending:
                 _decide(here, key, STORIES[key])
-        _trade(here, sdk, shoppers, clock(), list(starts))
+        _trade(here, sdk, shoppers, first + step * _STEP, list(starts))
         clock.stands_at = first + (step + 1) * _STEP
         events, sdk.events = sdk.events, []
         asyncio.run(here.log.append(FIRST, sort_events(map(msgspec.json.encode, events))))
