@@ -34,6 +34,13 @@ class _Rest:
     is_official: bool
 
 
+@dataclass(frozen=True, slots=True)
+class AlarmedTrail(Trail):
+    """One whose metric has set off the harm alarm since the verdict was frozen, which no estimate shows."""
+
+    harm: str  # in words
+
+
 class Sequential:
     def __init__(self, study: Study, schedule: Schedule) -> None:
         self._study = study
@@ -76,6 +83,7 @@ class Sequential:
     def judge(self, final: Measured, report: Reporter) -> Judgement:
         rests, seen = self._walk(final, report) if self._frame.metrics else ({}, [])
         current = self._current = self._current_rows(final)
+        since = self._since_frozen(final, rests)
         rested: dict[tuple[str, str], Result] = {}
         trails: list[Trail] = []
         cases, outcomes = {}, {}
@@ -86,7 +94,8 @@ class Sequential:
                 table |= outlook(table, self._frame, self._study.priors, self._share_of_plan(rest.tested.day))
                 latest, case = case, self._case(arm, table, rest.tested.day)
                 rested |= {(row.metric, arm): row for row in case.totals.values()}
-                trails += self._trails(column, [each for each in seen if each.day <= self._last_day(rest)])
+                looks = [each for each in seen if each.day <= self._last_day(rest)]
+                trails += self._trails(column, looks, since.get(arm, {}))
                 outcomes[arm] = self._outcome(arm, case, latest, rest)
                 case = replace(case, reversed_metrics=outcomes[arm].reversed_metrics)
             cases[arm] = replace(case, waiting=self._waiting(column, rest), barred=self._barred(rest))
@@ -120,6 +129,19 @@ class Sequential:
                     rests[arm] = rest
         return rests, seen
 
+    def _since_frozen(self, final: Measured, rests: Mapping[str, _Rest]) -> dict[str, dict[str, str]]:
+        """The harm alarm goes on after a verdict, since the treatment may. In words, by treatment and metric."""
+        day = self._schedule.day
+        if not (frozen := [arm for arm, rest in rests.items() if self._last_day(rest) < day]):
+            return {}
+        table = self._boundaries.test(gather([final], self._frame.names, totals_only=True), day, official=False).table
+        cases = {arm: self._case(arm, table, day) for arm in frozen}
+        return {
+            arm: {each.metric.name: each.change() for each in case.readings(*DECISION_ROLES) if each.is_harmed}
+            | dict(case.stark)
+            for arm, case in cases.items()
+        }
+
     def _supersedes(self, new: _Rest, old: _Rest) -> bool:
         if new.verdict in _FROZEN or not old.is_official:
             return True
@@ -151,10 +173,11 @@ class Sequential:
     def _last_day(self, rest: _Rest) -> float:
         return rest.tested.day if rest.verdict in _FROZEN else self._schedule.day
 
-    def _trails(self, column: int, seen: list[Tested]) -> Iterator[Trail]:
+    def _trails(self, column: int, seen: list[Tested], harms: Mapping[str, str]) -> Iterator[Trail]:
+        arm = self._frame.treatments[column]
         for place, name in enumerate(self._frame.names):
-            points = (_point(each, (place, column, 0)) for each in seen)
-            yield Trail(name, self._frame.treatments[column], tuple(filter(None, points)))
+            points = tuple(filter(None, (_point(each, (place, column, 0)) for each in seen)))
+            yield AlarmedTrail(name, arm, points, harms[name]) if name in harms else Trail(name, arm, points)
 
     def _outcome(self, arm: str, case: Case, latest: Case, rest: _Rest) -> Outcome:
         if rest.verdict not in _FROZEN:

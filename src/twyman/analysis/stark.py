@@ -16,7 +16,7 @@ def tested(measured: Measured, frame: Frame, obstacle: Array, level: float) -> T
     """`level` is one-sided, and shared by all decision metrics and treatments."""
     family = frame.where(lambda metric: metric.role in DECISION_ROLES)[..., 0]
     evidence, control, treatment = np.zeros((3, *frame.shape))
-    for place in np.flatnonzero((family & (obstacle[..., 0] > 0)).any(1)):
+    for place in np.flatnonzero((family & (obstacle[..., 0] > 0)).any(1)).tolist():
         if found := _evidence(measured, place, frame.metrics[place]):
             evidence[place, :, 0], control[place, :, 0], treatment[place, :, 0] = found
     p = np.where(obstacle > 0, exact.p_value(evidence) * family.sum(), 1)
@@ -26,7 +26,7 @@ def tested(measured: Measured, frame: Frame, obstacle: Array, level: float) -> T
 def harms(table: Table, frame: Frame, variant: str) -> dict[str, str]:
     """In words, by metric."""
     column, found = list(frame.treatments).index(variant), {}
-    for place in np.flatnonzero(np.isfinite(table["stark_p"][:, column, 0])):
+    for place in np.flatnonzero(np.isfinite(table["stark_p"][:, column, 0])).tolist():
         row = {name: values[place, column, 0] for name, values in table.items()}
         control, treatment = (
             f"{row[f'{arm}_affected']:,.0f} of {counted(int(row[f'{arm}_units']), 'unit')}"

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -28,7 +29,7 @@ from twyman.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (analyze, plan, srm, aa, history, init, demo, simulate, schema, config):
     app.command()(command)
-for server_command in (
+_ON_A_SERVER: tuple[Callable[..., None], ...] = (
     serve,
     apply,
     *launch.COMMANDS,
@@ -38,7 +39,8 @@ for server_command in (
     explain,
     audit,
     *health.COMMANDS,
-):
+)
+for server_command in _ON_A_SERVER:
     app.command()(server_command)
 app.command("list")(list_all)
 app.add_typer(keys, name="keys")

@@ -37,7 +37,7 @@ def newest(
     return (Entry(*row) for row in connection.execute(_matching(environment, words).limit(limit).offset(skip)))
 
 
-def _matching(environment: str | None, words: str) -> Select[Any]:
+def _matching(environment: str | None, words: str) -> Select[*tuple[Any, ...]]:
     table = audit if environment else people_audit
     rows = select(*(table.c[each.name] for each in fields(Entry))).order_by(table.c.id.desc())
     for word in words.split()[:_MOST_WORDS]:

@@ -11,7 +11,7 @@ from twyman.analysis.timeline import instant
 from twyman.query import sql
 from twyman.query.relation import As, Column, Field, Holds, Relation
 from twyman.spec.load import Spec
-from twyman.spec.logs import Log
+from twyman.spec.logs import Stored
 from twyman.wording import listed
 
 
@@ -45,7 +45,7 @@ class Visitors(Logs):
     def exposure_fields(self) -> dict[str, Field]:
         return {"id": Field("id", self.ids), "t": Field("t", As.INSTANT), "variant": Field("variant", As.TEXT)}
 
-    def attach(self, path: tuple[str, ...], log: Log) -> Relation:
+    def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
         if path != ("exposures",):
             return self._sources[path[-1]]
         sources = []
@@ -57,4 +57,4 @@ class Visitors(Logs):
         holds = Holds.INTEGER if all(unit.holds is Holds.INTEGER for _, unit, _ in sources) else Holds.TEXT
         start = instant(self.plan.start, self.spec.project.timezone) if self.plan.start else None
         label = listed(each.label for each in self._sources.values())
-        return _Visits(label, [Column(log.unit, holds)], sources, self.plan.control, start)
+        return _Visits(label, [Column(self.spec.project.exposures.unit, holds)], sources, self.plan.control, start)

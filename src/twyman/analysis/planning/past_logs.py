@@ -13,7 +13,7 @@ from twyman.errors import InputError, suggest
 from twyman.query import pretend
 from twyman.query.relation import As, Column, Field, Relation
 from twyman.spec.load import Spec
-from twyman.spec.logs import Log
+from twyman.spec.logs import Stored
 
 WEEK = 7
 
@@ -60,7 +60,7 @@ class PastLogs(Logs):
         log = self.attach(path, source)
         return log, self.column(log, path, "unit", source.unit), self.column(log, path, "time", source.time)
 
-    def attach(self, path: tuple[str, ...], log: Log) -> Relation:
+    def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
         if path not in self._attached:
             self._attached[path] = super().attach(path, log)
         return self._attached[path]
