@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from numpy.random import Generator
 
-from calibration.scenarios import findings_of_each, is_plan_fact, rate, seeds
+from calibration.scenarios import findings_of_each, rate, seeds
 from calibration.tables import Row, Table, Target
+from twyman.checks import is_plan_fact
 from twyman.scorecard import Finding
 from twyman.simulate import FAULTS, Scenario
 from twyman.wording import counted

@@ -6,9 +6,9 @@ from typing import Any
 
 from numpy.random import Generator
 
-from calibration.scenarios import findings_of_each, is_plan_fact, rate, seeds
+from calibration.scenarios import findings_of_each, rate, seeds
 from calibration.tables import Row, Table, Target
-from twyman.checks import CHECKS
+from twyman.checks import CHECKS, is_plan_fact
 from twyman.scorecard import Finding
 from twyman.simulate import Scenario
 

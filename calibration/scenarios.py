@@ -16,8 +16,6 @@ from calibration.tables import Figure
 from twyman.scorecard import Finding
 from twyman.simulate import Scenario, write
 
-_PLAN_FACTS = ("borderline", "early_stop", "underpowered")
-
 
 @dataclass(frozen=True)
 class Rate(Figure):
@@ -29,11 +27,6 @@ class Rate(Figure):
 
 def rate(flags: Sequence[bool], style: str = ".0%") -> Rate:
     return Rate(sum(flags) / len(flags), 0, style)
-
-
-def is_plan_fact(finding: Finding) -> bool:
-    """True of the plan, and so never a false alarm. `weekday` has no p-value when it reports a short run."""
-    return finding.check in _PLAN_FACTS or (finding.check == "weekday" and finding.p_value is None)
 
 
 def seeds(rng: Generator, count: int) -> list[int]:

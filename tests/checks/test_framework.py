@@ -90,3 +90,11 @@ def test_checks_have_power_in_the_first_minutes_of_a_long_plan():
     plan = {"duration": "14d", "end": None, "oec": ["views"], "quality": ["orders"]}
     report = analyze(rows, shopping(rows, 0.3), as_of=at(hours=0.06), **plan)
     assert finding(report, "data_quality").status == "warn"
+
+
+def test_a_cause_leads_unless_it_may_be_chance(planted):
+    planted("underpowered")
+    planted("novelty", p_value=1e-9)
+    for p, order in [(1e-6, ["telemetry_loss", "novelty"]), (0.002, ["novelty", "telemetry_loss"])]:
+        planted("telemetry_loss", p_value=p)
+        assert [each.check for each in win().findings if each.is_raised] == [*order, "underpowered"]

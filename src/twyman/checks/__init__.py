@@ -79,6 +79,15 @@ CHECKS: dict[str, Check] = {
 }
 
 
+_PLAN_FACTS = ("underpowered", "borderline", "early_stop")
+_BEYOND_DOUBT = 1e-4
+
+
+def is_plan_fact(finding: Finding) -> bool:
+    """It is about how the test was sized or stopped, and no sign that the data are at fault."""
+    return finding.check in _PLAN_FACTS or (finding.check == "weekday" and finding.p_value is None)
+
+
 def is_gated(evidence: Evidence) -> bool:
     return any(each.status == "block" for check in CHECKS.values() if check.gate for each in _findings(check, evidence))
 
@@ -105,7 +114,16 @@ def concealed(findings: Sequence[Finding], hidden: Collection[str]) -> tuple[Fin
 
 def _ordered(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     names = list(CHECKS)
-    return tuple(sorted(findings, key=lambda f: (not f.is_raised, f.status == "skipped", names.index(f.check))))
+    return tuple(sorted(findings, key=lambda each: (_tier(each), names.index(each.check))))
+
+
+def _tier(finding: Finding) -> int:
+    """A warning that may be chance must not stand before one that is beyond doubt."""
+    if not finding.is_raised:
+        return 4 if finding.status == "skipped" else 3
+    if is_plan_fact(finding):
+        return 2
+    return int(finding.status == "warn" and (finding.p_value or 0) > _BEYOND_DOUBT)
 
 
 def _findings(check: Check, evidence: Evidence) -> list[Finding]:
