@@ -21,8 +21,9 @@ def verdicts(report):
 
 def test_a_step_due_at_noon_stays_aborted_after_an_abort_at_11_59(shop):
     shop.start(ramp=RAMP)
-    shop.clock.advance(hours=2, minutes=59)
+    shop.clock.advance(hours=2, minutes=58)
     shop.visit(800, green=HARM)
+    shop.clock.advance(minutes=1)
     shop.installation.watch.catch_up()
     workspace, autopilot = shop.platform.workspace(HERE), shop.scheduler.autopilot
     seen = autopilot.evidence(workspace, workspace.runs[KEY], Standing())
@@ -42,7 +43,7 @@ def test_an_edit_from_before_an_abort_is_a_conflict_and_the_abort_stands(shop):
     shop.start()
     seen = shop.status().revision
     shop.visit(800, green=HARM)
-    shop.tick(seconds=5)
+    shop.tick(seconds=10)
     with pytest.raises(ConflictError):
         apply.apply(shop.platform, KIM, spec(description="Greener"), revision=seen)
     shop.apply(description="Greener")
@@ -50,7 +51,7 @@ def test_an_edit_from_before_an_abort_is_a_conflict_and_the_abort_stands(shop):
     with pytest.raises(ConflictError, match="aborted for harm to failed"):
         experiments.ship(shop.platform, KIM, KEY, override=True)
     launch.restart(shop.platform, KIM, KEY)
-    shop.tick(seconds=5)
+    shop.tick(seconds=10)
     assert (shop.status().state, shop.status().aborts) == ("running", [])
 
 
@@ -80,7 +81,7 @@ def test_a_report_agrees_with_an_abort_in_the_warm_up(shop, others):
     ramp = [{"targeting": {"staff": True}, "hold": "1m"}, {"share": "100%"}]
     shop.start(ramp=ramp, variants={"control": 1, "green": 1} | others)
     shop.visit(900, attributes={"staff": True}, green=HARM)
-    shop.tick(seconds=5)
+    shop.tick(seconds=10)
     if others:
         shop.tick(minutes=1)
         shop.visit(600)
@@ -110,3 +111,25 @@ def test_a_loss_at_an_official_look_only_alerts(shop):
     shop.week(400, green={"purchase": 0.15})
     assert (shop.status().state, shop.verdicts(), shop.kinds()) == ("running", {"green": "abort"}, ["loss"])
     assert {each.day for each in scorecards.looks(shop.platform, HERE, KEY).looks} == {7}
+
+
+@pytest.mark.parametrize(("tolerance", "state"), [(None, "aborted"), ("200%", "running")])
+def test_harm_after_a_win_aborts_though_the_watch_cannot_follow_it(shop, tolerance, state):
+    def load(times, **least):
+        for name, units in shop.enrolled.items():
+            loads = [{"unit": unit, "value": least[name] + n % 97} for n, unit in enumerate(units)]
+            shop.send([{"type": "track", "event": "load"} | each for each in loads * times])
+
+    slow = {"slow": {"kind": "quantile", "value": "value", "q": 0.5, "where": "event = 'load'", "goal": "decrease"}}
+    shop.start(metrics=slow, guardrails={"slow": tolerance})
+    shop.clock.advance(hours=1)
+    shop.visit(3000, green={"purchase": 0.3})
+    load(1, control=100, green=100)
+    shop.week(20)
+    assert (shop.status().state, shop.verdicts()) == ("running", {"green": "ship"})
+    load(2, control=100, green=150)
+    shop.tick(hours=2)
+    assert shop.status().state == state
+    if state == "aborted":
+        assert "since its verdict, slow rose" in shop.status().aborts[0].evidence
+        assert shop.verdicts() == verdicts(shop.report()) == {"green": "abort"}

@@ -99,7 +99,7 @@ def test_a_hold_lasts_until_a_person_resumes_and_does_not_come_back(shop):
     shop.start(ramp=RAMP, responses={"harm": "hold"})
     shop.clock.advance(minutes=15)
     shop.visit(1500, green={"error": 0.2})
-    shop.tick(seconds=5)
+    shop.tick(seconds=10)
     shop.tick(seconds=5)
     found = shop.status()
     assert (found.state, found.share, [each.metric for each in found.holds]) == ("running", 0.1, ["failed"])

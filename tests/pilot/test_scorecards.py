@@ -97,7 +97,7 @@ def test_the_watch_follows_a_corrected_guardrail_and_a_broken_correction_is_refu
     correction.correct(shop.platform, KIM, "failed", spec(right), reason="The event was renamed")
     shop.tick(seconds=5)
     shop.visit(800, control={"crash": 0.02}, green={"crash": 0.3})
-    shop.tick(seconds=5)
+    shop.tick(seconds=10)
     assert shop.status().state == "aborted"
 
 

@@ -41,27 +41,27 @@ def test_stark_harm_needs_no_large_sample(site, variants, count, rates):
     names = ["had_error", "errors", "error_mean", "error_rate"]
     site.start(variants=variants, guardrails=names)
     site.visit(count, **rates)
-    assert site.harmed(seconds=1) == {("new", name) for name in names}
+    assert site.harmed(seconds=10) == {("new", name) for name in names}
 
 
 def test_harm_within_the_tolerance_does_not_count(site):
     site.start(guardrails={"errors": "150%", "had_error": "20%"})
     site.visit(6000, control=0.1, new=0.2)
-    assert site.harmed(seconds=1) == {("new", "had_error")}
+    assert site.harmed(seconds=10) == {("new", "had_error")}
 
 
 def test_one_unit_in_a_crash_loop_is_no_incident(site):
     site.start(guardrails=FORMS)
     unit = next(unit for unit, arm in site.visit(1000).items() if arm == "new")
     site.send([site.request(unit, True) for _ in range(2000)])
-    assert not site.harmed(seconds=1)
+    assert not site.harmed(seconds=10)
 
 
 def test_more_requests_at_the_same_error_rate_are_no_harm(site):
     site.start(variants={"control": 98, "new": 2}, guardrails=["error_rate", "error_mean"])
     busy = {unit: arm for unit, arm in site.visit(4000).items() if arm == "new"}
     site.send([event for _ in range(30) for event in site.requests(busy)])
-    assert not site.harmed(seconds=1)
+    assert not site.harmed(seconds=10)
 
 
 def test_a_bad_deploy_on_day_ten_is_caught_among_old_units(site):
@@ -83,7 +83,7 @@ def test_a_later_dip_must_be_deeper_for_an_oec_than_for_a_guardrail(site):
     site.send(
         site.requests({unit: arm for unit, arm in units.items() if arm == "control" or site.random.random() > 0.3})
     )
-    assert site.harmed(seconds=1) == {("new", "succeeded")}
+    assert site.harmed(seconds=10) == {("new", "succeeded")}
 
 
 def test_a_jump_of_the_clock_loses_no_window(site):
@@ -98,14 +98,14 @@ def test_events_may_arrive_before_their_exposure_but_not_happen_before_it(site):
     site.send(site.requests(early, new=0.5))
     site.look(seconds=1)
     site.send(site.exposures(early))
-    assert not site.harmed(seconds=1)
+    assert not site.harmed(seconds=10)
 
     units = site.newcomers(1000)
     exposures = site.exposures(units)
     site.send(site.requests(units, new=0.3))
     assert not site.harmed(minutes=7)
     site.send(exposures)
-    assert site.harmed(seconds=1) == {("new", "errors")}
+    assert site.harmed(seconds=10) == {("new", "errors")}
 
 
 @pytest.mark.parametrize("order", ["xle", "xel", "lex", "elx"])
@@ -120,7 +120,7 @@ def test_events_under_a_linked_id_count_once_in_any_order(site, order):
     }
     for part in order:
         site.send(parts[part])
-        vitals = site.look(seconds=1)
+        vitals = site.look(seconds=10)
     assert "errors is 1.000 in new (50 of 50 units affected) against 0 in control" in vitals.harms[0].evidence
 
 
@@ -139,7 +139,7 @@ def test_another_kind_of_unit_is_read_from_its_property(site):
     for event in events:
         event["properties"]["Account ID"], event["unit"] = event["unit"], "somebody"
     site.send(site.exposures(units) + events)
-    assert site.harmed(seconds=1) == {("new", "errors")}
+    assert site.harmed(seconds=10) == {("new", "errors")}
 
 
 def test_only_the_runs_own_units_count(site):
@@ -167,7 +167,7 @@ def test_a_backfill_of_one_arm_is_no_incident(site):
     late = site.requests({unit: arm for unit, arm in units.items() if arm == "new"}, new=0.3)
     site.look(days=1)
     site.send(late)
-    assert not site.harmed(seconds=1)
+    assert not site.harmed(seconds=10)
 
 
 def test_crawlers_and_excluded_units_do_not_count(site):
@@ -191,7 +191,7 @@ def test_a_warm_up_feeds_the_alarm(site):
     site.start()
     units = site.newcomers(1000)
     site.send(site.exposures(units, warm_up=True) + site.requests(units, new=0.2))
-    assert site.harmed(seconds=1) == {("new", "errors")}
+    assert site.harmed(seconds=10) == {("new", "errors")}
 
 
 def test_a_metric_that_fails_is_reported_and_stalls_no_other_run(site):
@@ -199,5 +199,5 @@ def test_a_metric_that_fails_is_reported_and_stalls_no_other_run(site):
     site.start("broken", top={"metrics": METRICS | {"odd": broken}}, guardrails=["odd"])
     site.start()
     site.visit(1000, new=0.2)
-    assert site.harmed(seconds=1)
+    assert site.harmed(seconds=10)
     assert "odd cannot be computed" in site.watch.vitals(site.actor.environment)["broken"].failure

@@ -34,14 +34,14 @@ def test_nothing_is_lost_or_doubled_by_a_death_a_missed_round_or_an_overflow(sit
     assert sum(site.look().units.values()) == 20
 
     everyone_fails(site, 40)
-    assert "errors is 1.000 in new (30 of 30 units affected)" in site.look(seconds=1).harms[0].evidence
+    assert "errors is 1.000 in new (30 of 30 units affected)" in site.look(seconds=10).harms[0].evidence
 
 
 def test_a_later_server_keeps_the_alarms_and_tells_its_listeners_of_new_ones(site, tmp_path):
     site.start()
     site.start("later")
     site.visit(1000, new=0.2)
-    harms = site.look(seconds=1).harms
+    harms = site.look(seconds=10).harms
     site.clock.advance(days=5)
     with closing(Watch(site.platform, site.log, tmp_path)) as watch:
         told = []
@@ -49,6 +49,7 @@ def test_a_later_server_keeps_the_alarms_and_tells_its_listeners_of_new_ones(sit
         watch.start()
         units = site.newcomers(1000)
         site.send(site.exposures(units, "later") + site.requests(units, new=0.2))
+        site.clock.advance(seconds=10)
         [vitals] = eventually(lambda: told)
         assert harms and vitals["test"].harms == harms and vitals["later"].harms
     assert watch.worker.process.poll() is not None

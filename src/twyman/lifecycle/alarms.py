@@ -3,7 +3,7 @@
 Each window of time is tested by itself, so that a long healthy past cannot drown a fresh incident.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +16,8 @@ from twyman.stats.moments import Array, Moments, divide
 WINDOWS = (300, 3600, 21_600)  # each length is laid end to end from the first exposure
 INCIDENT = 0.1  # a later window sees only a part of the run, where a smaller dip may be made up elsewhere
 OEC_INCIDENT = 0.5  # and a treatment that wins may well bring purchases forward from it
-PROMPT = 60  # an event that takes longer to arrive counts only in the windows in which it happened
+PROMPT = 60  # a window takes late events for at least this long after its end
+STRAGGLING = 10  # the least that harm waits for events that might explain it
 MISMATCH_BUDGET = 0.002
 LEAST_WAIT = 900  # for late exposures
 LONGEST_SILENCE = 7200  # of a whole arm, that late exposures may explain
@@ -82,10 +83,10 @@ def is_harm(p: Array) -> Array:
 
 @dataclass(frozen=True)
 class Arrivals:
-    """How each arm's exposures have come in."""
+    """How each arm's exposures, or its events for one metric, have come in."""
 
-    delays: Moments  # from exposure to receipt
-    latest: Array  # the time of the last exposure
+    delays: Moments  # until receipt
+    latest: Array  # the time of the last one
 
     def gap(self, arms: list[int]) -> float:
         """How much later one of these arms reports than another, beyond chance."""
@@ -94,13 +95,22 @@ class Arrivals:
         low, high = (mean - reach)[count > 0], (mean + reach)[count > 0]
         return float(max(low.max(initial=-np.inf) - high.min(initial=np.inf) - _USUAL_GAP, 0))
 
+    def straggling(self, arms: list[int]) -> float:
+        """Twice the slowest arm's longer delays, if the arms' delays differ."""
+        if not self.gap(arms):
+            return 0
+        spread = np.sqrt(divide(self.delays.second[arms, 0, 0], self.delays.count[arms]))
+        return float(2 * (self.delays.mean[arms, 0] + 3 * spread).max())
+
     def settled(self, arms: list[int], now: float, lag: float) -> float:
         """Up to this time, no arm's exposures can still be on their way more than another's."""
-        wait = max(LEAST_WAIT, lag)
-        if self.gap(arms):
-            spread = np.sqrt(divide(self.delays.second[arms, 0, 0], self.delays.count[arms]))
-            wait = max(wait, 2 * (self.delays.mean[arms, 0] + 3 * spread).max())
+        wait = max(LEAST_WAIT, lag, self.straggling(arms))
         return float(min(now - wait, max(self.latest[arms].min(), now - LONGEST_SILENCE)))
+
+
+def patience(arrivals: Iterable[Arrivals], arms: list[int], lag: float) -> float:
+    """How long harm waits for late data. Only a declared `lag` can make that longer than a mismatch's least wait."""
+    return max(STRAGGLING, lag, *(min(each.straggling(arms), LEAST_WAIT) for each in arrivals))
 
 
 def mismatch_p(counts: Array, weights: Array) -> Array:

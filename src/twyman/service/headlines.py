@@ -6,6 +6,7 @@ from typing import Any
 
 from twyman.analysis.boundaries import ALARM_BUDGET, EXACT_PART
 from twyman.analysis.reading import Reading
+from twyman.analysis.sequential import AlarmedTrail
 from twyman.analysis.verdict import StarkAbort
 from twyman.lifecycle.cadence import SETTLING
 from twyman.lifecycle.course import Trouble
@@ -64,6 +65,10 @@ def _troubles(card: Scorecard, plausible: Mapping[str, float]) -> Iterator[Troub
     for variant, verdict in card.verdicts.items():
         for metric, words in verdict.harms.items() if isinstance(verdict, StarkAbort) else ():
             yield Trouble("harm", variant, metric, f"In {variant}, {words}.")
+    for trail in card.trails:
+        if isinstance(trail, AlarmedTrail):
+            evidence = f"In {trail.variant}, with the data since its verdict, {trail.harm}."
+            yield Trouble("harm", trail.variant, trail.metric, evidence)
     metrics = {each.name: each for each in card.metrics if each.role in DECISION_ROLES}
     doubts = {
         (each.metric, each.variant): each.message for each in card.findings if each.check == "twyman" and each.is_raised

@@ -1,21 +1,33 @@
 """One run as the watch follows it: its units, its open windows and its alarms. Times are microseconds since 1970."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from twyman.lifecycle import alarms
-from twyman.lifecycle.alarms import Contests
+from twyman.lifecycle.alarms import Arrivals, Contests
 from twyman.lifecycle.vitals import Alarm, Vitals
 from twyman.query.formula import Formula
 from twyman.service.watching.index import hashed
 from twyman.service.watching.plans import Definition, Plan
-from twyman.service.watching.roster import MEASURED, MIXED, SECOND, WARMING, Roster, moments_by_arm
-from twyman.service.watching.totals import Totals
+from twyman.service.watching.roster import (
+    MEASURED,
+    MIXED,
+    SECOND,
+    WARMING,
+    Roster,
+    moments_by_arm,
+    no_arrivals,
+    with_arrivals,
+)
+from twyman.service.watching.window import Suspicion, Window
 from twyman.stats.moments import Array, Moments
 from twyman.stats.srm import expected_counts
+from twyman.store.events.rows import TOLERATED_SKEW
 from twyman.wording import counted, listed, number, p_clause, rate, setting
 
 _HEARD_LATELY = 10 * SECOND
@@ -26,14 +38,20 @@ def moment(time: float) -> datetime:
     return datetime.fromtimestamp(time / SECOND, UTC)
 
 
+class _Key(NamedTuple):
+    identity: str  # of the definition
+    length: int  # in seconds
+    place: int
+
+
 @dataclass(frozen=True)
 class Subject:
     """What a contest is about."""
 
-    metric: str
-    variant: str
-    opened: int
-    is_rate: bool
+    definition: Definition
+    arm: int
+    key: _Key
+    window: Window
 
 
 class Followed:
@@ -41,7 +59,9 @@ class Followed:
         self.plan = plan
         self.roster = Roster(len(plan.weights))
         self.failure: str | None = None
-        self._windows: dict[tuple[str, int, int], Totals] = {}  # by definition, length in seconds and place
+        self._windows: dict[_Key, Window] = {}
+        self._arrivals: dict[str, Arrivals] = defaultdict(lambda: no_arrivals(len(plan.weights)))  # by definition
+        self._closed: dict[str, float] = defaultdict(float)  # windows that ended by then have had their last look
         self._last_event = self._counted_at = 0
         self._harms: dict[tuple[str, str], Alarm] = {}
         self._mismatch: Alarm | None = None
@@ -52,10 +72,7 @@ class Followed:
             self._last_event = int(times[self.roster.find(ids) >= 0].max(initial=self._last_event))
 
     def add(self, definition: Definition, formula: Formula, events: Array, earliest: int) -> None:
-        """Each event joins the windows that were open at its receipt, unless they opened before `earliest`.
-
-        One that comes late joins only those in which it happened, so that a backfill is not taken for an incident.
-        """
+        """Each event joins the windows in which it happened, unless they have closed or opened before `earliest`."""
         units = self.roster.find(events["id"])
         events, units = events[units >= 0], units[units >= 0]
         if not len(events) or (origin := self.roster.origin) is None:
@@ -66,51 +83,78 @@ class Followed:
         age, (delay, horizon) = events["time"] - self.roster.units["time"][units], limits[events["measure"]].T
         counts = (age >= delay) & (age < horizon)
         events, units = events[counts], units[counts]
-        is_prompt = events["received"] - events["time"] <= alarms.PROMPT * SECOND
+        events["time"] = np.minimum(events["time"], events["received"] + int(TOLERATED_SKEW * SECOND))
+        identity = definition.identity
+        # A backfill says nothing of how long to wait.
+        usual = events["received"] - events["time"] <= alarms.LEAST_WAIT * SECOND
+        arm = self.roster.units["arm"][units[usual]]
+        self._arrivals[identity] = with_arrivals(self._arrivals[identity], events[usual], arm)
         for length in alarms.WINDOWS:
-            places = np.maximum(events["received"] - origin, 0) // (length * SECOND)
+            places = np.maximum(events["time"] - origin, 0) // (length * SECOND)
             for place in np.unique(places).tolist():
-                opened = origin + place * length * SECOND
-                own = (places == place) & (is_prompt | (events["time"] >= opened) | (place == 0))
-                if opened >= earliest and own.any():
-                    totals = self._windows.setdefault((definition.identity, length, place), Totals(formula))
-                    totals.add(units[own], events["measure"][own], events["value"][own])
+                key, opened = _Key(identity, length, place), origin + place * length * SECOND
+                if key in self._windows or (opened >= earliest and opened + length * SECOND > self._closed[identity]):
+                    own = places == place
+                    self._windows.setdefault(key, Window(formula)).add(units[own], events[own])
 
     def contests(self, now: int, *, thorough: bool) -> Iterator[tuple[Subject, Contests]]:
-        """Of the windows that have grown or ended. Those that have ended are then forgotten."""
+        """Of the windows that have grown or are closing. Harm in one is only a suspicion."""
         experiment = self.plan.experiment
         self.roster.dismiss(
             hashed([*experiment.overrides, *(unit for each in experiment.exclude for unit in each.units)])
         )
-        definitions = {each.identity: each for each in self.plan.watched}
-        for (identity, length, place), totals in list(self._windows.items()):
-            assert self.roster.origin is not None
-            opened = self.roster.origin + place * length * SECOND
-            elapsed = min((now - opened) / SECOND, length)
-            if elapsed == length:
-                del self._windows[identity, length, place]
-            if identity in definitions and (thorough or elapsed == length or totals.has_grown):
-                name = definitions[identity].name
-                for variant, contest in self._contests(definitions[identity], totals, length, place, elapsed):
-                    yield Subject(name, variant, opened, totals.formula.is_rate), contest
+        for each in self.plan.watched:
+            wait = max(alarms.PROMPT * SECOND, self._patience(each, self._live()))
+            self._closed[each.identity] = max(self._closed[each.identity], now - wait)
+        for definition, key, window in self._open():
+            arms = [each for each in self._unharmed(definition) if each not in window.suspicions]
+            if arms and (thorough or self._is_closing(key) or window.totals.has_grown):
+                yield from self._contests(definition, key, window, arms, now)
 
-    def ring(self, subject: Subject, contest: Contests, p: float) -> None:
+    def hearings(self, now: int) -> Iterator[tuple[Subject, Contests]]:
+        """Of the suspicions that have waited for stragglers, on the events dated up to them. Closed windows go."""
+        unfinished = set()  # these have later events, which still need a last look
+        for definition, key, window in self._open():
+            for arm, each in list(window.suspicions.items()):
+                if arm not in self._unharmed(definition):
+                    del window.suspicions[arm]
+                elif now >= each.since + self._patience(definition, [0, arm]):
+                    del window.suspicions[arm]
+                    yield from self._contests(definition, key, window, [arm], now, each)
+                    if each.until < window.dated:
+                        unfinished.add(key)
+        watched = {each.identity for each in self.plan.watched}
+        self._windows = {
+            key: window
+            for key, window in self._windows.items()
+            if key.identity in watched and (window.suspicions or key in unfinished or not self._is_closing(key))
+        }
+
+    def confirm(self, subject: Subject, now: int) -> None:
+        """Harm must hold on all the events too, since stragglers may be dated by their sending."""
+        for _, contest in self._contests(subject.definition, subject.key, subject.window, [subject.arm], now):
+            if alarms.is_harm(p := alarms.harm_p(contest)).all():
+                self._ring(subject, contest, float(p[0]))
+
+    def _ring(self, subject: Subject, contest: Contests, p: float) -> None:
+        name, harmed = subject.definition.name, self.plan.experiment.arms[subject.arm]
+        written = rate if subject.window.totals.formula.is_rate else number
         control, treatment = (
-            f"{(rate if subject.is_rate else number)(mean) if np.isfinite(mean) else 'undefined'} in {variant} "
+            f"{written(mean) if np.isfinite(mean) else 'undefined'} in {variant} "
             f"({int(affected):,} of {counted(int(units), 'unit')} affected)"
             for variant, mean, affected, units in zip(
-                (self.plan.experiment.control, subject.variant),
+                (self.plan.experiment.control, harmed),
                 *(each[0] for each in (contest.means, contest.affected, contest.moments.count)),
                 strict=True,
             )
         )
-        tolerance = self.plan.experiment.guardrails.get(subject.metric)
+        tolerance = self.plan.experiment.guardrails.get(name)
         beyond = f", beyond the {setting(tolerance)} tolerated" if tolerance else ""
         evidence = (
-            f"Since {moment(subject.opened):%Y-%m-%d %H:%M:%S} UTC, {subject.metric} is {treatment} against {control}"
-            f"{beyond}, with {p_clause(p)}."
+            f"Since {moment(self._opened(subject.key)):%Y-%m-%d %H:%M:%S} UTC, {name} is {treatment} "
+            f"against {control}{beyond}, with {p_clause(p)}."
         )
-        self._harms.setdefault((subject.variant, subject.metric), Alarm(subject.variant, subject.metric, evidence, p))
+        self._harms.setdefault((harmed, name), Alarm(harmed, name, evidence, p))
 
     def count(self, now: int, *, thorough: bool) -> None:
         """Looks for a mismatch among the units that entered too long ago for late data to matter."""
@@ -148,23 +192,56 @@ class Followed:
         arms = self.plan.experiment.arms
         return [n for n, weight in enumerate(self.plan.weights) if weight and arms[n] not in self.plan.aborted]
 
+    def _unharmed(self, definition: Definition) -> list[int]:
+        return [n for n in self._live() if n and (self.plan.experiment.arms[n], definition.name) not in self._harms]
+
+    def _open(self) -> list[tuple[Definition, _Key, Window]]:
+        definitions = {each.identity: each for each in self.plan.watched}
+        return [
+            (definitions[key.identity], key, window)
+            for key, window in self._windows.items()
+            if key.identity in definitions
+        ]
+
+    def _opened(self, key: _Key) -> int:
+        assert self.roster.origin is not None
+        return self.roster.origin + key.place * key.length * SECOND
+
+    def _is_closing(self, key: _Key) -> bool:
+        return self._opened(key) + key.length * SECOND <= self._closed[key.identity]
+
+    def _patience(self, definition: Definition, arms: list[int]) -> float:
+        lag = max(log.lag for log in (self.plan.exposures, *definition.sources.values())).total_seconds()
+        return alarms.patience([self.roster.arrivals, self._arrivals[definition.identity]], arms, lag) * SECOND
+
     def _contests(
-        self, definition: Definition, totals: Totals, length: int, place: int, elapsed: float
-    ) -> Iterator[tuple[str, Contests]]:
+        self,
+        definition: Definition,
+        key: _Key,
+        window: Window,
+        treatments: list[int],
+        now: int,
+        past: Suspicion | None = None,
+    ) -> Iterator[tuple[Subject, Contests]]:
+        totals, until = (past.totals, past.until) if past else (window.totals, np.inf)
         experiment, name, everyone = self.plan.experiment, definition.name, self.roster.units
-        treatments = [n for n in self._live() if n and (experiment.arms[n], name) not in self._harms]
-        units, values = totals.look(lambda units: everyone["marks"][units] < MIXED)
+        (_, length, place), opened = key, self._opened(key)
+        elapsed = min((now - opened) / SECOND, length)
+        units, values = totals.look(
+            lambda units: (everyone["marks"][units] < MIXED) & (everyone["time"][units] <= until)
+        )
         arms, arm = len(experiment.arms), everyone["arm"][units]
         moments = moments_by_arm(values, arm, arms)
         if totals.formula.everyone:
-            moments = _with_silent(moments, self.roster.counts(), totals.formula)
+            entered = self.roster.entrants(until, MIXED) if past else self.roster.counts()
+            moments = _with_silent(moments, entered, totals.formula)
         affected = np.bincount(arm[values[:, 0] != 0], minlength=arms)
         family = (len(self.plan.watched) + len(self.plan.unwatched)) * (arms - 1)
         for each in treatments:
             pair = [0, each]
             gap = self.roster.arrivals.gap(pair)
             yield (
-                experiment.arms[each],
+                Subject(definition, each, key, window),
                 Contests(
                     moments.take(pair, 0).reshape(1, 2),
                     affected[None, pair],

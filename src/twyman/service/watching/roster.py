@@ -45,7 +45,7 @@ class Links:
 class Roster:
     def __init__(self, arms: int) -> None:
         self.origin: int | None = None  # when the first exposure was received
-        self.arrivals = Arrivals(moments_by_arm(np.empty((0, 1)), np.empty(0), arms), np.full(arms, -np.inf))
+        self.arrivals = no_arrivals(arms)
         self._arms = arms
         self._own, self._linked = Index(np.int32), Index(np.int32)
         self._room = np.zeros(0, _UNIT)
@@ -60,9 +60,10 @@ class Roster:
         """By arm, without testers and units that saw several variants."""
         return np.asarray(self._counts[(_MARKS < MIXED) & (_MARKS & marked > 0)].sum(0))
 
-    def entrants(self, until: float) -> Array:
+    def entrants(self, until: float, below: int = TESTER) -> Array:
+        """By arm, of those whose marks are below this one."""
         units = self.units
-        return np.bincount(units["arm"][(units["time"] <= until) & (units["marks"] < TESTER)], minlength=self._arms)
+        return np.bincount(units["arm"][(units["time"] <= until) & (units["marks"] < below)], minlength=self._arms)
 
     def find(self, ids: Array) -> Array:
         """Each id's unit, or -1."""
@@ -109,16 +110,25 @@ class Roster:
         np.add.at(self._counts[0], first["arm"], 1)
 
         self.origin = min(int(first["received"].min()), self.origin or 2**63)
-        delays = moments_by_arm((first["received"] - first["time"])[:, None] / SECOND, first["arm"], self._arms)
-        both = Moments.concatenate([each.reshape(1, -1) for each in (self.arrivals.delays, delays)], 0)
-        np.maximum.at(self.arrivals.latest, first["arm"], first["time"] / SECOND)
-        self.arrivals = Arrivals(both.pool(0).reshape(-1), self.arrivals.latest)
+        self.arrivals = with_arrivals(self.arrivals, first, first["arm"])
 
     def _mark(self, units: Array, marks: Array) -> None:
         changed = np.unique(units)
         np.subtract.at(self._counts, (self._room["marks"][changed], self._room["arm"][changed]), 1)
         np.bitwise_or.at(self._room["marks"], units, marks.astype(np.int8))
         np.add.at(self._counts, (self._room["marks"][changed], self._room["arm"][changed]), 1)
+
+
+def no_arrivals(arms: int) -> Arrivals:
+    return Arrivals(moments_by_arm(np.empty((0, 1)), np.empty(0), arms), np.full(arms, -np.inf))
+
+
+def with_arrivals(before: Arrivals, rows: Array, arm: Array) -> Arrivals:
+    delays = moments_by_arm((rows["received"] - rows["time"])[:, None] / SECOND, arm, len(before.latest))
+    both = Moments.concatenate([each.reshape(1, -1) for each in (before.delays, delays)], 0)
+    latest = before.latest.copy()
+    np.maximum.at(latest, arm, rows["time"] / SECOND)
+    return Arrivals(both.pool(0).reshape(-1), latest)
 
 
 def moments_by_arm(values: Array, arm: Array, arms: int) -> Moments:

@@ -1,7 +1,7 @@
 """One environment in the watch's process: new rows are read once, and shared among its runs."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -80,17 +80,28 @@ class Scene:
 
     def look(self, now: int, *, thorough: bool) -> dict[str, Vitals]:
         self._looked_at = now
+        for _, subject in self._harmful(lambda run: run.contests(now, thorough=thorough)):
+            subject.window.suspect(subject.arm)
+        for run, subject in self._harmful(lambda run: run.hearings(now)):
+            with _guarding(run):
+                run.confirm(subject, now)
+        for run in self._runs.values():
+            with _guarding(run):
+                run.count(now, thorough=thorough)
+        return {key: run.vitals(now, self._failure(run.plan)) for key, run in self._runs.items()}
+
+    def _harmful(
+        self, contests: Callable[[Followed], Iterator[tuple[Subject, Contests]]]
+    ) -> Iterator[tuple[Followed, Subject]]:
+        """The clearest first. All the runs' contests are tested at once."""
         found: list[tuple[Followed, Subject, Contests]] = []
         for run in self._runs.values():
             with _guarding(run):
-                found += [(run, *each) for each in run.contests(now, thorough=thorough)]
-                run.count(now, thorough=thorough)
+                found += [(run, *each) for each in contests(run)]
         if found:
             p = alarms.harm_p(map_arrays(lambda *arrays: np.concatenate(arrays), *(each for _, _, each in found)))
             for place in sorted(np.flatnonzero(alarms.is_harm(p)), key=p.__getitem__):
-                run, subject, contest = found[place]
-                run.ring(subject, contest, float(p[place]))
-        return {key: run.vitals(now, self._failure(run.plan)) for key, run in self._runs.items()}
+                yield found[place][:2]
 
     def _failure(self, plan: Plan) -> str | None:
         return next(filter(None, (self._streams[each.identity].failure for each in plan.watched)), None)
@@ -160,7 +171,7 @@ class Scene:
 
     def _add(self, run: Followed, definition: Definition, events: Array) -> None:
         if len(events) and (formula := self._streams[definition.identity].formula):
-            # A window that has had its last look takes no more.
+            # An event that waited for its exposure or its link has only now arrived.
             events["received"] = np.maximum(events["received"], self._looked_at)
             run.add(definition, formula, events, self._earliest)
 

@@ -29,6 +29,12 @@ class Totals:
         self._parts: list[tuple[Array, Array, Array]] = []  # of cells (unit and measure), numbers and sums
         self._added = self._looked = self._loose = 0
 
+    def __copy__(self) -> "Totals":
+        """The parts never change, so they are shared."""
+        other = Totals(self.formula)
+        vars(other).update(vars(self), _parts=list(self._parts))
+        return other
+
     @property
     def has_grown(self) -> bool:
         return self._added > self._looked * (1 + _WORTH_A_LOOK)

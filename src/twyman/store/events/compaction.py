@@ -4,16 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from twyman.store.events import parquet, rows, seen
+from twyman.store.events import parquet, rows, seen, sifting
 from twyman.store.events.catalog import IDS, Catalog, File, Shelf
 from twyman.store.events.columns import Columns, Sponsor
-from twyman.store.events.inbox import Inbox
+from twyman.store.events.inbox import Inbox, Queued
 from twyman.store.events.wire import Batch, Event
 
 ROUND_BYTES = 8 * 2**20
@@ -37,12 +38,40 @@ def day_of(seconds: float) -> str:
 
 def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
     compacted = catalog.compacted(inbox.name)
-    if not (requests := list(inbox.after(compacted, ROUND_BYTES))):
-        return Round(compacted, compacted)
+    rejected: Counter[str] = Counter()
+    while requests := list(inbox.after(compacted, ROUND_BYTES)):
+        done = Round(compacted, requests[-1][0], sum(len(text) for _, _, text in requests) >= ROUND_BYTES)
+        try:
+            added, columns = _stage(catalog, requests, done, with_tables)
+        except sifting.NOT_THE_EVENTS:
+            raise
+        except Exception:
+            if not (found := sifting.set_aside(inbox, requests, partial(_rehearse, catalog))):
+                raise
+            rejected += found
+            continue
+        catalog.commit(added, columns=columns, progress=(inbox.name, done.compacted))
+        done.shelves = {file.shelf for file in added}
+        for environment, count in rejected.items():
+            done.counts[environment]["rejected"] = count
+        return done
+    return Round(compacted, compacted)
+
+
+def _rehearse(catalog: Catalog, requests: Sequence[Queued]) -> None:
+    try:
+        _stage(catalog, requests, Round(0, 0), with_tables=True)
+    finally:
+        catalog.settle()
+
+
+def _stage(
+    catalog: Catalog, requests: Sequence[Queued], done: Round, with_tables: bool
+) -> tuple[list[File], dict[tuple[str, str], Columns]]:
+    """The files and columns to commit. Their counts and rows join `done`."""
     by_environment: dict[str, list[Batch]] = defaultdict(list)
     for _, environment, text in requests:
         by_environment[environment].append(_decode(text))
-    done = Round(compacted, requests[-1][0], sum(len(text) for _, _, text in requests) >= ROUND_BYTES)
     added: list[File] = []
     columns: dict[tuple[str, str], Columns] = {}
     for environment, batches in by_environment.items():
@@ -56,9 +85,7 @@ def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
             table = known.widen(rows.table(kind, [events[p] for p in places], batches, origins[places]), sponsor)
             added += parquet.write(catalog, Shelf(environment, kind, day), table.schema, [table])
             done.tables += [(environment, kind, table.select(rows.schema(kind).names))] if with_tables else []
-    catalog.commit(added, columns=columns, progress=(inbox.name, done.compacted))
-    done.shelves = {file.shelf for file in added}
-    return done
+    return added, columns
 
 
 def _new_events(
@@ -70,7 +97,7 @@ def _new_events(
     runs = [catalog.folder / file.path for file in catalog.files(environment=environment, kind=IDS)]
     places, digests = seen.unseen([str(event.id) for event in events], runs)
     if len(digests):
-        shelf = Shelf(environment, IDS, day_of(batches[-1].received_at))
+        shelf = Shelf(environment, IDS, day_of(max(batch.received_at for batch in batches)))
         path = catalog.staged(shelf)
         added.append(File(path.name, shelf, len(digests), path.write_bytes(digests.tobytes())))
     return [events[place] for place in places.tolist()], origins[places]

@@ -29,6 +29,7 @@ class Compactor:
         self.wants_tables = False
         self.queued_bytes = 0
         self.failures = 0
+        self._is_merge_reported = False
         self._folder, self._clock, self._report = folder, clock, report
         self._worker: Worker[Archive] | None = None
         self._turn = threading.RLock()  # of the worker
@@ -77,9 +78,24 @@ class Compactor:
                 inbox.trim(done.compacted)
             finally:
                 self.queued_bytes = inbox.queued_bytes()
+        for environment, counts in done.counts.items():
+            if count := counts["rejected"]:
+                logger.error("Events of %s could not be stored, and are among the rejected: %d.", environment, count)
         if done.shelves:
-            self.call(Archive.merge, done.shelves, self._clock())
+            self._merge(done)
         return done
+
+    def _merge(self, done: Round) -> None:
+        """Files that cannot be merged can still be read, so that holds up no report."""
+        try:
+            self.call(Archive.merge, done.shelves, self._clock())
+        except Unavailable:
+            raise
+        except Exception:
+            self.failures += 1
+            if not self._is_merge_reported:
+                logger.exception("Small files could not be merged, and stay as they are.")
+            self._is_merge_reported = True
 
     def _run(self, inbox: Inbox) -> None:
         pause, tidied, failing = 0.0, "", False

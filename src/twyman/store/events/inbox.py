@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TypedDict
@@ -21,6 +21,8 @@ CREATE TABLE IF NOT EXISTS rejects (
 CREATE TABLE IF NOT EXISTS identity (one INTEGER PRIMARY KEY, name TEXT);
 CREATE INDEX IF NOT EXISTS rejects_by_environment ON rejects (environment);
 """
+
+Queued = tuple[int, str, bytes]  # a request's number, environment and batch
 
 
 class Request(NamedTuple):
@@ -62,6 +64,13 @@ class Inbox:
                 self._connection.execute(insert, values)
                 self._keep_rejects(requests)
 
+    def amend(self, requests: Mapping[int, Request]) -> None:
+        """By number. One transaction takes events out of their batches and keeps them as rejects."""
+        with self._lock, transaction(self._connection):
+            update = "UPDATE requests SET batch = ? WHERE number = ?"
+            self._connection.executemany(update, [(each.batch, number) for number, each in requests.items()])
+            self._keep_rejects([each._replace(rejects=[one]) for each in requests.values() for one in each.rejects])
+
     def _keep_rejects(self, requests: Sequence[Request]) -> None:
         for environment, received_at, _, rejects in requests:
             if kept := rejects[:_KEPT_OF_A_REQUEST]:
@@ -80,7 +89,7 @@ class Inbox:
         with self._lock:
             return int(self._connection.execute("SELECT coalesce(max(number), 0) FROM requests").fetchone()[0])
 
-    def after(self, number: int, most_bytes: int) -> Iterator[tuple[int, str, bytes]]:
+    def after(self, number: int, most_bytes: int) -> Iterator[Queued]:
         query = "SELECT number, environment, batch FROM requests WHERE number > ? ORDER BY number"
         with self._lock, closing(self._connection.execute(query, [number])) as rows:
             for row in rows:
