@@ -69,7 +69,7 @@ def test_daily_tests_rotate_their_salts_and_judge_each_metric(installation, cloc
     assert "One unit holds" in alert.body
     assert "`record`" in found.totals.needs
 
-    applied(platform, metrics__views__cap="none")
+    applied(platform, metrics__views__cap="none", metrics__orders__owners=["kim@example.org"])
     metrics = health.of_metrics(platform, "production")
     assert (metrics["views"].rate, metrics["orders"].rate.splits) == (None, 800)
 

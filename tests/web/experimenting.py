@@ -105,9 +105,10 @@ class Trial:
         return self
 
     def watch(self):
-        """The alarms look, and the server answers them."""
-        self.site.clock.advance(seconds=5)
-        self.site.here.watch.catch_up()
+        """The alarms look, wait for late events and look again, and the server answers them."""
+        for seconds in (5, 15):
+            self.site.clock.advance(seconds=seconds)
+            self.site.here.watch.catch_up()
         self.site.here.scheduler.autopilot.guard()
         return self
 

@@ -63,6 +63,24 @@ def test_only_owners_and_admins_save_an_experiment(site):
     assert save(site, CHECKOUT, "admin", "sam@example.org", description="b").changes
 
 
+def test_only_owners_and_admins_save_a_metric(site):
+    item = "metrics", "visits"
+    save(site, item, kind="count", owners=["kim@example.org"])
+    with pytest.raises(ForbiddenError, match="a metric's owners"):
+        save(site, item, "experimenter", "sam@example.org", owners=["sam@example.org"])
+    assert save(site, item, "experimenter", description="a").changes
+
+
+def test_cached_work_does_not_push_out_what_a_person_asked_for():
+    board, kim, started = jobs.Jobs(Clock()), Actor("kim", "production"), []
+    for identity in (None, *range(jobs.MOST_KEPT_EACH + 1)):
+        started.append(board.start(kim, "", bool, identity=identity))
+        eventually(lambda: started[-1].is_over)
+    assert board.get(kim, started[0].id)
+    with pytest.raises(NotFoundError):
+        board.get(kim, started[1].id)
+
+
 def test_jobs_are_bounded_private_and_forgotten():
     clock, gate, kim = Clock(), threading.Event(), Actor("kim", "production")
     board = jobs.Jobs(clock)

@@ -219,6 +219,15 @@ def test_a_failed_gate_needs_an_override_with_a_reason(site, experimenter):
     assert "Overridden" in text_of(page) and run_of(site).is_running
 
 
+def test_a_refused_restart_is_overridden_while_the_run_goes_on(site, experimenter):
+    site.apply(spec(oec=[]))
+    send(experimenter, START, override="oec", reason="Only to warm the cache")
+    page = send(experimenter, f"experiments/{KEY}/restart", experimenter.open(f"experiments/{KEY}"), reason="Anew")
+    assert "Nothing was done" in text_of(page) and "The present run goes on" in text_of(experimenter.open(START))
+    send(experimenter, START, override="oec", reason="Still only the cache")
+    assert run_of(site).is_running and run_of(site).served.version == 2
+
+
 def test_a_start_rests_on_the_plan_that_was_shown(site, experimenter):
     site.apply(spec())
     shown = experimenter.open(START)

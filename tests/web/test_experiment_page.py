@@ -7,7 +7,7 @@ from html import unescape
 
 import pytest
 
-from twyman.service import experiments, launch, timeline
+from twyman.service import experiments, launch, programme, scorecards, timeline
 from twyman.service.outside import AllowedFolders
 from web.experimenting import OWNER, Trial, in_process, settled
 from web.hosting import MARKUP, assert_stays_text, marked, text_of, value_of
@@ -100,7 +100,9 @@ def test_notes_and_the_decision_join_the_timeline(site, owner, experimenter, vie
     act(owner, "decide", choice="drop", learned=MARKUP)
     page = viewer.open(f"{PAGE}/timeline")
     assert_stays_text(page)
-    assert re.search(r"Decision: Do not ship it.*Note by experimenter.*Started.*Gate oec: passed", text_of(page))
+    assert re.search(
+        r"Decision: Do not ship it.*Note by experimenter.*Started.*Gate “Deciding metric”: passed", text_of(page)
+    )
 
 
 def test_the_scorecard_says_its_age_and_is_refreshed(new_site):
@@ -184,7 +186,9 @@ def test_a_mismatch_hides_stored_results_from_the_moment_of_its_abort(site, view
     trial.visit(1500, lose=0.6)
     site.clock.advance(hours=1)
     trial.watch()
-    assert state(viewer.open(PAGE)) == "Aborted" and trial.card.results
+    assert state(viewer.open(PAGE)) == "Aborted" and trial.card.blocked and not trial.card.results
+    assert programme.basis(site.platform, site.environment).invalid == ("checkout",)
+    assert not scorecards.looks(site.platform, site.environment, "checkout").looks
     assert_hidden(viewer)
     assert "Blocked Invalid" in text_of(viewer.open("experiments"))
 
@@ -199,6 +203,8 @@ def test_a_block_hides_the_figures_that_the_timeline_had(site, viewer):
     assert lift in text_of(viewer.open(f"{PAGE}/timeline"))
     trial.visit(2000, lose=0.6).analyse()
     assert all(lift not in text_of(viewer.open(PAGE + part)) for part in ("", "/timeline", "/plan"))
+    assert lift not in text_of(viewer.open("alerts"))
+    assert lift not in repr(timeline.timeline(site.platform, site.environment, "checkout"))
 
 
 def test_an_experiment_that_was_assigned_elsewhere_is_analysed_without_a_start(site, admin, tmp_path, monkeypatch):

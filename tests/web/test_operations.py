@@ -9,8 +9,9 @@ import pytest
 from server.running import bearer, eventually
 from server.support import spec
 from twyman.server.web import conditions
-from twyman.server.web.forms import Form, typed, untyped
+from twyman.server.web.forms import Form, untyped
 from twyman.service import editing, launch
+from twyman.spec.literals import typed
 from web.hosting import MARKUP, assert_stays_text, copyable, marked, text_of, value_of
 
 FLAG = {"value": "true", "default": "false"}

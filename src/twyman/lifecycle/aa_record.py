@@ -86,8 +86,8 @@ def pooled(metrics: Sequence[Sequence[Tally]]) -> Rate | None:
     return Rate(share, rate_interval(round(share * splits), splits), results, splits)
 
 
-def tallies_of(tests: Sequence[AaTest], name: str, version: int) -> list[Tally]:
-    return [tally for each in tests if (tally := each.metrics.get(name)) and tally.version == version]
+def tallies_of(tests: Sequence[AaTest], name: str, since: int) -> list[Tally]:
+    return [tally for each in tests if (tally := each.metrics.get(name)) and tally.version >= since]
 
 
 def metric_health(tallies: Sequence[Tally], metrics: int) -> MetricHealth:

@@ -101,10 +101,10 @@ def _results(review: Review) -> _Part:
     yield [header, *rows]
     if len(measured) > len(shown):
         yield f"--json has {len(measured) - len(shown):,} more."
-    yield _predictions(measured)
+    yield predictions_sentence(measured)
 
 
-def _predictions(entries: Sequence[Entry]) -> str:
+def predictions_sentence(entries: Sequence[Entry]) -> str:
     pairs = [(entry.prediction, entry.lift) for entry in entries if entry.prediction is not None and entry.lift]
     if not pairs:
         return "No prediction was recorded. Put one under `prediction` in the spec before a test starts."

@@ -24,7 +24,7 @@ from twyman.render import (
 from twyman.scorecard import Scorecard
 
 # Past this many results, the inside of a metric that does not decide stays unparsed until it is opened.
-_EAGER_RESULTS = 300
+EAGER_RESULTS = 300
 
 
 def to_html(card: Scorecard) -> str:
@@ -58,12 +58,16 @@ def _render(template: str, card: Scorecard) -> str:
     script = asset("scorecard.js")
     context = {
         "card": card,
-        "lazy": len(card.results) > _EAGER_RESULTS,
-        "style": asset("scorecard.css") + asset("findings.css") + asset("metrics.css") + asset("looks.css"),
+        "lazy": len(card.results) > EAGER_RESULTS,
+        "style": styles(),
         "script": script,
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
     }
     return display.printable(environment().get_template(template).render(context))
+
+
+def styles() -> Markup:
+    return Markup().join(map(asset, ("scorecard.css", "findings.css", "metrics.css", "looks.css")))
 
 
 @cache

@@ -50,7 +50,7 @@ _BASES: dict[Basis, Term] = {
     ),
 }
 
-WITHHELD = "The results are withheld, because a failed check makes them untrustworthy. --reveal shows them anyway."
+WITHHELD = "The results are withheld, because a failed check makes them untrustworthy."
 REVEALED = "These results are untrustworthy: a check failed. Use them to find the fault, not to decide."
 
 # A stored report may hold a check that is not here, which is then named by its key.

@@ -91,7 +91,7 @@ def write_results(card: Scorecard, path: str | PathLike[str]) -> None:
     suffix = Path(path).suffix.lower()
     columns = _columns(card)
     if suffix == ".csv":
-        columns = {name: [_defused(value) for value in values] for name, values in columns.items()}
+        columns = {name: [defused(value) for value in values] for name, values in columns.items()}
     table = _table(columns)
     try:
         # Opened here because Arrow reads some names as addresses of remote stores.
@@ -127,7 +127,7 @@ def _table(columns: dict[str, list[Any]]) -> pa.Table:
     return pa.table(columns, schema=pa.schema({name: pa.type_for_alias(kind) for name, (kind, *_) in _COLUMNS.items()}))
 
 
-def _defused(value: Any) -> Any:
+def defused(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 

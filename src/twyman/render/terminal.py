@@ -78,7 +78,7 @@ def _results(card: Scorecard, screen: Screen) -> Iterator[Text]:
     if card.results:
         yield from terminal_metrics.results(card, screen)
     elif card.blocked:
-        yield from screen.paragraph(screen.text(labels.WITHHELD, "bold"))
+        yield from screen.paragraph(screen.text(f"{labels.WITHHELD} --reveal shows them anyway.", "bold"))
 
 
 def _sentences(heading: labels.Term, sentences: list[str], screen: Screen) -> Iterator[Text]:

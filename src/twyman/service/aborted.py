@@ -35,8 +35,7 @@ def spliced(card: Card, variant: str, own: Scorecard | None) -> Card:
 
 def with_aborts(card: Card, aborts: Sequence[Incident], *, reveal: bool) -> Card:
     """The watch sees warm-ups, and has exact tests for small counts, so the analysis alone may not find what it did."""
-    mismatch = next((each for each in aborts if each.trigger == "mismatch"), None)
-    if mismatch and not card.blocked:
+    if (mismatch := mismatch_among(aborts)) and not card.blocked:
         card = _blocked(card, mismatch, reveal=reveal)
     verdicts = dict(card.verdicts)
     for each in aborts:
@@ -46,6 +45,16 @@ def with_aborts(card: Card, aborts: Sequence[Incident], *, reveal: bool) -> Card
             Verdict("invalid", f"{found.reason} {told.reason}") if found and is_invalid else told
         )
     return replace(card, verdicts=verdicts, units=card.units | {name: card.units.get(name, 0) for name in verdicts})
+
+
+def overtaken(card: Card, aborts: Sequence[Incident]) -> Card:
+    """A stored scorecard after later aborts. A mismatch hides its results at once, and not from the next analysis."""
+    told = with_aborts(card, aborts, reveal=False)
+    return replace(told, notes=()) if told.blocked and not card.blocked else told
+
+
+def mismatch_among(aborts: Sequence[Incident]) -> Incident | None:
+    return next((each for each in aborts if each.trigger == "mismatch"), None)
 
 
 def verdict_of(abort: Incident) -> Verdict:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from sqlalchemy import Connection
 
 from twyman.render.display import printable
-from twyman.service import delivery
+from twyman.service import delivery, scorecards
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError
 from twyman.store import alerts as outbox
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 __all__ = ["Alert", "Shown", "deliver", "newest", "page", "retry", "send", "send_test"]
 
 LONGEST_TITLE, LONGEST_BODY = 200, 20_000
+
+_WITH_FIGURES = ("verdict", "digest", "loss", "hold")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,13 @@ def newest(
     with platform.database.reading() as connection:
         found = outbox.newest(connection, environment, experiment, only_failed=only_failed, limit=limit, skip=skip)
         deliveries = outbox.deliveries_of(connection, [each.id for each in found])
-    return [Shown(**vars(each), deliveries=tuple(deliveries[each.id])) for each in found]
+        keys = {each.experiment for each in found if each.experiment and each.kind in _WITH_FIGURES}
+        blocked = {key for key in keys if scorecards.is_blocked(connection, environment, key)}
+    told = [
+        replace(each, body=scorecards.HIDDEN) if each.experiment in blocked and each.kind in _WITH_FIGURES else each
+        for each in found
+    ]
+    return [Shown(**vars(each), deliveries=tuple(deliveries[each.id])) for each in told]
 
 
 def send_test(platform: Platform, actor: Actor, experiment: str | None = None) -> Shown:

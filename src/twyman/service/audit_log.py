@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from twyman.render.table import _defused
+from twyman.render.table import defused
 from twyman.service.platform import Platform
 from twyman.store import audit_search
 from twyman.store.audit import Entry
@@ -28,5 +28,5 @@ def as_csv(platform: Platform, environment: str | None, words: str) -> str:
         for each in audit_search.newest(connection, environment, words):
             detail = json.dumps(each.detail, ensure_ascii=False) if each.detail else ""
             time = each.time.isoformat(timespec="seconds")
-            rows.writerow(map(_defused, [time, each.actor, each.action, each.subject, each.reason, detail]))
+            rows.writerow(map(defused, [time, each.actor, each.action, each.subject, each.reason, detail]))
     return text.getvalue()

@@ -1,15 +1,9 @@
 """The metrics of an environment: who answers for each, and what rests on it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from twyman.service import documents, editing, permissions
-from twyman.service.apply import Applied
-from twyman.service.permissions import ForbiddenError
-from twyman.service.platform import Platform
+from twyman.service import documents, permissions
 from twyman.service.workspace import Workspace
-from twyman.spec.conduct import Conduct
 from twyman.spec.metrics import Metric
 from twyman.store.people import Person
 
@@ -45,31 +39,6 @@ def listing(workspace: Workspace) -> dict[str, Listed]:
     return found
 
 
-def may_change(person: Person, metric: Metric) -> bool:
-    return permissions.may_change(person, Conduct.model_validate({"owners": metric.owners}))
-
-
 def require_owner(person: Person, workspace: Workspace, name: str) -> None:
     workspace.require(SECTION, name)
-    if not may_change(person, metric := workspace.project.metrics[name]):
-        ask = " or ".join([*metric.owners[:3], "an admin"])
-        raise ForbiddenError(f"Only a metric's owners and admins can change it. Ask {ask} to make you an owner.")
-
-
-def save(
-    platform: Platform,
-    person: Person,
-    workspace: Workspace,
-    name: str,
-    body: Mapping[str, Any],
-    *,
-    revision: int | None,
-    reason: str = "",
-) -> Applied:
-    """`revision` is as for `editing.save`."""
-    if revision is not None:
-        require_owner(person, workspace, name)
-        revision = min(revision, workspace.changed_at(SECTION, name))  # so the owners just checked are still its owners
-    return editing.save(
-        platform, person, workspace.environment, (SECTION, name), body, revision=revision, reason=reason
-    )
+    permissions.require_owner(person, workspace.project.metrics[name])

@@ -114,9 +114,11 @@ def _require_allowed(workspace: Workspace, person: Person, item: Item, revision:
         if not name or item in workspace.bodies:
             raise FieldError({KEY: f"{name} exists already. Choose another." if name else "This is needed."})
         return
+    workspace.require(section, name)
     if section == "experiments":
         permissions.require_owner(person, workspace.experiment(name))
-    workspace.require(section, name)
+    if section == "metrics":
+        permissions.require_owner(person, workspace.project.metrics[name])
     if workspace.changed_at(section, name) != revision:
         raise StaleError(f"{name} was changed while you were editing it, so nothing was saved.")
 

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from twyman.errors import InputError
-from twyman.service import apply, catalogue, documents, editing, permissions
+from twyman.service import apply, documents, editing, permissions
 from twyman.service.apply import Applied, Difference
 from twyman.service.documents import EVENTS, FILE, Document, Item
 from twyman.service.platform import Actor, Platform
@@ -115,7 +115,7 @@ def _objections(changes: list[Difference], workspace: Workspace, person: Person)
             continue
         if section == "experiments" and not permissions.may_change(person, workspace.experiment(name)):
             yield f"This would change {name}, which only its owners and admins can. {_CURE}"
-        elif section == "metrics" and not catalogue.may_change(person, workspace.project.metrics[name]):
+        elif section == "metrics" and not permissions.may_change(person, workspace.project.metrics[name]):
             yield f"This would change the metric {name}, which only its owners and admins can. {_CURE}"
         elif section in ("templates", "sources"):
             noun = section.removesuffix("s")

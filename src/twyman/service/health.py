@@ -1,7 +1,7 @@
 """Platform health: kept up to date in the background, and told once when it turns unhealthy."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
@@ -12,10 +12,11 @@ from twyman.lifecycle import aa_record
 from twyman.lifecycle import health as questions
 from twyman.lifecycle.aa_record import AaTest, MetricHealth, Rate, Status
 from twyman.lifecycle.health import Answer, Review
-from twyman.service import aa_tests, alerts, recent, scorecards
+from twyman.service import aa_tests, alerts, apply, documents, recent, scorecards
 from twyman.service.alerts import Alert
 from twyman.service.platform import Platform
 from twyman.service.refusals import BusyError, ConflictError
+from twyman.service.workspace import Workspace
 from twyman.store import alerts as outbox
 from twyman.store import memos
 
@@ -138,12 +139,24 @@ def _by_metric(
     """Each metric, and all of them together."""
     workspace = platform.workspace(environment)
     tallies = {
-        name: aa_record.tallies_of(tests, name, workspace.definitions[section, name].version)
+        name: aa_record.tallies_of(tests, name, _counted_since(platform, workspace, name))
         for section, name in workspace.bodies
         if section == "metrics"
     }
     metrics = {name: aa_record.metric_health(each, len(tallies)) for name, each in tallies.items()}
     return metrics, aa_record.pooled(list(tallies.values()))
+
+
+def _counted_since(platform: Platform, workspace: Workspace, name: str) -> int:
+    """The first version of a metric that differs from today's only in who owns it and how it is described."""
+    current = workspace.definitions["metrics", name]
+    earlier = apply.versions(platform, workspace.environment, "metrics", name) if current.version > 1 else []
+    changed = [each.version for each in earlier if _meaning(each.body) != _meaning(current.body)]
+    return max(changed, default=0) + 1
+
+
+def _meaning(body: Mapping[str, object] | None) -> Mapping[str, object]:
+    return documents.without(body or {}, "owners", "description")
 
 
 def _recent_tests(platform: Platform, environment: str) -> list[AaTest]:

@@ -91,5 +91,8 @@ class Jobs:
     def _forget(self, owner: Actor) -> None:
         ended = [job for job in self._jobs.values() if job.is_over]
         expired = [job for job in ended if job.ended_at and self._clock() - job.ended_at > KEPT_FOR]
-        for job in [*expired, *[job for job in ended if job.owner == owner][:-MOST_KEPT_EACH]]:
+        # Those with an identity are caches, and must not push out what a person asked for.
+        asked = [job for job in ended if job.owner == owner and job.identity is None]
+        cached = [job for job in ended if job.owner == owner and job.identity is not None]
+        for job in [*expired, *asked[:-MOST_KEPT_EACH], *cached[:-MOST_KEPT_EACH]]:
             self._jobs.pop(job.id, None)

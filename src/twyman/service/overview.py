@@ -74,7 +74,7 @@ def _glance(
     aborts = run.course.aborts if run else ()
     verdicts = {str(each.variant): aborted.verdict_of(each) for each in aborts} | (card.verdicts if card else {})
     health = card.health if card else None
-    if (mismatch := next((each for each in aborts if each.trigger == "mismatch"), None)) and health != "block":
+    if (mismatch := aborted.mismatch_among(aborts)) and health != "block":
         health, verdicts = "block", dict.fromkeys(verdicts, aborted.verdict_of(mismatch))
     names: dict[str, str] = {variant: each.verdict for variant, each in verdicts.items()}
     version, complete = run.served.version if run else 0, card.complete if card else None

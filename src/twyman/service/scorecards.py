@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from twyman.lifecycle import cadence
+from twyman.lifecycle.course import Incident
 from twyman.lifecycle.headline import Headline
 from twyman.lifecycle.looks import Ledger
 from twyman.lifecycle.run import Run
@@ -17,6 +18,9 @@ from twyman.service.platform import Platform
 from twyman.store import runs
 from twyman.store import scorecards as store
 from twyman.store.scorecards import Place, Standing
+
+HIDDEN = "Its figures are hidden, because a check has failed since."
+WITH_FIGURES = ("loss", "too_large", "harm")  # the triggers whose evidence is a result
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,12 @@ def looks(platform: Platform, environment: str, key: str) -> Ledger:
     """The latest run's official looks, and their revisions. A block withholds them."""
     with platform.database.reading() as connection:
         place = place_of(environment, key, runs.last(connection, environment, key))
-        headline = store.standing(connection, place).headline
-        return Ledger() if headline and headline.health == "block" else store.ledger(connection, place)
+        return Ledger() if is_blocked(connection, environment, key) else store.ledger(connection, place)
+
+
+def is_blocked(connection: Connection, environment: str, key: str) -> bool:
+    """Whether a failed check hides the latest run's results, and so every figure that was taken from them."""
+    return of_run(connection, environment, key, runs.last(connection, environment, key)).health == "block"
 
 
 def request_refresh(platform: Platform, environment: str, key: str) -> None:
@@ -98,6 +106,10 @@ def place_of(environment: str, key: str, run: Run | None) -> Place:
     return Place(environment, key, run.served.version if run else 0)
 
 
+def aborts_since(run: Run | None, moment: datetime) -> tuple[Incident, ...]:
+    return tuple(each for each in run.course.aborts if each.time >= moment) if run else ()
+
+
 def _stored(platform: Platform, environment: str, key: str, *, full: bool, limit: int) -> list[Stored]:
     with platform.database.reading() as connection:
         run = runs.last(connection, environment, key)
@@ -106,7 +118,7 @@ def _stored(platform: Platform, environment: str, key: str, *, full: bool, limit
         edited = store.edited_since(connection, environment, found[-1].basis) if found else {}
     return [
         Stored(
-            unpack(zlib.decompress(each.packed)),
+            aborted.overtaken(unpack(zlib.decompress(each.packed)), aborts_since(run, each.computed_at)),
             each.computed_at,
             place.run,
             each.revision,
@@ -121,13 +133,16 @@ def _stored(platform: Platform, environment: str, key: str, *, full: bool, limit
 def _latest(place: Place, standing: Standing, run: Run | None, edited: dict[tuple[str, str], int]) -> Latest:
     attempts, headline = standing.attempts, standing.headline
     shown: Headline | None = None if headline is None or headline.is_warm_up else headline
-    found = dict(shown.verdicts) if shown else {}
-    for each in run.course.aborts if run else ():
+    found, health = (dict(shown.verdicts), shown.health) if shown else ({}, None)
+    aborts = run.course.aborts if run else ()
+    if (mismatch := aborted.mismatch_among(aborts)) and health != "block":
+        found, health = dict.fromkeys(found, aborted.verdict_of(mismatch)), "block"
+    for each in aborts:
         if not shown or shown.computed_at <= each.time:
             found[str(each.variant)] = aborted.verdict_of(each)
     return Latest(
         verdicts=found,
-        health=shown.health if shown else None,
+        health=health,
         units=shown.units if shown else {},
         complete=shown.complete if shown else None,
         computed_at=shown.computed_at if shown else None,

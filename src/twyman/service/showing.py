@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec import Raw, Struct, msgpack
@@ -16,7 +16,7 @@ from twyman.service.mistakes import FieldError
 from twyman.service.packing import unpack
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import NotFoundError
-from twyman.service.scorecards import place_of
+from twyman.service.scorecards import aborts_since, place_of
 from twyman.service.workers import Progress
 from twyman.store import runs
 from twyman.store import scorecards as store
@@ -57,10 +57,7 @@ class Shown:
         return self._card(msgpack.encode({**parts, "results": kept}))
 
     def _card(self, packed: bytes) -> Scorecard:
-        """A mismatch hides the results from the moment of its abort, and not only from the next analysis."""
-        stored = unpack(packed)
-        card = aborted.with_aborts(stored, self.aborts, reveal=False)
-        return replace(card, notes=()) if card.blocked and not stored.blocked else card
+        return aborted.overtaken(unpack(packed), self.aborts)
 
 
 def stored(
@@ -76,8 +73,7 @@ def stored(
     if not found:
         return None
     [kept] = found
-    later = tuple(each for each in run.course.aborts if each.time >= kept.computed_at) if run else ()
-    return Shown(key, place.run, kept.computed_at, kept.packed, later, kept.is_full)
+    return Shown(key, place.run, kept.computed_at, kept.packed, aborts_since(run, kept.computed_at), kept.is_full)
 
 
 def revealing(

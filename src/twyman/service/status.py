@@ -1,7 +1,7 @@
 """Where experiments and flags stand. Nothing here gives away a result that is blocked or blind."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -142,7 +142,7 @@ def within(platform: Platform, workspace: Workspace, key: str, autopilot: Autopi
         plan_start=run.measured_from if run else None,
         ramp=_ramp(workspace.experiment(key), run, evidence, now) if run and run.is_running else None,
         paused_since=run.course.paused_since if run and run.is_running else None,
-        holds=list(run.course.holds) if run else [],
+        holds=[_told(each, latest) for each in run.course.holds] if run else [],
         aborts=list(run.course.aborts) if run else [],
         pending=next((_pending(each) for each in asked if not each.is_check), None),
         replicates=run.course.replicates if run else None,
@@ -158,6 +158,11 @@ def flag_status(workspace: Workspace, key: str) -> FlagStatus:
     flag = workspace.project.flags[key]
     on = flag.enabled and not workspace.is_off(key)
     return FlagStatus(key, on, workspace.changed_at("flags", key), flag.description, flag.value, flag.default)
+
+
+def _told(hold: Incident, latest: Latest) -> Incident:
+    is_hidden = latest.health == "block" and hold.trigger in scorecards.WITH_FIGURES
+    return replace(hold, evidence=scorecards.HIDDEN) if is_hidden else hold
 
 
 def _pending(launch: Launch) -> str:

@@ -1,10 +1,11 @@
 """An experiment's story: its gates, steps, alerts, notes and decisions, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from twyman.errors import InputError
+from twyman.service import scorecards
 from twyman.service.platform import Actor, Platform
 from twyman.store import alerts, audit, launches
 
@@ -49,6 +50,7 @@ def timeline(platform: Platform, environment: str, key: str, limit: int = 200) -
         entries = audit.newest(connection, environment, f"experiments.{key}", limit=limit)
         sent = alerts.newest(connection, environment, key, only_failed=False, limit=limit, skip=0)
         asked = [each for each in launches.of(connection, environment, key) if not each.is_check]
+        is_blocked = scorecards.is_blocked(connection, environment, key)
     if not entries:
         platform.workspace(environment).require("experiments", key)
     events = [
@@ -56,9 +58,16 @@ def timeline(platform: Platform, environment: str, key: str, limit: int = 200) -
         for launch in asked
         for each in launch.gates
     ]
-    events += [_event(each) for each in reversed(entries)]
+    events += [_event(_without_figures(each) if is_blocked else each) for each in reversed(entries)]
     events += [Event(each.created_at, "alert", each.kind, None, each.title, {"id": each.id}) for each in reversed(sent)]
     return sorted(events, key=lambda each: each.time)[-limit:]
+
+
+def _without_figures(entry: audit.Entry) -> audit.Entry:
+    """Of what the server wrote from earlier scorecards. The reason for an abort is always told."""
+    has_figures = entry.action in ("verdict", "revise") or entry.detail.get("trigger") in scorecards.WITH_FIGURES
+    is_hidden = entry.actor == "twyman" and has_figures and entry.action != "abort"
+    return replace(entry, reason=scorecards.HIDDEN) if is_hidden else entry
 
 
 def _event(entry: audit.Entry) -> Event:

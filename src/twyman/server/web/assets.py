@@ -8,10 +8,9 @@ from importlib.resources import files
 from starlette.requests import Request
 from starlette.responses import Response
 
-from twyman.render.html import asset
+from twyman.render.html import asset, styles
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-_REPORT_STYLES = ("scorecard.css", "findings.css", "metrics.css", "looks.css")
 _APP_STYLES = ("shell.css", "components.css")
 
 
@@ -25,7 +24,7 @@ class Asset:
 def everything() -> dict[str, Asset]:
     texts = {each.name: each.read_text("utf-8") for each in files("twyman.server.web").joinpath("static").iterdir()}
     texts["app.css"] = _tokens() + "".join(map(texts.pop, _APP_STYLES))
-    texts["report.css"] = "".join(map(asset, _REPORT_STYLES))
+    texts["report.css"] = styles()
     texts["report-aa.css"], texts["report.js"] = asset("aa.css"), asset("scorecard.js")
     return {name: Asset(text.encode(), sha256(text.encode()).hexdigest()[:12]) for name, text in texts.items()}
 

@@ -8,11 +8,12 @@ from pydantic import TypeAdapter
 from starlette.datastructures import FormData
 
 from twyman.server.web import conditions
-from twyman.server.web.forms import Form, typed, untyped, whole_number
+from twyman.server.web.forms import Form, untyped, whole_number
 from twyman.service import documents, frozen
 from twyman.service.documents import FILE, Document
 from twyman.service.mistakes import FieldError
 from twyman.spec.experiment import Guardrails
+from twyman.spec.literals import typed
 from twyman.spec.values import Names, parse_lift
 
 Row = tuple[str, ...]

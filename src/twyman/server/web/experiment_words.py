@@ -4,10 +4,22 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from twyman.render.labels import CHECKS
 from twyman.service import decisions
 from twyman.service.timeline import Event
 from twyman.wording import setting
 
+GATES = {
+    "oec": "Deciding metric",
+    "metrics": "Metrics have data",
+    "power": "Enough users",
+    "layer": "Room in the layer",
+    "interference": "Users affect each other",
+    "vulnerable": "Vulnerable users",
+    "approval": "Approval",
+}
+
+_CHECK = re.compile(r"\w+(?= checks?\b)")
 _COMMAND = re.compile(r"`twyman (\w+)[^`]*`")
 _BUTTONS = {
     **{name: name.capitalize() for name in ("start", "stop", "pause", "resume", "restart", "ship", "replicate")},
@@ -64,28 +76,28 @@ class Told:
 
 
 def without_commands(text: str) -> str:
-    """The server's own sentences name a command where the page has a button."""
+    """The server's own sentences name a command where the page has a button, and a check by its key."""
     for option, words in _OPTIONS.items():
         text = text.replace(option, words)
+    text = _CHECK.sub(lambda found: CHECKS.get(found[0], "").lower() or found[0], text)
     return _COMMAND.sub(lambda found: f"“{_BUTTONS[found[1]]}”" if found[1] in _BUTTONS else found[0], text)
 
 
-def told(event: Event, *, is_blocked: bool) -> Told:
-    """While a check blocks the results, so are the figures that earlier scorecards left here."""
+def told(event: Event) -> Told:
     if event.actor is None and event.kind == "gate":
         name, _, message = event.text.partition(": ")
         symbol = _GATE_SYMBOLS.get(event.action, "minus")
-        return Told(event.time, f"Gate {name}: {event.action}", symbol, None, without_commands(message), True)
+        return Told(
+            event.time, f"Gate “{GATES.get(name, name)}”: {event.action}", symbol, None, without_commands(message), True
+        )
     if event.actor is None:
-        return Told(event.time, "Alert", "bell", None, event.text, True)
+        return Told(event.time, "Alert", "bell", None, without_commands(event.text), True)
     detail, text = event.detail, event.text
     title, symbol = _TITLES.get(event.action, (event.action.capitalize(), "info"))
     if event.action == decisions.ACTION:
         title, symbol = f"Decision: {decisions.CHOICES[detail['choice']]}", "flag"
     if event.actor == "twyman":
-        has_figures = event.action in ("verdict", "revise") or detail.get("trigger") in ("loss", "too_large", "harm")
-        is_hidden = is_blocked and has_figures and event.action != "abort"
-        text = "Its figures are hidden, because a check has failed since." if is_hidden else without_commands(text)
+        text = without_commands(text)
     subject = detail.get("winner") or detail.get("gate") or detail.get("variant")
     subject = subject or (setting(detail["share"]) if "share" in detail else "")
     return Told(event.time, f"{title}: {subject}" if subject else title, symbol, event.actor, text)

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
@@ -21,6 +20,7 @@ from twyman.server.web.routing import MOST_FORM_BYTES
 from twyman.service.mistakes import WHOLE, FieldError
 from twyman.service.permissions import ForbiddenError
 from twyman.service.refusals import NotFoundError
+from twyman.spec.literals import typed
 
 _MOST_FIELDS = 5000
 
@@ -100,15 +100,6 @@ def whole_number(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
 
 
-def typed(text: str) -> Any:
-    """A number, true, false, a list or a mapping is read as JSON, and anything else as text."""
-    try:
-        value = json.loads(text, parse_constant=str)
-    except (ValueError, RecursionError):
-        return text
-    return text if isinstance(value, float) and str(value) != text else value  # the version 1.10 is not 1.1
-
-
 def untyped(value: object) -> str:
     """The text that `typed` reads as this value."""
     is_plain = isinstance(value, str) and value and value.isprintable() and typed(value.strip()) == value
@@ -118,6 +109,8 @@ def untyped(value: object) -> str:
 async def read(request: Request, most_bytes: int, files: int) -> FormData:
     """A file goes to disk as it arrives."""
     size, too_large = 0, HTTPException(413, f"This is over {most_bytes / 2**20:,g} MiB. Send less at once.")
+    if (length := request.headers.get("content-length", "")).isdecimal() and float(length) > most_bytes:
+        raise too_large
 
     async def receive() -> Message:
         nonlocal size

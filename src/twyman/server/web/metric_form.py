@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, get_args
 from twyman.errors import InputError
 from twyman.server.web import conditions
 from twyman.server.web.filters import Filter
-from twyman.server.web.forms import Form, typed
+from twyman.server.web.forms import Form
 from twyman.service.documents import Document
 from twyman.service.mistakes import FieldError
 from twyman.spec.document import parse
+from twyman.spec.literals import typed
 from twyman.spec.load import EXTENSION_PREFIX
 from twyman.spec.metrics import BaseMetric, Metric
 

@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader
 
 from twyman import wording
 from twyman.render import html
-from twyman.server.web import assets, conditions, forms
+from twyman.server.web import assets, conditions, experiment_words, forms
 from twyman.server.web.icons import icon
 from twyman.service import passwords
 
@@ -20,6 +20,7 @@ def environment() -> Environment:
     templates = html.environment().overlay(loader=ChoiceLoader([own, PackageLoader("twyman.render")]))
     # An overlay shares both mappings with the report's environment until it is given its own.
     templates.globals = templates.globals | {"assets": assets, "conditions": conditions, "icon": icon}
+    templates.globals |= {"plain": experiment_words.without_commands, "GATES": experiment_words.GATES}
     templates.globals["shortest_password"] = passwords.SHORTEST
     templates.filters = templates.filters | {"relative": relative, "utc": utc, "untyped": forms.untyped}
     return templates

@@ -60,7 +60,7 @@ def start(visit: Visit, key: str) -> Response:
     override = form.all("override")
     if not (visit.holds("admin") or set(override) <= set(_OWNERS_MAY_OVERRIDE)):
         raise ForbiddenError("Only an admin can override one of the operator's gates, and nobody an approval.")
-    begin = launch.restart if run and not run.is_running else launch.start
+    begin = launch.restart if run and (form["again"] or not run.is_running) else launch.start
     with form.checking():
         if override and not form.reason:
             raise FieldError({"reason": "Say why it may start all the same. This goes in the audit log."})

@@ -41,8 +41,7 @@ def show_results(visit: Visit, key: str) -> Response:
 def show_plan(visit: Visit, key: str) -> Response:
     now = standing(visit, key)
     steps = [ramp.described(each) for each in now.glance.plan.ramp]
-    is_hidden = now.glance.health == "block"
-    revisions = () if is_hidden else scorecards.looks(visit.platform, visit.environment, key).revisions
+    revisions = scorecards.looks(visit.platform, visit.environment, key).revisions
     return render(visit, key, "experiment_plan.html", now=now, revisions=revisions, ramp=steps)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from starlette.responses import Response
 
 from twyman.lifecycle.vitals import Vitals
-from twyman.server.web import experiment_words
 from twyman.server.web.forms import whole_number
 from twyman.server.web.routing import Pages
 from twyman.server.web.visit import Visit
@@ -45,7 +44,7 @@ class Standing:
 def render(visit: Visit, key: str, template: str, **context: Any) -> Response:
     """With what every template of an experiment needs."""
     context = {"now": context.get("now") or standing(visit, key), "chosen": chosen(visit)} | context
-    return visit.render(template, key=key, plain=experiment_words.without_commands, **context)
+    return visit.render(template, key=key, **context)
 
 
 def standing(visit: Visit, key: str) -> Standing:

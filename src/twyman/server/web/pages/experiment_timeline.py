@@ -12,7 +12,7 @@ from twyman.service.mistakes import FieldError
 @pages.get(f"{PATH}/timeline", role="viewer")
 def show_timeline(visit: Visit, key: str) -> Response:
     now, events = standing(visit, key), timeline.timeline(visit.platform, visit.environment, key)
-    story = [experiment_words.told(each, is_blocked=now.glance.health == "block") for each in reversed(events)]
+    story = [experiment_words.told(each) for each in reversed(events)]
     return render(visit, key, "experiment_timeline.html", now=now, story=story, choices=decisions.CHOICES)
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from starlette.responses import Response
 
-from twyman.server.web.forms import typed
 from twyman.server.web.routing import Nav, Pages
 from twyman.server.web.visit import Visit
 from twyman.service import explain
 from twyman.service.mistakes import FieldError
+from twyman.spec.literals import typed
 
 pages = Pages("explain", Nav("Operate", "Look up a user", "search", "/{environment}/explain"))
 

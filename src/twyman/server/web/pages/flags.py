@@ -8,7 +8,7 @@ from starlette.responses import Response
 from twyman import wording
 from twyman.errors import InputError
 from twyman.server.web import conditions
-from twyman.server.web.forms import Form, typed, untyped
+from twyman.server.web.forms import Form, untyped
 from twyman.server.web.routing import Nav, Pages
 from twyman.server.web.visit import Visit
 from twyman.service import editing, flags, status
@@ -16,6 +16,7 @@ from twyman.service.documents import Document
 from twyman.service.editing import StaleError
 from twyman.service.mistakes import FieldError
 from twyman.spec.document import parse
+from twyman.spec.literals import typed
 from twyman.spec.serving import Flag
 
 _TEXTS = ("description", "share", "unit", "holdout", "salt")

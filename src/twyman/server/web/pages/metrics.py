@@ -12,7 +12,7 @@ from twyman.server.web import filters, metric_form
 from twyman.server.web.forms import Form
 from twyman.server.web.routing import Nav, Pages
 from twyman.server.web.visit import Visit
-from twyman.service import catalogue, editing, health, preview, vocabulary
+from twyman.service import catalogue, editing, health, permissions, preview, vocabulary
 from twyman.service.catalogue import SECTION, Listed
 from twyman.service.documents import Document
 from twyman.service.editing import StaleError
@@ -64,7 +64,7 @@ def show(visit: Visit, name: str) -> Response:
         kind=metric_form.KINDS[listed.metric.kind],
         tested=health.of_metrics(visit.platform, visit.environment).get(name),
         history=editing.history(visit.platform, visit.environment, (SECTION, name)),
-        may_change=catalogue.may_change(visit.person, listed.metric),
+        may_change=permissions.may_change(visit.person, listed.metric),
     )
 
 
@@ -120,8 +120,8 @@ def _new_name(form: Form) -> str:
 
 
 def _save(visit: Visit, name: str, body: Document, revision: int | None) -> Response:
-    where = visit.platform, visit.person, visit.workspace, name
-    applied = catalogue.save(*where, body, revision=revision, reason=visit.form.reason)
+    where = visit.platform, visit.person, visit.environment, (SECTION, name)
+    applied = editing.save(*where, body, revision=revision, reason=visit.form.reason)
     said = f"{name} is saved." if applied.changes else "Nothing had changed."
     return visit.redirect(visit.url("metrics", name), " ".join([said, *applied.notes]))
 

@@ -42,7 +42,7 @@ def show(visit: Visit) -> Response:
         review=review,
         lessons=found,
         paging=paging,
-        predictions=predicted and (history._predictions(predicted), _chart(predicted[:_CHARTED_PREDICTIONS])),
+        predictions=predicted and (history.predictions_sentence(predicted), _chart(predicted[:_CHARTED_PREDICTIONS])),
         choices=decisions.CHOICES,
         moved_p=MOVED_P,
         fewest=FEWEST_EXPERIMENTS,

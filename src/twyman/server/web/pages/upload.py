@@ -63,7 +63,7 @@ def show(visit: Visit, upload_id: str) -> Response:
         reading=reading,
         columns=columns[:_MOST_COLUMNS],
         ratios=ratios,
-        lazy=bool(reading.card and len(reading.card.results) > html._EAGER_RESULTS),
+        lazy=bool(reading.card and len(reading.card.results) > html.EAGER_RESULTS),
         names=LABELS,
         roles=ROLES,
     )
