@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import re
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
@@ -51,6 +52,7 @@ def in_process(monkeypatch):
 
     monkeypatch.setattr(Workers, "run", run)
     monkeypatch.setattr(watch, "Worker", InProcess)
+    monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)  # the watch's worker sets its own
 
 
 class Trial:

@@ -223,7 +223,7 @@ def test_a_refused_restart_is_overridden_while_the_run_goes_on(site, experimente
     site.apply(spec(oec=[]))
     send(experimenter, START, override="oec", reason="Only to warm the cache")
     page = send(experimenter, f"experiments/{KEY}/restart", experimenter.open(f"experiments/{KEY}"), reason="Anew")
-    assert "Nothing was done" in text_of(page) and "The present run goes on" in text_of(experimenter.open(START))
+    assert "It did not start" in text_of(page) and "The present run goes on" in text_of(page)
     send(experimenter, START, override="oec", reason="Still only the cache")
     assert run_of(site).is_running and run_of(site).served.version == 2
 

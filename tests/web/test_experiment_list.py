@@ -40,7 +40,13 @@ def test_those_that_need_a_person_come_first_and_say_what_is_needed(site, viewer
     assert listed(viewer, view="attention") == needy
     assert (listed(viewer, verdict="abort"), listed(viewer, health="block")) == (["harmful"], ["leaky"])
     text = text_of(viewer.open("experiments"))
-    for words in ("aborted for harm to failed", "hides its results", "analysis failed", "an approval", "the gate oec"):
+    for words in (
+        "aborted for harm to failed",
+        "hides its results",
+        "analysis failed",
+        "an approval",
+        "the gate “Deciding metric”",
+    ):
         assert words in text
     assert "The disk is full." in text_of(viewer.open("experiments/broken"))
 

@@ -20,6 +20,7 @@ GATES = {
 }
 
 _CHECK = re.compile(r"\w+(?= checks?\b)")
+_GATE = re.compile(rf"(?<=gate )`?({'|'.join(GATES)})\b`?")
 _COMMAND = re.compile(r"`twyman (\w+)[^`]*`")
 _BUTTONS = {
     **{name: name.capitalize() for name in ("start", "stop", "pause", "resume", "restart", "ship", "replicate")},
@@ -27,9 +28,15 @@ _BUTTONS = {
     "approve": "Approve",
     "status": "Results",
 }
-_OPTIONS = {
-    "give --override and a --reason": "tick the override and give a reason",
-    "--reveal shows": "Revealing the results shows",
+_WORDS = {
+    r"give --override and a --reason": "tick the override and give a reason",
+    r"--reveal shows": "Revealing the results shows",
+    r"`twyman approve \S+`": "approve it",
+    r"Set `duration: (\d+)w`": r"Plan \1 weeks",
+    r"(an )?`mde`": "lift worth finding",
+    r"Name the metric that decides under `oec`, or use `template: safe-rollout`": "Choose one, or the safe rollout",
+    r", like `guardrails: [^`]*`": "",
+    r"`goal: decrease`": "“less is better”",
 }
 _TITLES = {
     "add": ("Created", "pencil"),
@@ -75,29 +82,29 @@ class Told:
     is_minor: bool = False
 
 
-def without_commands(text: str) -> str:
-    """The server's own sentences name a command where the page has a button, and a check by its key."""
-    for option, words in _OPTIONS.items():
-        text = text.replace(option, words)
+def plain(text: str) -> str:
+    """The server's own sentences name commands and keys, where a page has buttons and labels."""
+    for pattern, words in _WORDS.items():
+        text = re.sub(pattern, words, text)
     text = _CHECK.sub(lambda found: CHECKS.get(found[0], "").lower() or found[0], text)
-    return _COMMAND.sub(lambda found: f"“{_BUTTONS[found[1]]}”" if found[1] in _BUTTONS else found[0], text)
+    text = _GATE.sub(lambda found: f"“{GATES[found[1]]}”", text)
+    text = _COMMAND.sub(lambda found: f"“{_BUTTONS[found[1]]}”" if found[1] in _BUTTONS else found[0], text)
+    return re.sub(r"`([^`]*)`", r"\1", text)
 
 
 def told(event: Event) -> Told:
     if event.actor is None and event.kind == "gate":
         name, _, message = event.text.partition(": ")
         symbol = _GATE_SYMBOLS.get(event.action, "minus")
-        return Told(
-            event.time, f"Gate “{GATES.get(name, name)}”: {event.action}", symbol, None, without_commands(message), True
-        )
+        return Told(event.time, f"Gate “{GATES.get(name, name)}”: {event.action}", symbol, None, plain(message), True)
     if event.actor is None:
-        return Told(event.time, "Alert", "bell", None, without_commands(event.text), True)
+        return Told(event.time, "Alert", "bell", None, plain(event.text), True)
     detail, text = event.detail, event.text
     title, symbol = _TITLES.get(event.action, (event.action.capitalize(), "info"))
     if event.action == decisions.ACTION:
         title, symbol = f"Decision: {decisions.CHOICES[detail['choice']]}", "flag"
     if event.actor == "twyman":
-        text = without_commands(text)
+        text = plain(text)
     subject = detail.get("winner") or detail.get("gate") or detail.get("variant")
     subject = subject or (setting(detail["share"]) if "share" in detail else "")
     return Told(event.time, f"{title}: {subject}" if subject else title, symbol, event.actor, text)

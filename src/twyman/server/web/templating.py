@@ -20,7 +20,7 @@ def environment() -> Environment:
     templates = html.environment().overlay(loader=ChoiceLoader([own, PackageLoader("twyman.render")]))
     # An overlay shares both mappings with the report's environment until it is given its own.
     templates.globals = templates.globals | {"assets": assets, "conditions": conditions, "icon": icon}
-    templates.globals |= {"plain": experiment_words.without_commands, "GATES": experiment_words.GATES}
+    templates.globals |= {"plain": experiment_words.plain, "GATES": experiment_words.GATES}
     templates.globals["shortest_password"] = passwords.SHORTEST
     templates.filters = templates.filters | {"relative": relative, "utc": utc, "untyped": forms.untyped}
     return templates

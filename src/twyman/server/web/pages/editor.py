@@ -7,7 +7,7 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from twyman.server.web import experiment_form, live_plan
-from twyman.server.web.experiment_words import without_commands
+from twyman.server.web.experiment_words import plain
 from twyman.server.web.filters import Filter
 from twyman.server.web.forms import Form, whole_number
 from twyman.server.web.pages import editor_files, editor_start
@@ -142,7 +142,7 @@ def _page(visit: Visit, key: str | None, form: Form, added: str | None = None) -
         brought[stored.get("template") or ""] = stored[FILE].get(BROUGHT, {})
     is_stale = isinstance(form.refusal, StaleError)
     history = editing.history(visit.platform, visit.environment, item) if is_stale else []
-    form.errors = {name: without_commands(message) for name, message in form.errors.items()}
+    form.errors = {name: plain(message) for name, message in form.errors.items()}
     recent = visit.here.log.recent(visit.environment)
     return visit.render(
         "editor.html",

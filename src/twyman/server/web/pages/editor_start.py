@@ -1,12 +1,11 @@
 """The gates before a start, approvals, and the start itself."""
 
-import re
-
 from starlette.responses import Response
 
 from twyman.lifecycle.gates import BY_A_PERSON, ON_HISTORY
 from twyman.lifecycle.launch import OPEN, Launch
 from twyman.server.web.pages.editor_common import pages
+from twyman.server.web.pages.experiment_common import is_by_a_gate
 from twyman.server.web.visit import Visit
 from twyman.service import launch, settling
 from twyman.service.mistakes import FieldError
@@ -14,14 +13,6 @@ from twyman.service.permissions import ForbiddenError
 from twyman.service.refusals import ConflictError
 
 _OWNERS_MAY_OVERRIDE = ("oec", *ON_HISTORY)  # the others are there so that someone else has a say
-_WORDS = {
-    r"`twyman approve \S+`": "approve it",
-    r"Set `duration: (\d+)w`": r"Plan \1 weeks",
-    r"(an )?`mde`": "lift worth finding",
-    r"Name the metric that decides under `oec`, or use `template: safe-rollout`": "Choose one, or the safe rollout",
-    r", like `guardrails: [^`]*`": "",
-    r"`goal: decrease`": "“less is better”",
-}
 
 
 @pages.get("/{environment}/experiments/{key}/start", role="viewer")
@@ -40,7 +31,6 @@ def show(visit: Visit, key: str) -> Response:
         plan=plan,
         run=run,
         asked=asked,
-        plainly=_plainly,
         revision=workspace.changed_at("experiments", key),
         overridable=[name for name in gates if visit.holds("admin") or name in _OWNERS_MAY_OVERRIDE],
     )
@@ -67,7 +57,7 @@ def start(visit: Visit, key: str) -> Response:
         try:
             begin(visit.here, visit.actor, key, override=override, revision=form.revision or 0, reason=form.reason)
         except ConflictError as error:
-            if not ((refused := _current(visit, key)) and refused.outcome == str(error)):
+            if not is_by_a_gate(visit, key, error):
                 raise
         return _back(visit, key)
     return show(visit, key)
@@ -95,13 +85,6 @@ def _current(visit: Visit, key: str) -> Launch | None:
     pending = [each for each in found if each.state in OPEN and not each.is_check]
     ended = sorted(found, key=lambda each: (each.ended_at or visit.now, not each.is_check))
     return (pending or ended)[-1] if found else None
-
-
-def _plainly(message: str) -> str:
-    """A gate's note, in the form's words and not a spec's."""
-    for pattern, words in _WORDS.items():
-        message = re.sub(pattern, words, message)
-    return message.replace("`", "")
 
 
 def _back(visit: Visit, key: str, message: str = "") -> Response:

@@ -5,12 +5,13 @@ from typing import Any
 
 from starlette.responses import Response
 
-from twyman.server.web.experiment_words import without_commands
+from twyman.server.web.experiment_words import plain
 from twyman.server.web.forms import whole_number
-from twyman.server.web.pages.experiment_common import PATH, pages, render
+from twyman.server.web.pages.experiment_common import PATH, is_by_a_gate, pages, render
 from twyman.server.web.visit import Visit
 from twyman.service import experiments, launch, scorecards, showing
 from twyman.service.mistakes import FieldError
+from twyman.service.refusals import ConflictError
 from twyman.spec.values import parse_share
 from twyman.wording import setting
 
@@ -65,7 +66,12 @@ def stop(visit: Visit, key: str, **terms: Any) -> Response:
 
 @_action
 def restart(visit: Visit, key: str, **terms: Any) -> Response:
-    asked = launch.restart(visit.here, visit.actor, key, **terms)
+    try:
+        asked = launch.restart(visit.here, visit.actor, key, **terms)
+    except ConflictError as error:
+        if not is_by_a_gate(visit, key, error):
+            raise
+        return visit.redirect(visit.url("experiments", key, "start"))
     return _back(visit, key, "A new run has begun." if asked.state == "started" else "A new run is asked for.")
 
 
@@ -103,5 +109,5 @@ def _back(visit: Visit, key: str, message: str) -> Response:
 
 
 def _again(visit: Visit, key: str, action: str) -> Response:
-    visit.form.errors = {name: without_commands(text) for name, text in visit.form.errors.items()}
+    visit.form.errors = {name: plain(text) for name, text in visit.form.errors.items()}
     return render(visit, key, "experiment_again.html", action=action)

@@ -10,9 +10,9 @@ from twyman.lifecycle.vitals import Vitals
 from twyman.server.web.forms import whole_number
 from twyman.server.web.routing import Pages
 from twyman.server.web.visit import Visit
-from twyman.service import overview, showing, status
+from twyman.service import launch, overview, showing, status
 from twyman.service.overview import Glance
-from twyman.service.refusals import NotFoundError
+from twyman.service.refusals import ConflictError, NotFoundError
 from twyman.service.run_spec import outside_exposures
 from twyman.service.showing import Shown
 from twyman.service.status import Status
@@ -54,6 +54,11 @@ def standing(visit: Visit, key: str) -> Standing:
     glance = overview.of(here, workspace, key, found.scorecard)
     current = vitals if vitals and vitals.version == found.run else None
     return Standing(found, glance, current, bool(outside_exposures(workspace, key)))
+
+
+def is_by_a_gate(visit: Visit, key: str, refusal: ConflictError) -> bool:
+    """The page of the gates explains such a refusal, and offers the override."""
+    return any(each.outcome == str(refusal) for each in launch.requests(visit.platform, visit.environment, key))
 
 
 def chosen(visit: Visit) -> dict[str, str]:
