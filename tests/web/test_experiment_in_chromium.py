@@ -41,7 +41,7 @@ def test_someone_watches_an_abort_and_records_what_was_learned(site, browse):
 def test_a_metric_opens_on_a_phone_and_stays_open_when_the_scorecard_is_renewed(site, browse):
     name = "a/b & 100%"
     trial = Trial(site, metrics={name: METRICS["revenue"]}, diagnostics=[name, "journey"], segments=["country"])
-    trial.start().days(3, 200).analyse()
+    trial.start().days(3, 600).analyse()  # enough buyers for the first day to have an estimate
     tab = browse(site, "viewer", viewport=PHONE, color_scheme="dark")
     page = tab.open("experiments/checkout")
     assert not page.locator(".detail").count() and page.locator(".funnels .bar").count() == 4
