@@ -4,13 +4,14 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
+PEERS := tests/js/node_modules
 
 .PHONY: demo test lint calibrate bench constraints
 
 demo: $(RUNTIME)
 	$(BIN)/twyman demo
 
-test: lint
+test: lint $(if $(shell command -v npm),$(PEERS))
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: $(DEV)
@@ -40,3 +41,7 @@ $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
 $(DEV): pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(RUNTIME)
+
+$(PEERS): tests/js/package.json
+	npm install --prefix tests/js --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+	@touch $@

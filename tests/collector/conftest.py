@@ -11,12 +11,12 @@ from twyman.store.events import EventLog, compactor
 class InProcess:
     """Stands in for the worker where its process is not the point, since each takes a second to start."""
 
-    def __init__(self, make, job):
-        self._archive = make()
-        self.close = self._archive.close
+    def __init__(self, make, *_):
+        self._resident = make()
+        self.close = getattr(self._resident, "close", lambda: None)
 
     def call(self, step, *arguments):
-        return step(self._archive, *arguments)
+        return step(self._resident, *arguments)
 
 
 @pytest.fixture

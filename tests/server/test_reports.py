@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import twyman
+from collector.conftest import InProcess
 from server.running import eventually
 from server.support import KIM, UNITS, applied, assignments, spec
 from twyman.errors import InputError
@@ -61,13 +62,6 @@ def here(_, work, progress=None, most_seconds=None):
     """Starting a process takes longer than these reports do."""
     with TemporaryDirectory() as folder, chdir(folder):
         return work(lambda _: None)
-
-
-class InProcess:
-    def __init__(self, make, _):
-        resident = make()
-        self.call = lambda step, *arguments: step(resident, *arguments)
-        self.close = getattr(resident, "close", lambda: None)
 
 
 @pytest.fixture

@@ -4,17 +4,17 @@ import asyncio
 import json
 import random
 import re
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 from itertools import count, islice
+from types import SimpleNamespace
 
 import pytest
 
 from server.running import eventually
 from server.test_reports import InProcess, here
-from twyman.service import launch, scorecards, watch
+from twyman.service import launch, scorecards, settling, watch
 from twyman.service.workers import Workers
 from twyman.store.events.wire import sort_events
 
@@ -52,7 +52,10 @@ def in_process(monkeypatch):
 
     monkeypatch.setattr(Workers, "run", run)
     monkeypatch.setattr(watch, "Worker", InProcess)
-    monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)  # the watch's worker sets its own
+    draw = random.Random(0)  # of the salts
+    monkeypatch.setattr(
+        settling, "secrets", SimpleNamespace(token_hex=lambda size: draw.randbytes(size).hex())
+    )  # salts
 
 
 class Trial:

@@ -19,7 +19,7 @@ from twyman.query.fates import REASONS, Fate
 from twyman.scorecard import Finding, Input, Result, Scorecard, Verdict
 
 _OPEN = ("continue", "undecided")
-_HELD = "A trust check casts doubt on the OEC, so there can be no win for now. --reveal shows the finding."
+_HELD = "A trust check casts doubt on the OEC, so there can be no win for now. The finding is hidden with the results."
 
 
 def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorecard:

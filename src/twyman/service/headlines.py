@@ -8,6 +8,7 @@ from twyman.analysis.boundaries import ALARM_BUDGET, EXACT_PART
 from twyman.analysis.reading import Reading
 from twyman.analysis.sequential import AlarmedTrail
 from twyman.analysis.verdict import StarkAbort
+from twyman.checks import is_plan_fact
 from twyman.lifecycle.cadence import SETTLING
 from twyman.lifecycle.course import Trouble
 from twyman.lifecycle.headline import Headline
@@ -25,7 +26,8 @@ _IN_FLIGHT = SETTLING - timedelta(minutes=1)  # so that the daily scorecard stor
 def headline(card: Scorecard, computed_at: datetime, plausible: Mapping[str, float], *, is_warm_up: bool) -> Headline:
     """`plausible` has the largest move that is believed, by metric."""
     progress = card.progress
-    health: Any = "block" if card.blocked else "warn" if any(each.is_raised for each in card.findings) else "pass"
+    is_doubted = any(each.is_raised and not is_plan_fact(each) for each in card.findings)
+    health: Any = "block" if card.blocked else "warn" if is_doubted else "pass"
     return Headline(
         computed_at,
         {} if is_warm_up else card.verdicts,

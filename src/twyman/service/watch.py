@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from twyman.lifecycle.vitals import Alarm, Vitals
@@ -108,7 +107,7 @@ class Watch:
             place.feed, place.as_of = None, now
             return {}
         if not self.worker:
-            self.worker = Worker(partial(Follower, self._scratch), "watches guardrails")
+            self.worker = Worker(Follower, "watches guardrails", self._scratch)  # what the engine spills is private too
             self._log.subscribe(self._receive)
         feed = place.feed = place.feed or Feed(place.name)
         self._log.drain()

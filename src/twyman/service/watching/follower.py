@@ -1,9 +1,7 @@
 """What the watch's process does."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -17,8 +15,7 @@ _ROWS_AT_ONCE = 200_000
 
 
 class Follower:
-    def __init__(self, scratch: Path) -> None:
-        tempfile.tempdir = str(scratch)  # what the engine spills is private too
+    def __init__(self) -> None:
         self._scenes: dict[str, Scene] = {}
 
     def rebuild(self, environment: str, plans: Mapping[str, Plan], paths: Mapping[str, str], since: datetime) -> None:

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Concatenate, Generic, ParamSpec, TypeVar, cast
 
 from twyman.store.events.disk import Unavailable
@@ -22,9 +23,10 @@ Resident = TypeVar("Resident")
 class Worker(Generic[Resident]):
     """For one thread at a time. A process that has died is replaced at the next call, and makes its object anew."""
 
-    def __init__(self, make: Callable[[], Resident], job: str) -> None:
-        """`job` completes "The process that ..."."""
+    def __init__(self, make: Callable[[], Resident], job: str, scratch: Path | None = None) -> None:
+        """`job` completes "The process that ...". Its temporary files go in `scratch`."""
         self._make, self._job = make, job
+        self._variables = {"TMPDIR": str(scratch)} if scratch else {}
         self._spawn()
 
     def _spawn(self) -> None:
@@ -36,6 +38,7 @@ class Worker(Generic[Resident]):
                 [sys.executable, "-P", "-c", program, self._job, str(theirs.fileno()), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
+                env=os.environ | self._variables,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the server, which still needs the worker to finish
             )
