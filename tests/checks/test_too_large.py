@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import twyman
-from analysis.support import finding
+from analysis.support import finding, table
 from checks.effects import METRICS, raised, spending, store, verdict
 from history.pasts import noise, summaries, summary
 
@@ -68,3 +68,11 @@ def test_history_says_what_is_too_large(lift, spread, status):
 def test_a_summary_that_doubled_is_doubted_if_its_spread_doubled_too(variance, decision):
     rows = summary("now", y=1.0).assign(variance=[1.0, variance])
     assert twyman.analyze(rows, summary=True, oec="y").verdicts["B"].verdict == decision
+
+
+def test_a_raw_mean_that_a_whale_doubles_is_not_taken_for_double_counting():
+    spend = np.where(np.arange(20_000) % 4, 0, np.random.default_rng(0).lognormal(0, 1, 20_000))
+    more = spend * 1.3
+    more[0] += 0.7 * spend.sum()
+    report = twyman.analyze(table(A={"spend": spend}, B={"spend": more}), oec="spend")
+    assert report.verdicts["B"].verdict == "ship"

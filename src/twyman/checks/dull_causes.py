@@ -18,6 +18,7 @@ FACTORS = (10, 60, 100, 1000, 1024)  # between units of money, time and size
 ABSENT = 0.05  # of the other arm's share of units
 
 _SURE_Z = 3.5
+_LEAST_CAPPED_FACTOR = 1.6  # a few large units can double a raw mean, but not a capped one
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class Search:
         raw, at = effects.comparison.raw, (effects.places[metric.name], column, 0)
         of_means = np.array([raw.control_variance[at], raw.treatment_variance[at]])
         self._variances = (of_means * [row.units.control, row.units.treatment])[np.minimum(self._pair, 1)]
+        means = effects.comparison.adjusted
+        capped = sorted(
+            abs(float(arm[effects.places[metric.name], column, 0])) for arm in (means.control, means.treatment)
+        )
+        self._is_widespread = capped[1] >= _LEAST_CAPPED_FACTOR * capped[0]
         self._log_se = float(raw.lift_se[at]) * sizes[0] / sizes[1] if all(sizes) else math.inf
 
     def cause(self) -> Cause | None:
@@ -148,7 +154,8 @@ class Search:
 
     def _is_near(self, factor: float, least: float, most: float) -> bool:
         """Within the error, kept between these distances on the log scale."""
-        return abs(math.log(self._factor / factor)) <= min(max(2.5 * self._log_se, least), most)
+        distance = abs(math.log(self._factor / factor))
+        return self._is_widespread and distance <= min(max(2.5 * self._log_se, least), most)
 
     def _chart(self, title: str, shares: Array) -> Chart:
         return Chart(
