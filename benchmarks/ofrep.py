@@ -79,8 +79,8 @@ def main() -> None:
         ) as target:
             remote = Remote(f"http://127.0.0.1:{target.port}", key)
             remote.post("apply", text=json.dumps({"experiments": {"checkout": EXPERIMENT}}))
+            remote.post("experiments", "checkout", "start")  # while there is no metric, so that it needs no OEC
             remote.post("apply", text=(shop / "twyman.yaml").read_text())
-            remote.post("experiments", "checkout", "start")
             [past] = [each["key"] for each in remote.get("experiments") if each["state"] == "draft"]
             first = timed(target, itertools.count())
             returning = timed(target, itertools.cycle(range(1000)))

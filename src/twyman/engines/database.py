@@ -23,7 +23,10 @@ _Result = TypeVar("_Result")
 
 _SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET enable_progress_bar = false")
 # Reusing freed blocks spares the system a fresh page for each. It reserves address space, so small jobs go without.
-_RECYCLING = "SET block_allocator_memory = '2GB'"
+_RECYCLING = (
+    "SET block_allocator_memory = '2GB'; SET allocator_flush_threshold = '2GB'; "
+    "SET allocator_bulk_deallocation_flush_threshold = '4GB'"
+)
 _LARGE_JOB_BYTES = 100 * 2**20
 
 

@@ -15,7 +15,7 @@ from twyman.query.series import BEFORE, NOW, Block, Series, series
 from twyman.query.sql import col
 from twyman.query.units import Enrolment, placed
 
-EVENTS_A_BLOCK = 12_000_000  # bounds the engine's hash table, and so its memory
+EVENTS_A_BLOCK = 6_000_000  # bounds the engine's hash table, and so its memory
 LABELS_A_BLOCK = 256
 _BY_LOOK = "_by_look"
 
