@@ -70,8 +70,10 @@ def test_the_readme_on_a_server(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     (tmp_path / "application.py").write_text(application.replace("8080", str(port)))
+    commands = commands.replace(" &", f" --port {port} &\ntrap 'kill $!' EXIT")
+    commands = commands.replace("twyman apply", "twyman list || twyman list || true\ntwyman apply")  # on a busy machine
     script = f"""export TWYMAN_URL=http://127.0.0.1:{port}
-{commands.replace(" &", f" --port {port} &{chr(10)}trap 'kill $!' EXIT")}
+{commands}
 python application.py
 twyman report new-checkout --json"""
     units = json.loads(re.search(r'"units": (\{.*?\})', run("sh", script, tmp_path))[1])

@@ -52,8 +52,11 @@ class Remote:
         address = "/".join([self.url.rstrip("/"), "v1", *(quote(part, safe="", errors="replace") for part in path)])
         headers = {"Authorization": f"Bearer {self.key.strip()}"}
         timeout = httpx.Timeout(patience, connect=_CONNECT_SECONDS)
+        # A server on this machine may have been started a moment ago, so it gets a few seconds.
+        local = {f"all://{host}": httpx.HTTPTransport(retries=4) for host in ("127.0.0.1", "localhost")}
         try:
-            response = httpx.request(method, address, headers=headers, timeout=timeout, **parts)
+            with httpx.Client(mounts=local, timeout=timeout) as client:
+                response = client.request(method, address, headers=headers, **parts)
         except (httpx.UnsupportedProtocol, httpx.InvalidURL, UnicodeError):
             raise InputError(f"'{self._place}' is not a server's address. Write it like {DEFAULT_URL}.") from None
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
