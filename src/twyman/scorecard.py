@@ -4,6 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from twyman.sections.bandit import Adaptation
+from twyman.sections.classical import Test
+from twyman.sections.clusters import Clustering
+from twyman.sections.factors import Factorial, Term
+from twyman.sections.surface import Surface
+
 Role = Literal["oec", "guardrail", "diagnostic", "quality"]
 Goal = Literal["increase", "decrease"]
 Status = Literal["pass", "warn", "block", "skipped"]
@@ -303,6 +309,12 @@ class Scorecard:
     scope: tuple[str, ...] = ()  # who was tested and when, and what the result therefore does not cover
     exclusions: tuple[Excluded, ...] = ()
     diluted: tuple[Diluted, ...] = ()  # in a triggered analysis, for the decision metrics
+    effects: dict[str, Term] = field(default_factory=dict)  # of factors on the first OEC, by term: `A`, `A:B`
+    factorial: Factorial | None = None
+    surface: Surface | None = None
+    bandit: Adaptation | None = None
+    clusters: Clustering | None = None
+    tests: tuple[Test, ...] = ()  # omnibus, permutation and randomisation tests
     sql: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property

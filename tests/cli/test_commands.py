@@ -17,6 +17,7 @@ OFFLINE = {
     "planning.md": "plan srm",
     "spec.md": "schema",
     "aa.md": "aa",
+    "designs.md": "design",
     "history.md": "history",
     "assignment.md": "config",
     "starting.md": "salt",

@@ -10,9 +10,10 @@ from twyman.spec.explain import kinds, models_in
 from twyman.spec.project import Project
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE, *OTHERS = ((DOCS / name).read_text(encoding="utf-8") for name in ("spec.md", "assignment.md", "starting.md"))
+PAGE = (DOCS / "spec.md").read_text(encoding="utf-8")
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in sorted(DOCS.glob("*.md")))
 SECTIONS = defaultdict(str)
-for heading, section in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", "".join([PAGE, *OTHERS]), re.MULTILINE):
+for heading, section in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", MANUAL, re.MULTILINE):
     SECTIONS[heading] += section
 
 

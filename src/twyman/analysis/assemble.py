@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from twyman.analysis import designs
 from twyman.analysis.dilution import diluted
 from twyman.analysis.job import Reporter, silent
 from twyman.analysis.judgement import Judgement, judge_once
@@ -23,6 +24,7 @@ _HELD = "A trust check casts doubt on the OEC, so there can be no win for now. T
 
 
 def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorecard:
+    study = designs.adapted(study)
     census, frame = study.evidence.census, study.frame
     sequential = Sequential(study, study.schedule) if study.schedule else None
     evidence = replace(
@@ -58,7 +60,7 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         judgement = withheld
         findings = concealed(run_checks(evidence), frame.treatments)
     findings = concealed(findings, blinded)
-    return Scorecard(
+    card = Scorecard(
         experiment=study.name,
         control=census.arms[0],
         units=dict(zip(census.arms, map(int, census.counts.sum(0)), strict=True)),
@@ -79,6 +81,9 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         exclusions=tuple(study.exclusions),
         diluted=tuple(each for each in diluted(evidence) if each.variant not in blinded and judgement is not withheld),
     )
+    for extend in study.extensions if judgement is not withheld and not blinded else ():
+        card = extend(card, measured)
+    return card
 
 
 def _showing(evidence: Evidence, judgement: Judgement, blinded: Sequence[str]) -> Evidence:

@@ -56,6 +56,7 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         lineage=plan.lineage,
         exclusions=enrolled.exclusions.report(each.labelled for each in scanned),
         targeted=list(plan.targeting),
+        lab=found.lab,
     )
 
 

@@ -12,7 +12,7 @@ from twyman.query.scan import Scan
 from twyman.query.units import UNITS
 from twyman.scorecard import MetricInfo, Role
 from twyman.spec.load import Spec
-from twyman.spec.location import Location
+from twyman.spec.locating import locate_log
 from twyman.spec.logs import Stored
 from twyman.spec.metrics import Ratio
 from twyman.spec.population import Events
@@ -123,18 +123,7 @@ class Logs:
             )
 
     def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
-        frame = self._frames.get(path[-1])
-        if frame is None and log.path is None:
-            raise self.spec.error((*path, "path"), "this is missing. Give a file, glob or folder.")
-        location = Location(
-            label=path[-1] if frame is not None else str(log.path),
-            path=log.path if frame is None else None,
-            folder=self.spec.folder,
-            frame=frame,
-            timezone=self.spec.project.timezone,
-            **log.spelling,
-        )
-        return self.job.engine.attach(location)
+        return self.job.engine.attach(locate_log(self.spec, path, log, self._frames.get(path[-1])))
 
     def column(self, relation: Relation, path: tuple[str, ...], key: str, name: str) -> Column:
         try:

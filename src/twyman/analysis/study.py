@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from twyman.analysis.figures import Frame
 from twyman.analysis.measured import Measured
+from twyman.analysis.probes.lab import Lab
 from twyman.analysis.schedule import Schedule
 from twyman.analysis.verdict import Case
 from twyman.checks.evidence import Evidence
-from twyman.scorecard import DECISION_ROLES, Excluded, Lineage, MetricInfo, Period, Result, Segment, Verdict
+from twyman.scorecard import DECISION_ROLES, Excluded, Lineage, MetricInfo, Period, Result, Scorecard, Segment, Verdict
 from twyman.spec.experiment import Questions
 from twyman.stats.shrinkage import Prior
 
@@ -32,6 +33,9 @@ class Study:
     unexcluded: Callable[[], Mapping[str, Verdict]] | None = None  # the verdicts without the exclusions
     targeted: Sequence[str] = ()  # the attributes that the plan targets by
     is_randomised: bool = False  # known to be, since Twyman assigned the units
+    lab: Lab | None = None  # None for a summary
+    # Each adds a design's section to a scorecard that shows its results.
+    extensions: Sequence[Callable[[Scorecard, Measured], Scorecard]] = ()
 
     @property
     def frame(self) -> Frame:

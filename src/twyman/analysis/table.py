@@ -88,6 +88,7 @@ class Table:
             oec_hint="--oec",
             choices=columns.choices,
             notes=notes,
+            lab=lab,
         )
 
     def blocks(self, enrolment: Enrolment) -> list[Block]:

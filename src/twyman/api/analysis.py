@@ -35,7 +35,7 @@ SPEC_NAME = "twyman.yaml"
 Names = str | Sequence[str]
 Share = str | float
 
-_SWITCHES = ("open_ended", "blind", "segment_pairs")
+_SWITCHES = ("open_ended", "blind", "segment_pairs", "surface", "omnibus")
 
 
 class TableArguments(TypedDict, total=False):
@@ -45,6 +45,13 @@ class TableArguments(TypedDict, total=False):
     control: str | int | None
     unit: str | None
     cluster: str | None
+    factors: Names | None
+    surface: bool | None
+    blocks: str | None
+    trials: str | None
+    permute: Names | None
+    permutations: int | None
+    omnibus: bool | None
     oec: Names | None
     guardrails: Names | Mapping[str, Share | None] | None
     metrics: Names | None
@@ -166,8 +173,13 @@ class _Run:
     def table(self, data: object, given: Mapping[str, object]) -> Scorecard:
         options = table_options(given)
         archive = self._archive(self.history, options.control)
+        location = locate(data, "table", **options.spelling)
         with self._job() as job:
-            return self._judge(Table(job, locate(data, "table", **options.spelling), options).study(), archive)
+            if options.factors:
+                from twyman.analysis.designs.factor_table import scorecard
+
+                return scorecard(job, location, options, lambda study: self._judge(study, archive))
+            return self._judge(Table(job, location, options).study(), archive)
 
     def summary(self, data: object, key: str | None, given: Mapping[str, object]) -> Scorecard:
         options = summary_options(given)

@@ -13,6 +13,7 @@ from twyman.cli.apply import apply
 from twyman.cli.config import config
 from twyman.cli.console import BAD_INPUT, complain
 from twyman.cli.demo import demo
+from twyman.cli.design import design
 from twyman.cli.explain import explain
 from twyman.cli.history import history
 from twyman.cli.init import init, schema
@@ -43,6 +44,7 @@ _ON_A_SERVER: tuple[Callable[..., None], ...] = (
 for server_command in _ON_A_SERVER:
     app.command()(server_command)
 app.command("list")(list_all)
+app.add_typer(design, name="design")
 app.add_typer(keys, name="keys")
 app.add_typer(people, name="people")
 for upkeep_command in (erase, backup, restore):

@@ -48,6 +48,13 @@ def analyze(
     control: Annotated[Text, _either("NAME", "the variant that the others are compared with.")] = None,
     unit: Annotated[Text, _table("COL", "the unit's id. A unit's rows are added up.")] = None,
     cluster: Annotated[Text, _table("COL", "what was randomised, when the rows are finer.")] = None,
+    factors: Annotated[Many, _table("A,B", "the factors whose levels were combined, in place of --variant.")] = None,
+    surface: Annotated[bool, typer.Option("--surface", help="Table: fit a quadratic over numeric factors.")] = False,
+    blocks: Annotated[Text, _table("COL", "the blocks in which a design of factors was run.")] = None,
+    trials: Annotated[Text, _table("COL", "how many units a row of factors stands for.")] = None,
+    permute: Annotated[Many, _table("A,B", "metrics that get a permutation test too.")] = None,
+    permutations: Annotated[int | None, _table("N", "how many permutations. Default: 10,000.")] = None,
+    omnibus: Annotated[bool, typer.Option("--omnibus", help="Also test across all the variants at once.")] = False,
     segments: Annotated[Many, _table("A,B", "columns to break the results down by.")] = None,
     segment_pairs: Annotated[bool, typer.Option("--segment-pairs", help="Table: search pairs of segments.")] = False,
     covariates: Annotated[Many, _table("A,B", "columns known before exposure, to reduce the noise.")] = None,
@@ -94,14 +101,16 @@ def analyze(
         check_results_path(results)
     lists = {
         "oec": oec, "guardrails": guardrails, "metrics": metrics, "segments": segments, "covariates": covariates,
-        "weights": weights, "goals": goals, "quality": quality, "latency": latency,
+        "weights": weights, "goals": goals, "quality": quality, "latency": latency, "factors": factors,
+        "permute": permute,
     }  # fmt: skip
     options: dict[str, Any] = {
         "variant": variant, "control": control, "unit": unit, "cluster": cluster, "mde": mde, "alpha": alpha,
         "sides": sides, "correction": correction, "ship_p": ship_p, "empty": empty, "encoding": encoding,
         "sheet": sheet, "decimal": decimal, "dates": dates, "experiment": experiment, "as_of": as_of,
         "duration": duration, "open_ended": open_ended, "min_units": min_units, "blind": blind, "history": history,
-        "summary": summary is not None, "plausible": plausible, "segment_pairs": segment_pairs,
+        "summary": summary is not None, "plausible": plausible, "segment_pairs": segment_pairs, "surface": surface,
+        "blocks": blocks, "trials": trials, "permutations": permutations, "omnibus": omnibus,
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in lists.items() if given}
     with console.progress() as step:

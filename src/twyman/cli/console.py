@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,8 @@ from twyman.scorecard import Scorecard
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from twyman.render.exhibit import Exhibit
 
 BAD_INPUT, BLOCKED = 2, 3
 _PATIENCE = 2.0  # seconds before work counts as long
@@ -29,6 +31,12 @@ def show(card: Scorecard) -> None:
     from twyman.render import terminal
 
     _output().print(terminal.scorecard(card))
+
+
+def show_exhibits(shown: "Sequence[Exhibit]") -> None:
+    from twyman.render import terminal
+
+    _output().print(terminal.exhibits(shown))
 
 
 def encoding() -> str:

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from twyman import wording
 from twyman.render import (
     charts,
+    designs,
     display,
     figures,
     funnels,
@@ -48,7 +49,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     templates.globals.update(display=display, figures=figures, labels=labels, plots=plots, wording=wording)
-    templates.globals.update(looks=looks, outlook=outlook, trail_chart=trail_chart)
+    templates.globals.update(designs=designs, looks=looks, outlook=outlook, trail_chart=trail_chart)
     templates.globals.update(charts=charts, path_chart=path_chart, funnels=funnels, population=population)
     templates.filters["check_name"] = labels.check_name
     return templates
@@ -67,7 +68,7 @@ def _render(template: str, card: Scorecard) -> str:
 
 
 def styles() -> Markup:
-    return Markup().join(map(asset, ("scorecard.css", "findings.css", "metrics.css", "looks.css")))
+    return Markup().join(map(asset, ("scorecard.css", "findings.css", "metrics.css", "looks.css", "exhibits.css")))
 
 
 @cache

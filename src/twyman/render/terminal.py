@@ -1,13 +1,25 @@
 """The scorecard for a terminal: verdict, then health, then metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from io import StringIO
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
-from twyman.render import display, labels, looks, outlook, population, terminal_looks, terminal_metrics
+from twyman.render import (
+    designs,
+    display,
+    labels,
+    looks,
+    outlook,
+    population,
+    terminal_exhibits,
+    terminal_looks,
+    terminal_metrics,
+)
+from twyman.render.exhibit import Exhibit
 from twyman.render.screen import Screen
 from twyman.render.terminal_health import health
 from twyman.scorecard import Scorecard
@@ -18,16 +30,28 @@ _VERDICT_STYLES = {"ship": "bold reverse green", "abort": "bold reverse red"}
 
 
 def scorecard(card: Scorecard) -> RenderableType:
-    return _Renderable(card)
+    return _Renderable(partial(_scorecard, card))
+
+
+def exhibits(shown: Sequence[Exhibit]) -> RenderableType:
+    return _Renderable(partial(terminal_exhibits.exhibits, shown))
 
 
 def to_text(card: Scorecard, *, width: int = WIDTH) -> str:
+    return _plain(scorecard(card), width)
+
+
+def exhibits_text(shown: Sequence[Exhibit]) -> str:
+    return _plain(exhibits(shown), WIDTH)
+
+
+def _plain(renderable: RenderableType, width: int) -> str:
     """Without colour, whatever the environment asks for."""
     output = StringIO()
     console = Console(
         file=output, width=width, color_system=None, force_terminal=False, force_jupyter=False, legacy_windows=False
     )
-    console.print(scorecard(card))
+    console.print(renderable)
     return output.getvalue()
 
 
@@ -35,15 +59,22 @@ def to_text(card: Scorecard, *, width: int = WIDTH) -> str:
 class _Renderable:
     """Laid out when it is printed, since only then are the width and the character set known."""
 
-    card: Scorecard
+    lines: Callable[[Screen], Iterable[Text]]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        screen = Screen(console, min(options.max_width, WIDTH), options.encoding)
-        first = _heading, _verdicts, health, _exclusions, _blinded, _results
-        last = _diluted, terminal_looks.trails, _replications, _background
-        parts = [list(part(self.card, screen)) for part in (*first, *last)]
-        for number, lines in enumerate(filter(None, parts)):
-            yield from [Text(), *lines] if number else lines
+        yield from self.lines(Screen(console, min(options.max_width, WIDTH), options.encoding))
+
+
+def _scorecard(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    first = _heading, _verdicts, health, _exclusions, _blinded, _design, _results
+    last = _diluted, terminal_looks.trails, _replications, _background
+    parts = [list(part(card, screen)) for part in (*first, *last)]
+    for number, lines in enumerate(filter(None, parts)):
+        yield from [Text(), *lines] if number else lines
+
+
+def _design(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    return terminal_exhibits.exhibits(designs.exhibits(card), screen)
 
 
 def _heading(card: Scorecard, screen: Screen) -> Iterator[Text]:

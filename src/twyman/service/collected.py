@@ -21,11 +21,11 @@ class Wiring:
 
     @property
     def reads_exposures(self) -> bool:
-        return self.project.exposures.path is None
+        return not self.project.exposures.is_located
 
     @property
     def sources(self) -> list[str]:
-        return [name for name, source in self.project.sources.items() if source.path is None]
+        return [name for name, source in self.project.sources.items() if not source.is_located]
 
     def uses(self) -> Uses:
         """The properties that must have a column, even if no event has had them."""

@@ -139,7 +139,7 @@ def _surroundings(here: Here, environment: str) -> tuple[Platform, bool]:
     with here.log.snapshot(environment, since=now - past.READ_BACK, until=now - _NEARLY_A_WEEK) as logs:
         has_old_events = "events" in logs.paths
     sources = here.platform.workspace(environment).project.sources
-    return here.platform, has_old_events or any(each.path for each in sources.values())
+    return here.platform, has_old_events or any(each.is_located for each in sources.values())
 
 
 def _new(

@@ -81,8 +81,8 @@ def _relevant(workspace: Workspace, runs: Mapping[str, Run], key: str) -> set[st
 
 
 def outside_exposures(workspace: Workspace, key: str) -> str | None:
-    path: str | None = workspace.bodies["experiments", key][FILE].get("exposures", {}).get("path")
-    return path
+    exposures = workspace.bodies["experiments", key][FILE].get("exposures", {})
+    return next((str(exposures[name]) for name in ("path", "table", "query") if exposures.get(name)), None)
 
 
 def _own_exposures(runs: Mapping[str, Run], zone: ZoneInfo, warming: str | None) -> sql.Expr:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from twyman.scorecard import Correction, Lineage, Method, Role
 from twyman.spec.conduct import Conduct
+from twyman.spec.designs import Design
 from twyman.spec.population import Exclusions, Trigger
 from twyman.spec.serving import Serving
 from twyman.spec.values import Duration, Lift, Model, Moment, Name, Names, Share, Weight, lowered
@@ -68,6 +69,9 @@ class Questions(Model):
     open_ended: bool = Field(False, description="It has no planned end. Makes the analysis valid at any moment.")
     min_units: int = Field(0, ge=0, description="There is no win until the variants have this many units in all.")
     blind: bool = Field(False, description="Hide a treatment's effects until it has a verdict.")
+    permute: Names = Field((), description="Metrics that get a permutation test too.")
+    permutations: int = Field(10_000, ge=100, le=100_000, description="How many times a design is drawn again.")
+    omnibus: bool = Field(False, description="Also test each metric across all the variants at once.")
 
     @property
     def is_sequential(self) -> bool:
@@ -104,6 +108,7 @@ class Experiment(Questions, Serving, Conduct):
         min_length=2, max_length=MAX_VARIANTS, description="Each variant with its planned share of units."
     )
     control: Name = Field(description="The variant that the others are compared with.")
+    design: Design | None = Field(None, description="What is randomised, and how. Without it, units into variants.")
     description: str | None = Field(None, description="What is being tested.")
     start: Moment | None = Field(None, description="Earlier exposures do not count. Without it, the first exposure.")
     end: Moment | None = Field(None, description="When it really stopped. Nothing from then on counts.")

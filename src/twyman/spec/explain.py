@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from twyman.errors import suggest
+from twyman.spec.designs import Design
 from twyman.spec.metrics import Metric
 from twyman.spec.problem import KeyPath, Problem, dotted
 from twyman.spec.project import Project
@@ -46,8 +47,9 @@ def models_in(annotation: object) -> list[type[Model]]:
 
 
 @cache
-def kinds() -> dict[str, type[Model]]:
-    return {get_args(model.model_fields["kind"].annotation)[0]: model for model in models_in(Metric)}
+def kinds(noun: str = "metric") -> dict[str, type[Model]]:
+    models = models_in({"metric": Metric, "design": Design}[noun])
+    return {get_args(model.model_fields["kind"].annotation)[0]: model for model in models}
 
 
 def explain(error: ValidationError, root: type[Model] = Project) -> list[Problem]:
@@ -77,7 +79,7 @@ def _locate(loc: KeyPath, root: type[Model]) -> _Place:
         inner = models_in(annotation)
         if not inner or not steps or steps == ["[key]"]:
             break
-        model = inner[0] if len(inner) == 1 else kinds()[str(steps.pop(0))]
+        model = inner[0] if len(inner) == 1 else (kinds() | kinds("design"))[str(steps.pop(0))]
     return _Place(tuple(path), model, root)
 
 
@@ -99,9 +101,10 @@ def _kind_problem(metric: object, path: KeyPath) -> Problem:
     unknown = [str(key) for key in keys if not _kinds_with(key)]
     if "kind" not in keys and (misspelt := get_close_matches("kind", unknown, n=1)):
         return Problem((*path, misspelt[0]), "this key is unknown. Did you mean 'kind'?")
+    noun = "metric" if path[0] == "metrics" else "design"
     if (kind := keys.get("kind")) is None:
-        return Problem(path, f"this metric has no `kind`. Add one. {suggest('', kinds())}")
-    return Problem((*path, "kind"), f"{_shown(kind)} is not a kind of metric. {suggest(str(kind), kinds())}")
+        return Problem(path, f"this {noun} has no `kind`. Add one. {suggest('', kinds(noun))}")
+    return Problem((*path, "kind"), f"{_shown(kind)} is not a kind of {noun}. {suggest(str(kind), kinds(noun))}")
 
 
 def _kinds_with(key: object) -> list[str]:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from twyman.spec.connections import Connection
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
@@ -10,12 +13,15 @@ DateOrder = Literal["dmy", "mdy"]
 
 @dataclass(frozen=True)
 class Location:
-    """One of `path` and `frame` is set."""
+    """One of `path`, `frame`, `table` and `query` is set."""
 
     label: str  # what messages call it
     path: str | None = None  # a file, glob or folder
     folder: Path = Path()  # what a relative `path` is relative to
-    frame: object = None  # pandas, Polars or Arrow
+    frame: object = None  # pandas, Polars, Arrow or Spark
+    table: str | None = None
+    query: str | None = None
+    connection: "Connection | None" = None  # where `table` or `query` is, if not on the engine
     timezone: str = "UTC"  # of times that carry no offset
     encoding: str = "utf-8"
     sheet: str | None = None

@@ -27,6 +27,14 @@ class Spelling(Model):
 
 class Stored(Spelling):
     path: Name | None = Field(None, description="A file, glob or folder, relative to this file.")
+    table: Name | None = Field(None, description="A table or view of the engine or of `connection`, as schema.name.")
+    query: str | None = Field(None, description="A SELECT for the engine or for `connection`, in its own dialect.")
+    connection: Name | None = Field(None, description="A key of `connections`: the database of `table` or `query`.")
+
+    @property
+    def is_located(self) -> bool:
+        """On a server, a log that is not is the collector's."""
+        return bool(self.path or self.table or self.query)
 
 
 class Log(Stored):

@@ -11,12 +11,26 @@ from twyman.spec.experiment import MAX_SEGMENTS, Questions
 from twyman.spec.explain import explain
 from twyman.spec.logs import Spelling
 from twyman.spec.problem import KeyPath
-from twyman.spec.values import Name, Weight, fold, lowered
+from twyman.spec.values import Name, Names, Weight, fold, lowered
 
 _OPTIONS = {"diagnostics": "metrics"}  # keys of a spec that a table's options call something else
 _PAIRED = ("weights", "goals", "guardrails")
 _OVER_TIME = ("duration", "open_ended", "min_units", "blind")
-_OVER_UNITS = ("variant", "unit", "cluster", "segments", "segment_pairs", "covariates", "empty")
+_OVER_UNITS = (
+    "variant",
+    "unit",
+    "cluster",
+    "segments",
+    "segment_pairs",
+    "covariates",
+    "empty",
+    "factors",
+    "surface",
+    "blocks",
+    "trials",
+    "permute",
+    "permutations",
+)
 
 
 def _pairs(value: object) -> object:
@@ -39,6 +53,10 @@ class TableOptions(SummaryOptions):
     variant: Name | None = None
     unit: Name | None = None
     cluster: Name | None = None
+    factors: Names = ()
+    surface: bool = False
+    blocks: Name | None = None
+    trials: Name | None = None
     empty: Literal["zero", "skip"] | None = None
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from twyman.spec.conduct import Policy
+from twyman.spec.designs import Design
 from twyman.spec.experiment import Questions
 from twyman.spec.serving import Portion, Step
 from twyman.spec.values import Duration, Model, Name, Weight
@@ -23,6 +24,7 @@ class Template(Questions, Policy):
     extends: Name | None = Field(None, description="The template that it adds to.")
     variants: dict[Name, Weight] = Field({}, description="Each variant with its planned share of units.")
     control: Name | None = Field(None, description="The variant that the others are compared with.")
+    design: Design | None = Field(None, description="What is randomised, and how.")
     ramp: tuple[Step, ...] = Field((), description="The steps by which a server brings it to its full traffic.")
     layer: Name | None = Field(None, description="Experiments in one layer never share a unit.")
     traffic: Portion = Field(1.0, gt=0, description="The share of units that it takes, of its layer if it has one.")

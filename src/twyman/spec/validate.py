@@ -41,6 +41,8 @@ def cross_check(project: Project) -> list[Problem]:
             *_lists(experiment),
             *_plan(experiment),
         ]
+        if experiment.design and not found:
+            found += experiment.design.problems(experiment)
         problems += [Problem(("experiments", key, *problem.key_path), problem.message) for problem in found]
     return problems
 

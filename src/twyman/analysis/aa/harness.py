@@ -50,7 +50,7 @@ class Harness:
     seed: int
 
     def logs(self, spec: Spec, key: str | None, as_of: datetime | None, frames: Mapping[str, object]) -> Calibration:
-        unexposed = bool(spec.project.sources) and spec.project.exposures.path is None and "exposures" not in frames
+        unexposed = bool(spec.project.sources) and not spec.project.exposures.is_located and "exposures" not in frames
         logs = (Visitors if unexposed else Logs)(self.job, spec, key, frames)
         if not logs.metrics:
             raise spec.error(("metrics",), "there is no metric to check. Declare one.")

@@ -160,7 +160,7 @@ class Followed:
         """Looks for a mismatch among the units that entered too long ago for late data to matter."""
         live = self._live()
         is_due = thorough or now - self._counted_at >= _MISMATCH_PAUSE
-        if self._mismatch or len(live) < 2 or not is_due or self.plan.exposures.path:
+        if self._mismatch or len(live) < 2 or not is_due or self.plan.exposures.is_located:
             return
         self._counted_at = now
         until = self.roster.arrivals.settled(live, now / SECOND, self.plan.exposures.lag.total_seconds()) * SECOND

@@ -62,7 +62,7 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
         metrics = {each: project.metrics[each] for each in documents.with_parts(project, [name])}
         read = [str(each.source) for each in metrics.values() if isinstance(each, EventMetric)]
         sources = {each: _with_unit(project.sources[each], experiment) for each in read}
-        is_outside = any(log.path for log in (exposures, *sources.values()))
+        is_outside = any(log.is_located for log in (exposures, *sources.values()))
         if (
             is_outside
             or _counts_repeats(metrics, sources)

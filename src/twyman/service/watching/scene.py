@@ -122,7 +122,7 @@ class Scene:
                 rows = exposures[own]
                 rows["arm"] = np.array([arms.get(each, -1) for each in variants])[variant_codes[own]]
                 counts = (rows["arm"] >= 0) & _is_of_run(plan, versions[own], rows["time"])
-                if plan.exposures.where and not plan.exposures.path:
+                if plan.exposures.where and not plan.exposures.is_located:
                     counts &= labeller.exposures(plan)[own]
                 strangers = run.roster.enrol(rows[counts])
                 if plan.drops_crawlers:

@@ -1,0 +1,7 @@
+"""What the analysis does for classical."""
+
+from twyman.analysis.study import Study
+
+
+def adapted(study: Study) -> Study:
+    return study

@@ -1,0 +1,1 @@
+"""`twyman design`: the plans of experiments beyond A/B."""

@@ -1,0 +1,5 @@
+"""`twyman design` for bandit."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

@@ -1,0 +1,5 @@
+"""`twyman design` for regions."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

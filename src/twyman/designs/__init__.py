@@ -1,0 +1,1 @@
+"""Pure decisions about designs: which cells to run, and which units get which."""

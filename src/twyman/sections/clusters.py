@@ -1,0 +1,8 @@
+"""What randomising clusters cost."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Clustering:
+    metric: str
