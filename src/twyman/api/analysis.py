@@ -21,7 +21,7 @@ from twyman.analysis.study import Study
 from twyman.analysis.table import Table
 from twyman.api.inputs import locate, locate_each
 from twyman.api.report import Report
-from twyman.engines import open_engine
+from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError, suggest
 from twyman.scorecard import Correction, Goal, Scorecard
 from twyman.spec.load import Spec, from_mapping, load
@@ -89,7 +89,7 @@ def analyze(
     history: object = None,
     reveal: bool = False,
     randomised: bool = False,
-    engine: str = "duckdb",
+    engine: object = "duckdb",
     sql: bool = False,
     progress: Reporter | None = None,
     **options: Unpack[TableArguments],
@@ -102,12 +102,13 @@ def analyze(
     name to a frame that stands in for its path. `history` is what `twyman.history` reads, or a list of such, and
     shapes the expected lifts. `reveal` keeps the results when a trust check blocks them. `randomised` says that the
     assignment is known to be random, so the report need not say that it assumes so. `sql` keeps the queries in
-    `Report.sql`.
+    `Report.sql`. `engine` is a URL or a SparkSession.
 
     Raises `InputError`, with the place and the cure, for input that cannot be used.
     """
     given = given_options("analyze", options)
     spec_path = find_spec(data)
+    engine = engine_for(engine, [data, *(frames or {}).values()])
     run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised)
     if spec_path or isinstance(data, Mapping):
         if summary:
@@ -161,7 +162,7 @@ def parse_as_of(as_of: str | date | None) -> datetime | None:
 class _Run:
     """One call, which may take several jobs: the history, the experiment, and the one that it replicates."""
 
-    engine: str
+    engine: object
     progress: Reporter
     history: Sequence[Location]
     reveal: bool
