@@ -1,0 +1,91 @@
+"""A private SeaweedFS server, as a real S3-compatible store."""
+
+import itertools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+KEY, SECRET = "twyman-test-key", "s3-secret-0815"
+
+
+class Seaweed:
+    """It listens only on loopback, and reports to nobody."""
+
+    def __init__(self, weed, folder):
+        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+        with ExitStack() as stack:
+            ports = {
+                name: stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names
+            }
+        user = {"name": "twyman", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
+        options = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.ip.bind": "127.0.0.1"}
+        options |= {"master.telemetry": "false", "master.volumeSizeLimitMB": 64, "master.raftHashicorp": "true"}
+        options |= {"master.electionTimeout": "300ms", "volume.max": 200, "volume.minFreeSpace": 0}
+        options |= {"s3": "true", "s3.config": folder / "s3.json", "s3.port.iceberg": 0}
+        options |= {"filer.localSocket": folder / "filer.sock", "s3.localSocket": folder / "s3.sock"}
+        self._command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
+        self._folder, self._port, self._numbers = folder, ports["s3.port"], itertools.count()
+        # All that a client needs, so that it looks nowhere else.
+        self.variables = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self._port}",
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "no_proxy": "127.0.0.1",
+        }
+
+    def start(self):
+        """Its `variables` must be set."""
+        import s3fs
+
+        with (self._folder / "log").open("a") as log:
+            self.process = subprocess.Popen(self._command, cwd=self._folder, stdout=log, stderr=log)
+        self.files = s3fs.S3FileSystem(skip_instance_cache=True, use_listings_cache=False)
+        deadline = time.monotonic() + 90
+        while True:
+            try:
+                socket.create_connection(("127.0.0.1", self._port)).close()
+                self.files.makedirs("twyman", exist_ok=True)
+                self.files.pipe_file("twyman/ready", b"yes")
+                return
+            except OSError:
+                assert self.process.poll() is None and time.monotonic() < deadline, (self._folder / "log").read_text()
+                time.sleep(0.1)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def location(self):
+        """A new, empty one."""
+        return f"s3://twyman/log{next(self._numbers)}"
+
+
+@contextmanager
+def running():
+    """Meanwhile the AWS_* variables of this process, and so of its children, name this server."""
+    if not (weed := shutil.which("weed")):
+        pytest.skip("SeaweedFS is not installed: there is no weed")
+    with TemporaryDirectory(prefix="twyman-s3-") as folder, pytest.MonkeyPatch.context() as patch:
+        server = Seaweed(weed, Path(folder))
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in server.variables.items():
+            patch.setenv(name, value)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
