@@ -6,7 +6,7 @@ import twyman
 from analysis import oracle, shop
 from analysis.oracle_logs import Oracle
 from analysis.support import at, spec
-from twyman.query import totals
+from twyman.query import grouping
 
 SOURCES = {"events": {"id": "event_id"}, "calls": {}}
 UNEQUAL = {"A": 3, "B": 2, "C": 1}
@@ -71,7 +71,7 @@ def test_more_segment_values_than_one_query_can_cross():
 
 
 def test_a_source_that_is_summed_in_several_blocks(monkeypatch):
-    monkeypatch.setattr(totals, "EVENTS_A_BLOCK", 1000)
+    monkeypatch.setattr(grouping, "EVENTS_A_PASS", 1000)
     frames, names = shop.logs(4, 1000, {0: {"A": 1, "B": 1}}), ("orders_a_view", "intent", "views")
     report, expected = analyzed(frames, shop.with_parts(*names)), Oracle(frames)
     for metric in names:

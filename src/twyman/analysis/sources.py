@@ -13,7 +13,7 @@ from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
 from twyman.errors import InputError
-from twyman.query import events, spellings, sql, units
+from twyman.query import events, grouping, spellings, sql, units
 from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
 from twyman.query.formula import Selection
@@ -58,9 +58,19 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     flaws = {"a value that is NaN or infinite": odd, _UNDATED: int(found["undated"].sum())}
     described = tuple(f"{count:,} with {flaw}" for flaw, count in flaws.items() if count)
     ledger = Ledger(scan.reader.relation.label, fates, sum(flaws.values()), described)
-    labelled = Labelled(stage, ledger.count(Fate.USED, Fate.HISTORY), ledger.count(Fate.HISTORY) > 0, clock.cutoff)
+    counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan, ledger.count(*Fate))
+    labelled = Labelled(stage, counting, ledger.count(Fate.HISTORY) > 0, clock.cutoff, shares)
     notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
     return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock), notes)
+
+
+def _shares(engine: Engine, stage: str, scan: Scan, rows: int) -> dict[str, dict[int, float]]:
+    """They only size the passes, so a small log goes without."""
+    lookups = [each.name for each in scan.lookups.values()] if rows > grouping.EVENTS_A_PASS else []
+    found = {name: engine.fetch(events.by_code(stage, name)) for name in lookups}
+    return {
+        name: dict(zip(each["code"].tolist(), each["n"] / each["n"].sum(), strict=True)) for name, each in found.items()
+    }
 
 
 def _has_only_dates(engine: Engine, scan: Scan, keys: dict[str, Field], timezone: str) -> bool:

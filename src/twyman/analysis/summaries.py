@@ -10,10 +10,10 @@ from twyman.analysis import grids
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
 from twyman.checks.effects import UnitMoments
-from twyman.query import caps, moments, profiles
+from twyman.query import caps, moments
 from twyman.query.moments import Variables
 from twyman.query.series import NO_CAP, Block, Quantity, Series, Shape
-from twyman.query.units import Enrolment
+from twyman.query.units import PROFILE, Enrolment
 from twyman.stats.inference import compare
 from twyman.stats.moments import Array, Moments
 
@@ -117,7 +117,7 @@ class Summariser:
 
     def _summary(self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]]) -> Summary:
         shape, enrolment = batch[0].shape, self.enrolment
-        known = (*enrolment.covariates, *(profiles.COLUMNS if shape.profiled and enrolment.has_profiles else ()))
+        known = (*enrolment.covariates, *(PROFILE if shape.profiled and enrolment.has_profiles else ()))
         settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
         centre = self._centres(
             moments.observations(rows, shape, settings, enrolment, enrolment.placement[0], ()), batch

@@ -1,7 +1,8 @@
 """Step 2a: the one scan of a source. Each event gets its unit, its fate, and small codes for the filters it meets."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
@@ -12,6 +13,8 @@ from twyman.query.relation import As, Field
 from twyman.query.scan import Lookup, Scan
 from twyman.query.sql import col
 from twyman.query.units import DAY, UNITS
+
+_UNITS_IN_A_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,17 @@ class Labelled:
     rows: int
     has_history: bool
     cutoff: int
+    shares: Mapping[str, Mapping[int, float]] = field(default_factory=dict)  # of rows, by lookup column and code
+
+    def expected_rows(self, condition: Filter) -> float:
+        """As if the columns were independent."""
+        known = [(self.shares[name], codes) for name, codes in condition.codes if name in self.shares]
+        return self.rows * math.prod(sum(shares.get(code, 0) for code in codes) for shares, codes in known)
 
 
 def read(scan: Scan, keys: dict[str, Field]) -> exp.Query:
     """`keys` holds id and t, and perhaps event_id."""
-    return scan.reader.relation.read(keys | {name: field for field, name in scan.reader.names.items()})
+    return scan.reader.relation.read(keys | {name: each for each, name in scan.reader.names.items()})
 
 
 def latest(scan: Scan, keys: dict[str, Field], cutoff: int) -> exp.Query:
@@ -126,7 +135,7 @@ def _code(lookup: Lookup) -> sql.Expr:
 def _cleaned(scan: Scan, keys: dict[str, Field]) -> exp.Query:
     """Non-finite numbers become NULL and mark their row as odd. Repeats of an event id are marked."""
     names = scan.reader.names
-    numbers = [name for field, name in names.items() if field.reading is As.NUMBER]
+    numbers = [name for each, name in names.items() if each.reading is As.NUMBER]
     columns = sql.cols(["id", "t", *names.values()]) | {name: sql.finite(col(name, "log")) for name in numbers}
     columns["odd"] = sql.any_of([sql.not_finite(col(name, "log")) for name in numbers])
     if "event_id" in keys:
@@ -138,10 +147,16 @@ def _cleaned(scan: Scan, keys: dict[str, Field]) -> exp.Query:
     return sql.select(columns, sql.subquery(read(scan, keys), "log"))
 
 
+def by_code(events: str, lookup: str) -> exp.Query:
+    """How many of a sample of the labelled events have each code."""
+    sample = [col("unit") <= _UNITS_IN_A_SAMPLE]
+    return sql.select({"n": sql.count()}, events, where=sample, by={"code": sql.coalesce(col(lookup), 0)})
+
+
 def meets(condition: Filter) -> list[sql.Expr]:
     """The tests that a labelled event must pass."""
-    codes = [sql.among(col(name), sorted(codes)) if codes else exp.false() for name, codes in condition.codes]
-    return [*codes, *map(col, condition.flags)]
+    tests = [sql.among(col(name), sorted(codes)) if codes else exp.false() for name, codes in condition.codes]
+    return [*tests, *map(col, condition.flags)]
 
 
 def counts_now(selection: Selection, look: int | None = None) -> sql.Expr:

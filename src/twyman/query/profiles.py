@@ -11,7 +11,6 @@ from twyman.query.units import DAY, PROFILE, UNITS, Enrolment
 
 ACTIVITY = "activity"
 # The time that a unit has had is a cut-off less its entry, so the entry serves at every look.
-COLUMNS = PROFILE
 ENTRY = PROFILE[0]
 
 
@@ -32,7 +31,7 @@ def profiled(enrolment: Enrolment, start: int, most_active: float) -> exp.Query:
     active = sql.least(sql.cast(sql.coalesce(col("m0"), 0), "double"), sql.cast(sql.lit(most_active), "double"))
     profile = entry, active, sql.cast(sql.flag(sql.is_null(col("m0"))), "double"), entry * active
     return sql.select(
-        sql.cols(enrolment.columns, UNITS) | dict(zip(COLUMNS, profile, strict=True)),
+        sql.cols(enrolment.columns, UNITS) | dict(zip(PROFILE, profile, strict=True)),
         UNITS,
         sql.join(sql.table(ACTIVITY), sql.same("unit", UNITS, ACTIVITY), left=True),
     )

@@ -1,13 +1,12 @@
 """Step 2b: labelled events to one row for each unit and filter that has any. Units without events have no row."""
 
-import itertools
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlglot import exp
 
-from twyman.query import sql
+from twyman.query import grouping, sql
 from twyman.query.events import Labelled, counts_now
 from twyman.query.fates import Fate, has_fate
 from twyman.query.formula import Formula, Measure, Selection, Tally
@@ -15,19 +14,21 @@ from twyman.query.series import BEFORE, NOW, Block, Series, series
 from twyman.query.sql import col
 from twyman.query.units import Enrolment, placed
 
-EVENTS_A_BLOCK = 6_000_000  # bounds the engine's hash table, and so its memory
-LABELS_A_BLOCK = 256
 _BY_LOOK = "_by_look"
 
 
 @dataclass
 class _Group:
-    """Selections that test the same columns, and so can be told apart by one join."""
+    """The selections of one pass over the events."""
 
     name: str
     source: Labelled
-    selections: Sequence[Selection]  # a selection's label is its place
+    selections: Sequence[Selection]
     columns: dict[tuple[Tally, str | None], str] = field(default_factory=dict)
+
+    @cached_property
+    def labelling(self) -> grouping.Labelling:
+        return grouping.labelling(self.selections)
 
     @property
     def periods(self) -> tuple[str, ...]:
@@ -44,12 +45,12 @@ class _Group:
             for (tally, value), column in self.columns.items()
             for period, picked in counting.items()
         }
-        label, joins, in_range = _labels(self.selections)
         widest = list(during.values())[-1]
         is_everything = widest == has_fate(Fate.USED)
         wanted = has_fate(Fate.USED, Fate.HISTORY) if is_everything else sql.any_of([widest, has_fate(Fate.HISTORY)])
-        tests = [*in_range, wanted, *map(col, self.selections[0].filter.flags)]
-        return sql.select(tallies, self.source.stage, *joins, where=tests, by={"unit": col("unit"), "label": label})
+        tests = [*self.labelling.tests, wanted, *map(col, self.selections[0].filter.flags)]
+        keys = {"unit": col("unit"), "label": self.labelling.label}
+        return sql.select(tallies, self.source.stage, *self.labelling.joins, where=tests, by=keys)
 
 
 class Totals:
@@ -64,8 +65,13 @@ class Totals:
         self._formulas = formulas
         self._enrolment = enrolment
         self._profiled = profiled
-        self._groups = _grouped([each for formula in formulas.values() for each in formula.measures], sources)
-        self._homes = {each: (group, label) for group in self._groups for label, each in enumerate(group.selections)}
+        passes = grouping.passes([each for formula in formulas.values() for each in formula.measures], sources)
+        self._groups = [_Group(f"totals{n}", sources[each[0].source], each) for n, each in enumerate(passes)]
+        self._homes = {
+            each: (group, label)
+            for group in self._groups
+            for label, each in zip(group.labelling.labels, group.selections, strict=True)
+        }
         self._direct: dict[str, list[str]] = {group.name: [] for group in self._groups}
         self._combined: dict[tuple[tuple[str, str], ...], list[str]] = {}
         for name, formula in formulas.items():
@@ -146,48 +152,3 @@ class Totals:
             for label, (name, each) in enumerate(zip(names, formulas, strict=True))
         )
         return Block(stage, query, members, frozenset(group.name for group in groups))
-
-
-def _grouped(measures: Sequence[Measure], sources: Mapping[str, Labelled]) -> list[_Group]:
-    values: dict[Selection, set[str | None]] = {}
-    for measure in measures:
-        assert measure.selection is not None
-        values.setdefault(measure.selection, {None}).add(measure.value)
-    families: dict[object, list[Selection]] = {}
-    for each, needed in values.items():
-        tested = tuple(name for name, _ in each.filter.codes), each.filter.flags
-        families.setdefault((each.source, tested, each.delay, each.window, frozenset(needed)), []).append(each)
-
-    groups: list[_Group] = []
-    for family in families.values():
-        source = sources[family[0].source]
-        parts = min(len(family), math.ceil(max(source.rows / EVENTS_A_BLOCK, len(family) / LABELS_A_BLOCK)))
-        # Neighbouring codes go together, so that a range picks out a group's events.
-        family.sort(key=lambda each: [sorted(codes) for _, codes in each.filter.codes])
-        ends = [len(family) * part // parts for part in range(parts + 1)]
-        for first, last in itertools.pairwise(ends):
-            groups.append(_Group(f"totals{len(groups)}", source, family[first:last]))
-    return groups
-
-
-def _labels(selections: Sequence[Selection]) -> tuple[sql.Expr, list[exp.Join], list[sql.Expr]]:
-    """An event's label, the join that finds it from the event's codes, and cheap tests to run before that."""
-    tested = [name for name, _ in selections[0].filter.codes]
-    if not tested:
-        return sql.cast(sql.lit(0), "int"), [], []
-    passing = [[sorted(codes) or [0] for _, codes in each.filter.codes] for each in selections]  # 0 is out of range
-    ranges = [
-        (max(1, min(each[n][0] for each in passing)), max(each[n][-1] for each in passing)) for n in range(len(tested))
-    ]
-    strides = [math.prod(high + 1 for _, high in ranges[place + 1 :]) for place in range(len(tested))]
-    rows = [
-        (sum(code * stride for code, stride in zip(codes, strides, strict=True)), label)
-        for label, choices in enumerate(passing)
-        for codes in itertools.product(*choices)
-    ]
-    # One integer key lets the engine index an array instead of hashing. Within the ranges it is unambiguous.
-    terms = [sql.cast(col(name), "bigint") * stride for name, stride in zip(tested[:-1], strides, strict=False)]
-    lookup = sql.join(
-        sql.values("labels", ["codes", "label"], rows), sql.total([*terms, col(tested[-1])]).eq(col("codes"))
-    )
-    return col("label"), [lookup], [col(name).between(*ends) for name, ends in zip(tested, ranges, strict=True)]
