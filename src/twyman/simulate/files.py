@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from hashlib import sha256
 from io import BytesIO
@@ -24,14 +24,19 @@ _RECEIPT = ".twyman-simulated"  # the digests of what was written, so that only 
 
 def write(scenario: Scenario, folder: Path) -> Path:
     """Writes the logs, the spec and the truth, and returns the spec's path."""
+    return write_files(folder, _FILES, lambda: _contents(scenario))
+
+
+def write_files(folder: Path, names: Sequence[str], make: Callable[[], Sequence[bytes]]) -> Path:
+    """`make` gives the named files' contents, once it is known that they replace nobody's. Returns the spec's path."""
     try:
-        _refuse_other_files(folder)
+        _refuse_other_files(folder, names)
         folder.mkdir(parents=True, exist_ok=True)
-        contents = _contents(scenario)
+        contents = make()
         # The receipt goes first and keeps the old digests, so that a run that is cut short can be repeated.
         with (folder / _RECEIPT).open("a", encoding="ascii") as receipt:
             receipt.writelines(f"{_digest(content)}\n" for content in contents)
-        for name, content in zip(_FILES, contents, strict=True):
+        for name, content in zip(names, contents, strict=True):
             (folder / name).write_bytes(content)
     except OSError as error:
         raise InputError(
@@ -40,10 +45,10 @@ def write(scenario: Scenario, folder: Path) -> Path:
     return folder / _SPEC
 
 
-def _refuse_other_files(folder: Path) -> None:
+def _refuse_other_files(folder: Path, names: Sequence[str]) -> None:
     receipt = folder / _RECEIPT
     ours = receipt.read_text(encoding="ascii", errors="replace").split() if receipt.is_file() else []
-    for path in (folder / name for name in _FILES):
+    for path in (folder / name for name in names):
         if os.path.lexists(path) and not (ours and path.is_file() and _digest(path.read_bytes()) in ours):
             raise InputError(
                 f"{path}: the simulator did not write this, or it has been edited since, so it is not overwritten. "
@@ -61,11 +66,15 @@ def _contents(scenario: Scenario) -> list[bytes]:
         "lifts": logs.truth,
     }
     return [
-        *(_bytes(_write_parquet, table) for table in (logs.exposures, logs.events)),
+        *map(parquet_bytes, (logs.exposures, logs.events)),
         *(_bytes(csv.write_csv, table) for table in (logs.accounts, logs.books)),
         logs.spec_text.encode(),
         f"{json.dumps(truth, indent=2, default=float)}\n".encode(),
     ]
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    return _bytes(_write_parquet, table)
 
 
 def _write_parquet(table: pa.Table, sink: BytesIO) -> None:
