@@ -29,7 +29,7 @@ class Seaweed:
         (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
         options = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.ip.bind": "127.0.0.1"}
         options |= {"master.telemetry": "false", "master.volumeSizeLimitMB": 64, "master.raftHashicorp": "true"}
-        options |= {"master.electionTimeout": "300ms", "volume.max": 200, "volume.minFreeSpace": 0}
+        options |= {"master.electionTimeout": "1s", "volume.max": 200, "volume.minFreeSpace": 0}
         options |= {"s3": "true", "s3.config": folder / "s3.json", "s3.port.iceberg": 0}
         options |= {"filer.localSocket": folder / "filer.sock", "s3.localSocket": folder / "s3.sock"}
         self._command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
