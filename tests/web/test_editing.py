@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -10,10 +11,12 @@ from server.running import eventually
 from server.support import Clock, spec
 from twyman.errors import InputError
 from twyman.service import editing, jobs
+from twyman.service.fleet import Fleet
 from twyman.service.mistakes import FieldError
 from twyman.service.permissions import ForbiddenError
-from twyman.service.platform import Actor
+from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import BusyError, NotFoundError
+from twyman.store.database import Database
 from twyman.store.people import Person
 
 CHECKOUT = ("experiments", "checkout")
@@ -71,42 +74,53 @@ def test_only_owners_and_admins_save_a_metric(site):
     assert save(site, item, "experimenter", description="a").changes
 
 
-def test_cached_work_does_not_push_out_what_a_person_asked_for():
-    board, kim, started = jobs.Jobs(Clock()), Actor("kim", "production"), []
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def board(tmp_path, clock):
+    with closing(Database.in_file(tmp_path / "twyman.db")) as database:
+        yield jobs.Jobs(Platform(database, clock=clock), Fleet(database))
+
+
+def test_cached_work_does_not_push_out_what_a_person_asked_for(board):
+    kim, started = Actor("kim", "production"), []
     for identity in (None, *range(jobs.MOST_KEPT_EACH + 1)):
         started.append(board.start(kim, "", bool, identity=identity))
-        eventually(lambda: started[-1].is_over)
+        eventually(lambda: board.get(kim, started[-1].id).is_over)
     assert board.get(kim, started[0].id)
     with pytest.raises(NotFoundError):
         board.get(kim, started[1].id)
 
 
-def test_jobs_are_bounded_private_and_forgotten():
-    clock, gate, kim = Clock(), threading.Event(), Actor("kim", "production")
-    board = jobs.Jobs(clock)
-    started = [board.start(kim, "", lambda _: gate.wait(), identity=n) for n in range(jobs.MOST_UNFINISHED_EACH)]
-    assert board.start(kim, "", print, identity=0) is started[0]
+def test_jobs_are_bounded_private_and_forgotten(board, clock):
+    gate, kim = threading.Event(), Actor("kim", "production")
+    started = [board.start(kim, "", lambda _: gate.wait(), identity=(n,)) for n in range(jobs.MOST_UNFINISHED_EACH)]
+    assert board.start(kim, "", print, identity=(0,)).id == started[0].id
     with pytest.raises(BusyError):
         board.start(kim, "", print)
-    eventually(lambda: [job.state for job in started].count("running") == jobs.AT_ONCE)
+    eventually(lambda: [board.get(kim, job.id).state for job in started].count("running") == jobs.AT_ONCE)
     for other in (Actor("sam", "production"), Actor("kim", "staging")):
         with pytest.raises(NotFoundError):
             board.get(other, started[0].id)
     gate.set()
-    eventually(lambda: all(job.is_over for job in started))
+    eventually(lambda: all(board.get(kim, job.id).is_over for job in started))
     assert board.get(kim, started[0].id).result is True
     clock.advance(hours=3)
     with pytest.raises(NotFoundError):
         board.get(kim, started[0].id)
 
 
-def test_a_job_shows_a_refusal_and_hides_a_crash():
+def test_a_job_shows_a_refusal_and_hides_a_crash(board):
     def fail(kind, _):
         raise kind("a secret")
 
-    board = jobs.Jobs(Clock())
-    refused, crashed = (board.start(Actor("kim", "x"), "", partial(fail, kind)) for kind in (InputError, KeyError))
-    eventually(lambda: refused.state == crashed.state == "failed")
+    kim = Actor("kim", "x")
+    started = [board.start(kim, "", partial(fail, kind)) for kind in (InputError, KeyError)]
+    eventually(lambda: all(board.get(kim, job.id).state == "failed" for job in started))
+    refused, crashed = (board.get(kim, job.id) for job in started)
     assert refused.error == "a secret" and "secret" not in crashed.error
 
 

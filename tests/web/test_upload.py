@@ -39,7 +39,7 @@ def read(tmp_path, content, name="data.csv", parts=(), **settings):
 
 
 def folders(site):
-    return [each.parent for each in site.here.folder.scratch.glob("upload-*/data*")]
+    return [each.parent for each in site.here.scratch.glob("upload-*/data*")]
 
 
 def test_upload_to_verdict_in_chromium(site, browse, tmp_path):

@@ -15,6 +15,12 @@ Database = Annotated[
     Text,
     typer.Option("--database", envvar="TWYMAN_DATABASE", metavar="URL", help="PostgreSQL, in place of SQLite in DIR."),
 ]
+Log = Annotated[
+    Text,
+    typer.Option(
+        "--log", envvar="TWYMAN_LOG", metavar="PLACE", help="With --database: a folder or s3://BUCKET/PATH for events."
+    ),
+]
 
 
 def serve(
@@ -24,6 +30,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8080,
     database: Database = None,
+    log: Log = None,
     allow_folder: Annotated[list[Path] | None, option("DIR", "Specs may read logs here. May be repeated.")] = None,
     retention: Annotated[Text, option("180d", "Remove events that are older. Default: keep them.")] = None,
     reports: Annotated[
@@ -52,7 +59,9 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("twyman").setLevel(logging.INFO)
     with (
-        opened(folder, database=database, allow=allow_folder or (), retention=kept, reports=reports) as installation,
+        opened(
+            folder, database=database, log_location=log, allow=allow_folder or (), retention=kept, reports=reports
+        ) as installation,
         bound(host, port) as listener,
     ):
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

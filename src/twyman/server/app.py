@@ -1,5 +1,7 @@
 """The whole server as one ASGI application. The hot routes come first, and never reach FastAPI."""
 
+from functools import partial
+
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
@@ -11,6 +13,7 @@ from twyman.server import browser_sdk, collect, config, ofrep, rest
 from twyman.server.grant import Grant
 from twyman.server.metrics import Metrics
 from twyman.server.web import site
+from twyman.service.fleet import Fleet
 from twyman.service.installation import Installation
 
 
@@ -40,7 +43,7 @@ def routes(installation: Installation, metrics: Metrics) -> list[BaseRoute]:
         *ofrep.routes(live, installation.exposures),
         *config.routes(live),
         *collect.routes(installation.log, authorise),
-        Route("/health", _health),
+        Route("/health", partial(_health, installation.fleet)),
         metrics.route(),
         Route("/docs", _docs),
         browser_sdk.route(),
@@ -49,8 +52,11 @@ def routes(installation: Installation, metrics: Metrics) -> list[BaseRoute]:
     ]
 
 
-async def _health(_: Request) -> Response:
-    return JSONResponse({"status": "ok"})
+async def _health(fleet: Fleet, request: Request) -> Response:
+    """A server without its database still assigns, and a balancer that dropped every such one would end that too."""
+    if fleet.is_connected:
+        return JSONResponse({"status": "ok", "scheduler": fleet.leads})
+    return JSONResponse({"status": "no database", "scheduler": False}, 503 if "strict" in request.query_params else 200)
 
 
 async def _docs(_: Request) -> Response:

@@ -34,7 +34,7 @@ class Metrics(Collector):
         for collector in (
             self,
             IntakeMetrics(installation.log),
-            SchedulerMetrics(installation.scheduler),
+            SchedulerMetrics(installation.scheduler, installation.fleet),
             ProcessCollector(registry=None),
         ):
             self._registry.register(collector)

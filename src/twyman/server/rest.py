@@ -6,7 +6,6 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -20,6 +19,7 @@ from twyman.service.platform import Actor
 from twyman.service.refusals import BusyError, ConflictError, FailedError, NotFoundError
 from twyman.spec.document import MAX_BYTES
 from twyman.spec.problem import dotted
+from twyman.store.database import OUTAGES, cause
 from twyman.store.events import Unavailable
 
 MOST_BODY_BYTES = 2 * MAX_BYTES  # a spec of the largest size, with JSON's escapes
@@ -54,7 +54,7 @@ class ForAdmins:
         self.api.state.installation = installation
         for routes in (rest_routes, rest_runs, rest_launch, rest_health):
             self.api.include_router(routes.router)
-        for kind in (InputError, Unavailable, OperationalError, RequestValidationError):
+        for kind in (InputError, Unavailable, *OUTAGES, RequestValidationError):
             self.api.add_exception_handler(kind, refusal)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,13 +73,17 @@ async def refusal(_: Request, error: Exception) -> Response:
         return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
         status, detail = 400, "\n".join(map(_problem, error.errors()[:20]))
-    elif isinstance(error, OperationalError):
-        logger.error("The database failed: %s", error.orig)
-        status, detail = 503, "The server's database cannot be used just now. The server's log says why."
+    elif isinstance(error, OUTAGES):
+        status, detail = 503, outage(error)
     else:
         status, detail = next(status for kind, status in STATUSES.items() if isinstance(error, kind)), str(error)
     headers = {"Retry-After": "5"} if status in (429, 503) else None
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
+
+
+def outage(error: Exception) -> str:
+    logger.error("The database failed: %s", cause(error))
+    return "The server's database cannot be used just now. The server's log says why."
 
 
 def _problem(problem: dict[str, Any]) -> str:

@@ -7,14 +7,21 @@ from typing import Any
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from twyman.service.fleet import Fleet
 from twyman.service.scheduler import Scheduler
 
 
 class SchedulerMetrics(Collector):
-    def __init__(self, scheduler: Scheduler) -> None:
-        self._scheduler = scheduler
+    def __init__(self, scheduler: Scheduler, fleet: Fleet) -> None:
+        self._scheduler, self._fleet = scheduler, fleet
 
     def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("twyman_database_up", "Whether it reaches its database", self._fleet.is_connected)
+        yield GaugeMetricFamily("twyman_scheduler_leads", "Whether it runs the scheduler", leads := self._fleet.leads)
+        if leads:  # on another server, the chores' ages would ring every alarm
+            yield from self._of_the_leader()
+
+    def _of_the_leader(self) -> Iterator[Metric]:
         chores, autopilot, refresher = self._scheduler.chores, self._scheduler.autopilot, self._scheduler.refresher
         for name, about in [
             ("passes", "Passes of a chore"),

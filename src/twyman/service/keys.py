@@ -13,7 +13,7 @@ from twyman.store import keys
 from twyman.store.keys import Key, Scope
 
 # A server trusts its memory of the keys for this long. A change waits as long, so it holds everywhere on return.
-LEASE_SECONDS = 0.05
+LEASE_SECONDS, SHARED_LEASE_SECONDS = 0.05, 0.25
 
 ENVIRONMENT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
@@ -21,6 +21,10 @@ ENVIRONMENT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 def digest(text: str) -> str:
     """A key is random and long, so a slow hash would add nothing."""
     return sha256(text.encode(errors="replace")).hexdigest()
+
+
+def lease_seconds(platform: Platform) -> float:
+    return SHARED_LEASE_SECONDS if platform.database.is_shared else LEASE_SECONDS
 
 
 def create(platform: Platform, actor: Actor, scope: Scope, name: str = "", reason: str = "") -> tuple[str, Key]:
@@ -32,7 +36,7 @@ def create(platform: Platform, actor: Actor, scope: Scope, name: str = "", reaso
         text = f"tw_{scope}_{key.id}_{secrets.token_hex(20)}"
         keys.add(change.connection, key, digest(text))
         change.record("create", f"keys.{key.id}", scope=scope, name=name)
-    time.sleep(LEASE_SECONDS)
+    time.sleep(lease_seconds(platform))
     return text, key
 
 
@@ -55,5 +59,5 @@ def revoke(platform: Platform, actor: Actor, key_id: str, reason: str = "") -> K
             keys.revoke(change.connection, key, change.now)
             change.record("revoke", f"keys.{key.id}")
             key = replace(key, revoked_at=change.now)
-    time.sleep(LEASE_SECONDS)
+    time.sleep(lease_seconds(platform))
     return key

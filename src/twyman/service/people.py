@@ -85,10 +85,11 @@ def rename(platform: Platform, person: Person, name: str) -> None:
         record(connection, platform.clock(), person.email, "rename", person.email, name=name)
 
 
-def issue_link(connection: Connection, email: str, by: str, now: datetime) -> str:
-    """It replaces the person's earlier ones."""
+def issue_link(connection: Connection, email: str, by: str, now: datetime, *, replacing: bool = True) -> str:
+    """As a rule it replaces the person's earlier ones."""
     token = secrets.token_hex(20)
-    people.drop_links(connection, email=email)
+    if replacing:
+        people.drop_links(connection, email=email)
     people.add_link(connection, digest(token), email, by, now + LINK_LIFETIME)
     return token
 

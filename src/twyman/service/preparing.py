@@ -16,6 +16,7 @@ from twyman.service import documents, past, settling, templates, webhooks
 from twyman.service.platform import Actor, Change
 from twyman.service.workspace import Workspace
 from twyman.store import launches
+from twyman.store.database import OUTAGES
 
 if TYPE_CHECKING:
     from twyman.service.installation import Installation
@@ -54,12 +55,12 @@ class _Preparation:
 
     def run(self) -> bool:
         """Whether it came to rest."""
-        with suppress(_UnwantedError):
+        with suppress(_UnwantedError, *OUTAGES):  # after an outage, the next pass takes it up again
             try:
                 launch = self._store(lambda same: same)  # which drops it if it has gone stale
                 while launch.state == "working":
                     launch = self._store(self._step(launch))
-            except _UnwantedError:
+            except (_UnwantedError, *OUTAGES):
                 raise
             except Exception:
                 self._require_open()

@@ -29,9 +29,11 @@ def has_admin(platform: Platform) -> bool:
 
 
 def first_token(platform: Platform) -> str | None:
-    """A new token for making the first admin, while there is none."""
+    """A new token for making the first admin, while there is none. Of several servers, each one's works."""
     with platform.database.writing() as connection:
-        return None if people.admins(connection) else issue_link(connection, _NOBODY, "twyman", platform.clock())
+        if people.admins(connection):
+            return None
+        return issue_link(connection, _NOBODY, "twyman", platform.clock(), replacing=not platform.database.is_shared)
 
 
 def as_first_admin(platform: Platform, token: str, email: str, name: str, password: str, browser: Browser) -> str:

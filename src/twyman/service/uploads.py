@@ -1,113 +1,124 @@
-"""Uploaded files. Each has a private folder, under a name of ours, that only its uploader can find."""
+"""Uploaded files, which only their uploader can find. They are kept in PostgreSQL, or else in the scratch folder."""
 
-import hashlib
-import json
+import os
 import re
 import secrets
 import shutil
-import threading
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
-
-import msgspec
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, BinaryIO
 
 from twyman.render.display import printable
-from twyman.service.installation import Installation
 from twyman.service.jobs import KEPT_FOR
 from twyman.service.mistakes import FieldError
 from twyman.service.platform import Actor
 from twyman.service.refusals import NotFoundError
 from twyman.spec.location import Location
+from twyman.store import jobs
+from twyman.store import uploads as store
 from twyman.store.folder import PRIVATE
+from twyman.store.uploads import Upload as Upload
+
+if TYPE_CHECKING:
+    from twyman.service.installation import Installation
 
 MOST_BYTES = 500 * 2**20
 MOST_KEPT_EACH = 5
 
 _LONGEST_NAME = 120
+_PART_BYTES = 4 * 2**20
 _ENDING = re.compile(r"(\.[a-z0-9]{1,8})?(\.gz)?$", re.ASCII)  # all that the readers learn from a name
-_ABOUT = "about.json"
+_GONE = "This file is no longer kept, or was uploaded by someone else. Upload it again."
 
 
-@dataclass(frozen=True)
-class Upload:
-    id: str
-    name: str  # as the browser gave it, and only ever shown
-    ending: str
-    size: int
-    uploaded_at: datetime
-    folder: str
-    job: str = ""  # its latest analysis
-
-    @property
-    def expires_at(self) -> datetime:
-        return self.uploaded_at + KEPT_FOR
-
-    @property
-    def location(self) -> Location:
-        return Location(self.name, f"data{self.ending}", Path(self.folder))
-
-
-def keep(here: Installation, actor: Actor, name: str, content: BinaryIO) -> Upload:
-    """It is deleted when its time is up, when its uploader has too many newer ones, or when the server next starts."""
+def keep(here: "Installation", actor: Actor, name: str, content: BinaryIO) -> Upload:
+    """It is deleted when its time is up, or when its uploader has too many newer ones."""
     name = printable(re.split(r"[/\\]", name)[-1]).strip()[-_LONGEST_NAME:] or "The file"
     ending = next(_ENDING.finditer(name.lower()))[0]
     if ending in (".yaml", ".yml"):
         raise FieldError({"file": f"{name} is a spec, which only names other files. Upload the data, a row a unit."})
-    upload_id = secrets.token_hex(12)
-    folder = here.folder.scratch / f"{_prefix(actor)}{upload_id}"
-    folder.mkdir(PRIVATE)
-    _discard_after(KEPT_FOR, folder)
-    upload = Upload(upload_id, name, ending, 0, here.platform.clock(), str(folder))
-    with (folder / str(upload.location.path)).open("xb") as copy:
-        shutil.copyfileobj(content, copy)
-        upload = replace(upload, size=copy.tell())
-    if upload.size > MOST_BYTES:
-        discard(upload)
+    if (size := content.seek(0, os.SEEK_END)) > MOST_BYTES:
         raise FieldError({"file": f"{name} is over {MOST_BYTES // 2**20} MiB. Compress it with gzip, or use Parquet."})
+    content.seek(0)
     for oldest in listing(here, actor)[MOST_KEPT_EACH - 1 :]:
-        discard(oldest)
-    describe(upload)
+        discard(here, oldest)
+    database, now = here.platform.database, here.platform.clock()
+    upload = Upload(secrets.token_hex(12), actor.environment, actor.name, name, ending, "", size, now, now + KEPT_FOR)
+    with database.writing() as connection:
+        store.add(connection, upload)
+    try:
+        _write(here, upload, content)
+    except Exception:
+        discard(here, upload)
+        raise
     return upload
 
 
-def describe(upload: Upload) -> None:
-    draft = Path(upload.folder, secrets.token_hex(8))
-    draft.write_bytes(msgspec.json.encode(upload))
-    draft.replace(draft.with_name(_ABOUT))
+@contextmanager
+def on_disk(here: "Installation", upload: Upload) -> Iterator[Location]:
+    file = _file(here, upload)
+    if not here.platform.database.is_shared:
+        yield Location(upload.name, file.name, file.parent)
+        return
+    with TemporaryDirectory(dir=here.scratch) as folder:
+        with here.platform.database.reading() as connection, Path(folder, file.name).open("xb") as copy:
+            copy.writelines(store.content(connection, upload.id))
+            if copy.tell() != upload.size:
+                raise NotFoundError(_GONE)
+        yield Location(upload.name, file.name, Path(folder))
 
 
-def listing(here: Installation, actor: Actor) -> list[Upload]:
+def set_job(here: "Installation", upload: Upload, job: str) -> None:
+    with here.platform.database.writing() as connection:
+        store.set_job(connection, upload.id, job)
+
+
+def listing(here: "Installation", actor: Actor) -> list[Upload]:
     """The newest first."""
-    found = []
-    for about in here.folder.scratch.glob(f"{_prefix(actor)}*/{_ABOUT}"):
-        with suppress(FileNotFoundError):
-            upload = msgspec.json.decode(about.read_bytes(), type=Upload)
-            if upload.expires_at > here.platform.clock():
-                found.append(upload)
-            else:
-                discard(upload)
-    return sorted(found, key=lambda each: each.uploaded_at, reverse=True)
+    return _unexpired(here, environment=actor.environment, owner=actor.name)
 
 
-def find(here: Installation, actor: Actor, upload_id: str) -> Upload:
+def find(here: "Installation", actor: Actor, upload_id: str) -> Upload:
     for upload in listing(here, actor):
         if upload.id == upload_id:
             return upload
-    raise NotFoundError("This file is no longer kept, or was uploaded by someone else. Upload it again.")
+    raise NotFoundError(_GONE)
 
 
-def discard(upload: Upload) -> None:
-    shutil.rmtree(upload.folder, ignore_errors=True)
+def discard(here: "Installation", upload: Upload) -> None:
+    with here.platform.database.writing() as connection:
+        store.drop(connection, upload.id)
+        jobs.drop(connection, [upload.job])
+    shutil.rmtree(_file(here, upload).parent, ignore_errors=True)
 
 
-def _discard_after(wait: timedelta, folder: Path) -> None:
-    timer = threading.Timer(wait.total_seconds(), shutil.rmtree, [folder], {"ignore_errors": True})
-    timer.daemon = True
-    timer.start()
+def expire(here: "Installation") -> None:
+    _unexpired(here)
 
 
-def _prefix(actor: Actor) -> str:
-    return f"upload-{hashlib.sha256(json.dumps([actor.name, actor.environment]).encode()).hexdigest()[:32]}-"
+def _unexpired(here: "Installation", **equal: str) -> list[Upload]:
+    """The others are discarded."""
+    with here.platform.database.reading() as connection:
+        found, now = store.matching(connection, **equal), here.platform.clock()
+    for upload in found:
+        if upload.expires_at <= now:
+            discard(here, upload)
+    return [each for each in found if each.expires_at > now]
+
+
+def _write(here: "Installation", upload: Upload, content: BinaryIO) -> None:
+    if (database := here.platform.database).is_shared:
+        for number, part in enumerate(iter(partial(content.read, _PART_BYTES), b"")):
+            with database.urgently() as connection:  # so that no abort waits behind it
+                store.add_part(connection, upload.id, number, part)
+    else:
+        (file := _file(here, upload)).parent.mkdir(PRIVATE)
+        with file.open("xb") as copy:
+            shutil.copyfileobj(content, copy)
+
+
+def _file(here: "Installation", upload: Upload) -> Path:
+    return here.scratch / f"upload-{upload.id}" / f"data{upload.ending}"

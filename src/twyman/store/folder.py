@@ -1,8 +1,9 @@
 """The data folder: where its parts lie, who may read them, and who is using it."""
 
+import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from twyman.errors import InputError
@@ -11,6 +12,7 @@ from twyman.store.events.disk import locked
 
 PRIVATE = 0o700
 SETTINGS = "operator.yaml"
+_SIGNPOST = "in-postgresql.txt"
 
 
 class DataFolder:
@@ -20,6 +22,7 @@ class DataFolder:
         self.events = self.path / "collected"
         self.scratch = self.path / "twyman.tmp"
         self.settings = self.path / SETTINGS
+        self.signpost = self.path / _SIGNPOST  # there once its installation is in PostgreSQL
         self.parts = (self.database, self.events, self.scratch, self.settings)
 
     @classmethod
@@ -45,16 +48,38 @@ class DataFolder:
     def open_database(self, address: str | None = None) -> Database:
         if address:
             return Database.at(address)
+        self.require_own_database()
         with locked(self.scratch):  # SQLite does not wait for another process that is creating it
             self.database.touch(0o600)
             return Database.in_file(self.database)
 
+    def require_own_database(self) -> None:
+        """Or a forgotten option would serve what is out of date, or nothing, beside the real installation."""
+        if self.signpost.exists():
+            where = self.signpost.read_text(encoding="utf-8").partition("\n")[0]
+            raise InputError(
+                f"The data of {self.path} is in {where}. Give --database, or set TWYMAN_DATABASE. "
+                f"To use the folder by itself again, remove {_SIGNPOST} from it."
+            )
+
+    def point_to(self, database: Database) -> None:
+        note = "This folder's installation is in that database. While this file is here, Twyman needs --database."
+        self.signpost.touch(0o600)
+        self.signpost.write_text(f"{database.name}\n{note}\n", encoding="utf-8")
+
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
-        """The system lets go when the process ends, however it ends."""
-        with ExitStack() as stack:
+    def in_use(self, *, shared: bool) -> Iterator[None]:
+        """Servers on PostgreSQL share a folder. The system lets go when the process ends, however it ends."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
             try:
-                stack.enter_context(locked(self.path, wait=False))
+                fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"A server is using {self.path}. Stop it first, or choose another --dir.") from None
             yield
+        finally:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough if the process forked meanwhile
+            os.close(descriptor)
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        return self.in_use(shared=False)

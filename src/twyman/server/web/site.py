@@ -4,10 +4,10 @@ import hmac
 import logging
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from anyio import CapacityLimiter, to_thread
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -26,6 +26,7 @@ from twyman.service.installation import Installation
 from twyman.service.jobs import Jobs
 from twyman.service.permissions import ForbiddenError
 from twyman.service.refusals import NotFoundError
+from twyman.store.database import OUTAGES
 
 HEADERS = {
     # The report places its bars with style attributes. They can load nothing, since every source is closed.
@@ -47,7 +48,7 @@ logger = logging.getLogger(__name__)
 
 
 def routes(installation: Installation) -> Iterator[Route]:
-    site = Site(installation, Jobs(installation.platform.clock), {pages.name: pages for pages in MODULES})
+    site = Site(installation, Jobs(installation.platform, installation.fleet), {pages.name: pages for pages in MODULES})
     # Apart from the API's threads and from each other, so that a crowd at the door keeps nobody from an off switch.
     outside, inside = CapacityLimiter(8), CapacityLimiter(24)
 
@@ -136,9 +137,14 @@ def _explain(visit: Visit, error: Exception) -> Response:
         status, message = error.status_code, error.detail
     elif status:
         message = str(error)
+    elif isinstance(error, OUTAGES):
+        status, message = 503, rest.outage(error)
     else:
         logger.error("A page failed.", exc_info=error)
         status, message = 500, "The server could not do this. Its log says why."
-        if isinstance(error, OperationalError):
-            status, visit.signed_in = 503, None  # the navigation would need the database too
-    return visit.render("error.html", status=status, code=status, message=message)
+    explanation = partial(visit.render, "error.html", status=status, code=status, message=message)
+    if not isinstance(error, OUTAGES):
+        with suppress(*OUTAGES):
+            return explanation()
+    visit.signed_in = None  # the navigation would need the database too
+    return explanation()

@@ -3,7 +3,7 @@
 import hmac
 import re
 import secrets
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -21,7 +21,7 @@ from twyman.server.web.paging import Paging
 from twyman.server.web.routing import Nav, Needed, Pages
 from twyman.service import environments, permissions, sessions
 from twyman.service.installation import Installation
-from twyman.service.jobs import Job, Jobs
+from twyman.service.jobs import Identity, Job, Jobs
 from twyman.service.keys import digest
 from twyman.service.permissions import ForbiddenError
 from twyman.service.platform import Actor
@@ -152,7 +152,7 @@ class Visit:
 
     # Long work
 
-    def start(self, title: str, work: Callable[[Progress], Any], *, then: str = "", identity: Hashable = None) -> Job:
+    def start(self, title: str, work: Callable[[Progress], Any], *, then: str = "", identity: Identity = None) -> Job:
         return self.site.jobs.start(self.actor, title, work, then=then, identity=identity)
 
     def job(self, job_id: str) -> Job:

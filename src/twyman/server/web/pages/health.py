@@ -1,9 +1,7 @@
 """The platform's health, and its alerts."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import partial
-from time import monotonic
 
 from starlette.responses import Response
 
@@ -40,9 +38,9 @@ def test(visit: Visit) -> Response:
 
 @pages.get("/{environment}/scheduler", role="viewer")
 def show_scheduler(visit: Visit) -> Response:
-    scheduler = visit.here.scheduler
-    chores = [(each, visit.now - timedelta(seconds=monotonic() - each.finished)) for each in scheduler.chores.values()]
-    return visit.render("health_scheduler.html", scheduler=scheduler, chores=chores)
+    with visit.platform.database.reading() as connection:
+        servers = visit.here.fleet.servers(connection)
+    return visit.render("health_scheduler.html", activity=visit.here.scheduler.activity(), servers=servers)
 
 
 @pages.get("/{environment}/alerts", role="viewer")

@@ -20,6 +20,7 @@ from twyman.service.refusals import NotFoundError
 from twyman.service.upload_reading import KEYS, Choices, Part, Reading
 from twyman.service.upload_words import COLUMNS, LABELS, ROLES
 from twyman.service.uploads import Upload
+from twyman.service.workers import Progress
 
 _MOST_SECONDS = 900
 _MOST_COLUMNS = 1100  # whose fields fit in one form
@@ -77,7 +78,7 @@ def correct(visit: Visit, upload_id: str) -> Response:
 @pages.post("/{environment}/upload/{upload_id}/delete", role="experimenter")
 def delete(visit: Visit, upload_id: str) -> Response:
     upload = uploads.find(visit.here, visit.actor, upload_id)
-    uploads.discard(upload)
+    uploads.discard(visit.here, upload)
     return visit.redirect(visit.url("upload"), f"{upload.name} is deleted.")
 
 
@@ -92,17 +93,19 @@ def download(visit: Visit, upload_id: str) -> Response:
         case "json":
             return visit.download(document.to_json(card), f"{stem}-report.json", "application/json")
         case "csv":
-            with TemporaryDirectory(dir=upload.folder) as folder:
+            with TemporaryDirectory(dir=visit.here.scratch) as folder:
                 table.write_results(card, path := Path(folder, "results.csv"))
                 return visit.download(path.read_bytes(), f"{stem}-results.csv", "text/csv")
     return visit.download(html.to_html(card), f"{stem}-report.html", "text/html")
 
 
 def _analyse(visit: Visit, upload: Upload, choices: Choices) -> Response:
-    reading = partial(upload_reading.read, upload.location, choices)
-    work = partial(visit.here.workers.run, reading, most_seconds=_MOST_SECONDS)
+    def work(progress: Progress) -> Reading:
+        with uploads.on_disk(visit.here, upload) as location:
+            return visit.here.workers.run(partial(upload_reading.read, location, choices), progress, _MOST_SECONDS)
+
     job = visit.start(f"Analysing {upload.name}", work, then=visit.url("upload", upload.id))
-    uploads.describe(replace(upload, job=job.id))
+    uploads.set_job(visit.here, upload, job.id)
     return visit.redirect(visit.url("jobs", job.id))
 
 

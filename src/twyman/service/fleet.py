@@ -1,0 +1,174 @@
+"""The servers on one database. One of them leads: it alone runs the scheduler and the watch."""
+
+import logging
+import math
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from time import monotonic
+
+from sqlalchemy import Connection
+
+from twyman.service.platform import Platform
+from twyman.store import servers
+from twyman.store.database import OUTAGES, Database, cause, take_turn
+from twyman.store.servers import Server
+
+BEAT_SECONDS = 1.0
+_LEASE_SECONDS = servers.LEASE.total_seconds()
+_PATIENCE_SECONDS = 2  # for a writer, which must be well within the lease
+
+logger = logging.getLogger(__name__)
+
+
+class Deposed(BaseException):
+    """Another server leads now. Like a cancellation it is no failure of the work, so no handler of those takes it."""
+
+
+class Fleet:
+    """A server on SQLite, which is alone and so always leads."""
+
+    def __init__(self, database: Database, settings: str = "") -> None:
+        self.me = Server(database.client, f"{socket.gethostname()}, process {os.getpid()}", settings, True, True)
+
+    @property
+    def is_connected(self) -> bool:
+        return True
+
+    @property
+    def leads(self) -> bool:
+        return True
+
+    @property
+    def follows(self) -> bool:
+        """Without the database, a server neither leads nor follows."""
+        return self.is_connected and not self.leads
+
+    def servers(self, connection: Connection) -> list[Server]:
+        return [self.me]
+
+    def fence(self, platform: Platform) -> Platform:
+        """The platform for what only the leader may do. On any other server, its writes raise `Deposed`."""
+        return platform
+
+    def stand(self, tell: Callable[[], bytes], hear: Callable[[bytes], None], begin: Callable[[], None]) -> None:
+        """From now on it may lead. The others `hear` what the leader will `tell`; `begin` precedes each spell."""
+
+    def close(self) -> None:
+        pass
+
+
+class SharedFleet(Fleet):
+    """Each server beats in PostgreSQL. When the leader falls silent, the first to notice takes over."""
+
+    def __init__(self, database: Database, settings: str = "") -> None:
+        super().__init__(database, settings)
+        self._database = database
+        self._tell: Callable[[], bytes] | None = None
+        self._hear: Callable[[bytes], None] = lambda bulletin: None
+        self._begin: Callable[[], None] = lambda: None
+        self._leads, self._has_company, self._is_failing = False, False, False
+        self._sure_until = self._failed_at = -math.inf
+        self._warned_of: set[str] = set()
+        self._beating, self._stopping = threading.Lock(), threading.Event()
+        self._beat()
+        self._thread = threading.Thread(target=self._run, name="fleet", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_connected(self) -> bool:
+        return monotonic() < self._sure_until
+
+    @property
+    def leads(self) -> bool:
+        """As far as it knows, which saves work. What keeps two from acting is the fence."""
+        return self._leads and self.is_connected
+
+    def servers(self, connection: Connection) -> list[Server]:
+        return servers.everyone(connection)
+
+    def fence(self, platform: Platform) -> Platform:
+        return replace(platform, database=platform.database.fenced(self._require_lead))
+
+    def stand(self, tell: Callable[[], bytes], hear: Callable[[bytes], None], begin: Callable[[], None]) -> None:
+        self._hear, self._begin, self._tell = hear, begin, tell
+        self._try_beat()
+
+    def close(self) -> None:
+        """Another server takes over at its next beat."""
+        self._stopping.set()
+        self._thread.join(_LEASE_SECONDS)
+        self._sure_until = -math.inf
+        with suppress(*OUTAGES), self._database.urgently() as connection:
+            servers.leave(connection, self.me.id)
+
+    def _require_lead(self, connection: Connection) -> None:
+        if not servers.leads(connection, self.me.id):
+            raise Deposed
+
+    def _run(self) -> None:
+        while not self._stopping.wait(BEAT_SECONDS):
+            self._try_beat()
+
+    def _try_beat(self) -> None:
+        try:
+            with self._beating:
+                self._beat()
+        except Exception as error:
+            if not self._is_failing:
+                told = "The database cannot be used. Assignment goes on as it was, and the rest waits. %s"
+                logger.error(told, cause(error), exc_info=not isinstance(error, OUTAGES))
+            self._is_failing, self._failed_at, self._sure_until = True, monotonic(), -math.inf
+        else:
+            if self._is_failing:
+                logger.info("The database can be used again.")
+            self._is_failing = False
+
+    def _beat(self) -> None:
+        began, me = monotonic(), self.me
+        # After an outage everyone looks silent. The leader has a lease to come back in, and so keeps its watch.
+        may_judge = began - self._failed_at > _LEASE_SECONDS
+        with self._database.urgently() as connection:  # first, since whoever hangs may hold this server's own row
+            others = [each for each in servers.everyone(connection) if each.id != me.id]
+            if may_judge and (silent := [each.id for each in others if not each.is_up]):
+                servers.evict(connection, silent)
+        self._notice([each for each in others if each.is_up])
+        bulletin = self._tell() if self._tell and self._leads and self._has_company else None
+        with self._database.urgently() as connection:
+            servers.beat(connection, me.id, me.name, me.settings, bulletin)
+            leads = servers.leads(connection, me.id)
+            heard = None if leads else servers.bulletin(connection)
+        if heard:
+            self._hear(heard)
+        if self._tell and not leads and not any(each.leads and (each.is_up or not may_judge) for each in others):
+            leads = self._take_over()
+        if leads and not self.leads:
+            self._begin()
+        if leads != self._leads:
+            logger.info("This server runs the scheduler." if leads else "Another server has taken the scheduler over.")
+        self._leads, self._sure_until = leads, began + _LEASE_SECONDS
+
+    def _take_over(self) -> bool:
+        with suppress(*OUTAGES), self._database.urgently() as connection:  # a slow writer puts it off to the next beat
+            take_turn(connection, _PATIENCE_SECONDS)
+            servers.take_over(connection, self.me.id)
+            return servers.leads(connection, self.me.id)
+        return False
+
+    def _notice(self, company: list[Server]) -> None:
+        self._has_company = bool(company)
+        for other in company:
+            if other.settings != self.me.settings and other.id not in self._warned_of:
+                self._warned_of.add(other.id)
+                logger.warning(
+                    "The server on %s has another operator.yaml or --retention, so alerts, gates and signing in "
+                    "depend on which server acts. Give every server the same.",
+                    other.name,
+                )
+
+
+def joined(database: Database, settings: str) -> Fleet:
+    return (SharedFleet if database.is_shared else Fleet)(database, settings)
