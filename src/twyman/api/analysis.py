@@ -20,10 +20,12 @@ from twyman.analysis.logs import Logs
 from twyman.analysis.study import Study
 from twyman.analysis.table import Table
 from twyman.api.inputs import locate, locate_each
-from twyman.api.report import Report
+from twyman.api.report import Origin, Report
 from twyman.engines import engine_for, open_engine
+from twyman.engines.limits import limited
 from twyman.errors import InputError, suggest
 from twyman.scorecard import Correction, Goal, Scorecard
+from twyman.spec.connections import Connection
 from twyman.spec.load import Spec, from_mapping, load
 from twyman.spec.location import DateOrder, DecimalMark, Location
 from twyman.spec.population import Exclusion
@@ -80,8 +82,10 @@ class TableArguments(TypedDict, total=False):
 
 
 def analyze(
-    data: object,
+    data: object = None,
     *,
+    table: str | None = None,
+    connection: str | None = None,
     summary: bool = False,
     experiment: str | None = None,
     as_of: str | date | None = None,
@@ -90,6 +94,8 @@ def analyze(
     reveal: bool = False,
     randomised: bool = False,
     engine: object = "duckdb",
+    memory_limit: str | int | None = None,
+    spill_folder: str | os.PathLike[str] | None = None,
     sql: bool = False,
     progress: Reporter | None = None,
     **options: Unpack[TableArguments],
@@ -102,29 +108,48 @@ def analyze(
     name to a frame that stands in for its path. `history` is what `twyman.history` reads, or a list of such, and
     shapes the expected lifts. `reveal` keeps the results when a trust check blocks them. `randomised` says that the
     assignment is known to be random, so the report need not say that it assumes so. `sql` keeps the queries in
-    `Report.sql`. `engine` is a URL or a SparkSession.
+    `Report.sql`. `engine` is a URL or a SparkSession. `table`, in place of `data`, names a table of that engine, or of
+    the database whose URL is `connection`. Past `memory_limit`, such as "2GB", DuckDB spills to `spill_folder`.
 
     Raises `InputError`, with the place and the cure, for input that cannot be used.
     """
     given = given_options("analyze", options)
+    data = _or_table(data, table, connection)
     spec_path = find_spec(data)
     engine = engine_for(engine, [data, *(frames or {}).values()])
     run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised)
-    if spec_path or isinstance(data, Mapping):
-        if summary:
-            raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
-        spec = read_spec(data, given)
-        card = run.logs(spec, experiment, parse_as_of(as_of), frames or {})
-    elif summary:
-        if as_of or frames:
-            raise InputError("--as-of and frames go with a spec. A summary is read to its last day: leave them out.")
-        card = run.summary(data, experiment, given)
-    elif experiment or as_of or frames:
-        raise InputError("--experiment, --as-of and frames go with a spec. A table is analysed whole: leave them out.")
-    else:
-        card = run.table(data, given)
+    origin = Origin(engine, is_revealed=reveal)
+    with limited(memory_limit, spill_folder):
+        if spec_path or isinstance(data, Mapping):
+            if summary:
+                raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
+            spec = read_spec(data, given)
+            origin = replace(origin, connections=spec.project.connections, folder=spec.folder)
+            card = run.logs(spec, experiment, parse_as_of(as_of), frames or {})
+        elif summary:
+            if as_of or frames:
+                raise InputError(
+                    "--as-of and frames go with a spec. A summary is read to its last day: leave them out."
+                )
+            card = run.summary(data, experiment, given)
+        elif experiment or as_of or frames:
+            raise InputError(
+                "--experiment, --as-of and frames go with a spec. A table is analysed whole: leave them out."
+            )
+        else:
+            card = run.table(data, given)
     files = frozenset({*run.files, *([spec_path.absolute()] if spec_path else [])})
-    return Report.of(card, sql=tuple(run.statements), read_files=files)
+    return Report.of(card, sql=tuple(run.statements), read_files=files, origin=origin)
+
+
+def _or_table(data: object, table: str | None, connection: str | None) -> object:
+    if (data is None) == (table is None):
+        raise InputError("Name one input: a file, a frame or a spec, or else a database's table with --table.")
+    if connection and not table:
+        raise InputError("--connection goes with --table. A spec names its own under `connections`.")
+    if table is None:
+        return data
+    return Location(table, table=table, connection=Connection(url=connection) if connection else None)
 
 
 def given_options(function: str, options: Mapping[str, object]) -> dict[str, object]:

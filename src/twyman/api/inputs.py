@@ -1,6 +1,7 @@
-"""What a caller passes as data: a path or a frame."""
+"""What a caller passes as data: a path, a frame, or a table that is located already."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from twyman.spec.location import Location
@@ -8,6 +9,8 @@ from twyman.spec.location import Location
 
 def locate(data: object, label: str, **spelling: Any) -> Location:
     """`label` is what messages call a frame."""
+    if isinstance(data, Location):
+        return replace(data, **spelling)
     path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     return Location(path or label, path, frame=None if path else data, **spelling)
 

@@ -1,5 +1,6 @@
 """A scorecard, with the ways to show and save it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -9,9 +10,24 @@ from twyman.api import outputs
 from twyman.errors import InputError, suggest
 from twyman.render import document, table
 from twyman.scorecard import Result, Scorecard, Segment
+from twyman.spec.connections import Connection
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+@dataclass(frozen=True, repr=False)
+class Origin:
+    """Where an analysis ran, which is where its results may go."""
+
+    engine: object = None
+    connections: Mapping[str, Connection] = field(default_factory=dict)
+    folder: Path = Path()
+    is_revealed: bool = False
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A report that is copied or saved takes no password and no session along."""
+        return Origin, (None, {}, self.folder, self.is_revealed)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -19,11 +35,14 @@ class Report(Scorecard):
     """Prints as the terminal scorecard, and renders as a page in a notebook."""
 
     _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
+    _origin: Origin = field(default=Origin(), compare=False)
 
     @classmethod
-    def of(cls, card: Scorecard, *, sql: tuple[str, ...], read_files: frozenset[Path]) -> "Report":
+    def of(
+        cls, card: Scorecard, *, sql: tuple[str, ...], read_files: frozenset[Path], origin: Origin = Origin()
+    ) -> "Report":
         found = {each.name: getattr(card, each.name) for each in fields(card) if each.name != "sql"}
-        return cls(**found, sql=sql, _read_files=read_files)
+        return cls(**found, sql=sql, _read_files=read_files, _origin=origin)
 
     def result(self, metric: str, variant: str | None = None, segment: tuple[str, str] | None = None) -> Result:
         """One row. `variant` may be left out when there is one treatment; `segment` is (name, value)."""
@@ -67,6 +86,23 @@ class Report(Scorecard):
     def write_results(self, path: str | PathLike[str]) -> None:
         """One row a result, as Parquet, CSV or Arrow according to the name."""
         table.write_results(self, outputs.target(path, self._read_files))
+
+    def write_table(self, table: str, to: object = None) -> None:
+        """Put the results in a database's table, in place of any for the same experiment and cut-off.
+
+        `to` is a key of the spec's `connections`, a URL or a SparkSession. Without it, the engine of the analysis.
+        """
+        from twyman.api import publishing
+
+        origin = self._origin
+        if origin.is_revealed:
+            raise InputError(publishing.REVEALED)
+        if isinstance(to, str) and to.replace("-", "_").isidentifier():
+            if to not in origin.connections:
+                raise InputError(f"There is no connection '{to}'. {suggest(to, origin.connections)} Or give a URL.")
+            publishing.publish(self, table, origin.connections[to], origin.folder)
+        else:
+            publishing.publish(self, table, origin.engine if to is None else to)
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -39,6 +39,8 @@ def analyze(
         typer.Argument(metavar="[FILE]", help="A table (file, quoted glob or folder) or a spec. Default: twyman.yaml."),
     ] = None,
     summary: Annotated[Text, option("FILE", "Analyse summary statistics in place of a table or a spec.")] = None,
+    table: Annotated[Text, option("NAME", "Analyse a table of --engine or --connection in place of a file.")] = None,
+    connection: Annotated[Text, option("URL", "The database that --table is streamed from, through ADBC.")] = None,
     oec: Annotated[Many, _either("A,B", "the metrics that decide whether to ship.")] = None,
     guardrails: Annotated[Many, _either("A=2%,B", "metrics not to harm, with the harm tolerated.")] = None,
     metrics: Annotated[Many, _either("A,B/C", "other metrics. In a table, B/C is a ratio of two columns.")] = None,
@@ -79,9 +81,13 @@ def analyze(
     history: Annotated[Many, option("PATH", "Past reports or summaries, which shape the expected lifts.")] = None,
     as_of: Annotated[Text, option("TIME", "Spec: use only data from before this time.")] = None,
     engine: Annotated[str, option("URL", "Where the queries run. Default: duckdb.")] = "duckdb",
+    memory_limit: Annotated[Text, option("2GB", "Past this, DuckDB spills to disk. Default: 80% of memory.")] = None,
+    spill_folder: Annotated[Text, option("DIR", "Where it spills. Default: the temporary folder.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     html: Annotated[Path | None, option("FILE", "Write the report as one HTML page.")] = None,
     results: Annotated[Path | None, option("FILE", "Write the results as .csv, .parquet or .arrow.")] = None,
+    results_table: Annotated[Text, option("NAME", "Write the results to this table of a database.")] = None,
+    results_to: Annotated[Text, option("NAME|URL", "That table's connection. Default: the engine.")] = None,
     reveal: Annotated[bool, typer.Option("--reveal", help="Show results that a trust check withholds.")] = False,
     sql: Annotated[bool, typer.Option("--sql", help="Print the queries that ran, in place of the scorecard.")] = False,
 ) -> None:
@@ -99,6 +105,8 @@ def analyze(
         )
     if results:
         check_results_path(results)
+    if results_table or results_to:
+        _check_results_table(results_table, results_to or engine, reveal)
     lists = {
         "oec": oec, "guardrails": guardrails, "metrics": metrics, "segments": segments, "covariates": covariates,
         "weights": weights, "goals": goals, "quality": quality, "latency": latency, "factors": factors,
@@ -110,13 +118,27 @@ def analyze(
         "sheet": sheet, "decimal": decimal, "dates": dates, "experiment": experiment, "as_of": as_of,
         "duration": duration, "open_ended": open_ended, "min_units": min_units, "blind": blind, "history": history,
         "summary": summary is not None, "plausible": plausible, "segment_pairs": segment_pairs, "surface": surface,
-        "blocks": blocks, "trials": trials, "permutations": permutations, "omnibus": omnibus,
+        "blocks": blocks, "trials": trials, "permutations": permutations, "omnibus": omnibus, "table": table,
+        "connection": connection, "memory_limit": memory_limit, "spill_folder": spill_folder,
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in lists.items() if given}
     with console.progress() as step:
-        source = data[0] if data else SPEC_NAME if summary is None else summary
+        source = data[0] if data else SPEC_NAME if summary is None and table is None else summary
         report = api.analyze(source, reveal=reveal, engine=engine, sql=sql, progress=step, **options)
+    if results_table:
+        report.write_table(results_table, results_to)
+        console.say(f"Wrote the table {results_table}")
     deliver(report, json=json, html=html, results=results, sql=sql)
+
+
+def _check_results_table(table: str | None, to: str, reveal: bool) -> None:
+    from twyman.api import publishing
+
+    if not table:
+        raise InputError("--results-to goes with --results-table. Name the table.")
+    if reveal:
+        raise InputError(publishing.REVEALED)
+    publishing.require_database(to)
 
 
 def deliver(report: "Report", *, json: bool, html: Path | None, results: Path | None, sql: bool = False) -> None:

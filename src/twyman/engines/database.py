@@ -1,6 +1,7 @@
 """One DuckDB connection: its settings, its scratch folder, its errors and the record of its SQL."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -15,8 +16,12 @@ from duckdb.sqltypes import DuckDBPyType
 from numpy.typing import NDArray
 from sqlglot import exp
 
+from twyman.engines import limits
+from twyman.engines.limits import MEMORY_VARIABLE, SPILL_VARIABLE, ExhaustedError
 from twyman.engines.trees import Argument, call
 from twyman.errors import InputError
+
+BATCH_ROWS = 100_000
 
 Kind = Literal["TABLE", "VIEW"]
 _Result = TypeVar("_Result")
@@ -28,6 +33,9 @@ _RECYCLING = (
     "SET allocator_bulk_deallocation_flush_threshold = '4GB'"
 )
 _LARGE_JOB_BYTES = 100 * 2**20
+_RECYCLES_FROM_BYTES = 4 * 2**30  # what is kept for reuse is outside the limit, so a small limit goes without
+_BYTES_A_THREAD = 128 * 10**6  # each holds blocks that cannot be spilled
+_NO_DISK = re.compile("No space left|quota exceeded|max_temp_directory_size", re.IGNORECASE)
 
 
 class QueryError(InputError):
@@ -50,9 +58,11 @@ class Macro:
 
 class Database:
     def __init__(self) -> None:
-        self._scratch = TemporaryDirectory(prefix="twyman-", ignore_cleanup_errors=True)
+        self._limits = limits.current()
+        self._scratch = _private_folder(self._limits.spill_folder)
         self._connection = duckdb.connect(
             config={
+                **_memory_settings(self._limits.memory),
                 "autoinstall_known_extensions": False,
                 "perfect_ht_threshold": 16,  # so that moments by metric and cell index an array
                 "preserve_insertion_order": False,
@@ -68,6 +78,7 @@ class Database:
         self._record = [_SETTINGS[0]]
         self._bytes, self._recycles = 0, False
         self.files: set[Path] = set()
+        self.streamed: dict[object, Any] = {}  # what was read from databases, so that none is asked twice
 
     def statements(self) -> list[str]:
         return [_pretty(sql) for sql in self._record]
@@ -83,8 +94,9 @@ class Database:
         self.files.add(path.absolute())
         self._bytes += path.stat().st_size
         if self._bytes > _LARGE_JOB_BYTES and not self._recycles:
-            self._wait_for(lambda: self._connection.execute(_RECYCLING))
             self._recycles = True
+            if self._memory_limit() >= _RECYCLES_FROM_BYTES:
+                self._wait_for(lambda: self._connection.execute(_RECYCLING))
 
     def create(self, kind: Kind, name: str, query: exp.Query) -> None:
         """Name a query, in place of whatever had the name."""
@@ -114,6 +126,35 @@ class Database:
         self._wait_for(lambda: self._connection.register(name, arrow_table))
         return name
 
+    def append(self, name: str, arrow_table: object) -> None:
+        """Copies rows to the end of a table, which the first of them create. Unlike a frame, a table can spill."""
+        action = "INSERT INTO {}" if name in self._kinds else "CREATE TABLE {} AS"
+        rows = self.register(arrow_table)
+        self._wait_for(lambda: self._connection.execute(f"{action.format(_quoted(name))} FROM {_quoted(rows)}"))
+        self._wait_for(lambda: self._connection.unregister(rows))
+        self._kinds[name] = "TABLE"
+
+    def stream(self, query: str, folder: Path, take: Callable[[Any], _Result]) -> _Result:
+        """Hands `take` the batches of a user's own SELECT. This connection then serves nothing else."""
+        settings: dict[str, object] = {"file_search_path": str(folder.absolute())}
+        if (readable := self._limits.readable) is not None:
+            settings |= {
+                "allowed_directories": [str(each) for each in readable if each.is_dir()],
+                "allowed_paths": [str(each) for each in readable if not each.is_dir()],
+                "autoload_known_extensions": False,
+                "enable_external_access": False,
+                "lock_configuration": True,
+            }
+
+        def work() -> _Result:
+            for key, value in settings.items():
+                self._connection.execute(f"SET {key} = ?", [value])
+            if [each.type for each in self._connection.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+                raise QueryError("a `query` is one SELECT")
+            return take(self._connection.sql(query).to_arrow_reader(BATCH_ROWS))
+
+        return self._wait_for(work)
+
     def call(self, macro: Macro, *arguments: Argument) -> exp.Expr:
         """A call of the macro, which is defined on first use."""
         self._define(macro)
@@ -139,6 +180,22 @@ class Database:
         self._connection.close()
         self._scratch.cleanup()
 
+    def _memory_limit(self) -> int:
+        [(size,)] = self.rows(exp.select(call("current_setting", "memory_limit")))
+        return self._limits.memory or limits.parse_size(size)
+
+    def _exhausted(self, detail: str) -> ExhaustedError:
+        if _NO_DISK.search(detail):
+            return ExhaustedError(
+                f"The disk of {Path(self._scratch.name).parent} is full of what did not fit in memory. Free some "
+                f"space, or name a folder on a larger disk with --spill-folder or {SPILL_VARIABLE}."
+            )
+        limit = f"the limit of {self._limits.memory / 10**6:,.0f}MB" if self._limits.memory else "there is"
+        return ExhaustedError(
+            f"One step needs more memory than {limit}, even with the rest on disk. Allow more with --memory-limit or "
+            f"{MEMORY_VARIABLE}, or analyse fewer metrics and segments at once."
+        )
+
     def _define(self, macro: Macro) -> None:
         if macro.name not in self._macros:
             for used in macro.uses:
@@ -158,11 +215,35 @@ class Database:
         except (duckdb.InternalException, duckdb.FatalException):
             raise
         except duckdb.Error as error:
+            if isinstance(error, duckdb.OutOfMemoryException) or _is_out_of_room(error):
+                raise self._exhausted(str(error)) from None
             raise QueryError(str(error)) from error
         finally:
             while not running.done():
                 self._connection.interrupt()
                 wait([running], timeout=0.05)
+
+
+def _private_folder(within: Path | None) -> TemporaryDirectory[str]:
+    try:
+        return TemporaryDirectory(prefix="twyman-", dir=within and within.absolute(), ignore_cleanup_errors=True)
+    except OSError as error:
+        raise ExhaustedError(
+            f"Temporary files cannot be put in {within or 'the usual folder'} ({error.strerror}). "
+            f"Name a folder that exists and can be written with --spill-folder or {SPILL_VARIABLE}."
+        ) from None
+
+
+def _memory_settings(memory: int | None) -> dict[str, Any]:
+    if memory is None:
+        return {}
+    return {"memory_limit": f"{memory}B", "threads": max(1, min(os.cpu_count() or 1, memory // _BYTES_A_THREAD))}
+
+
+def _is_out_of_room(error: duckdb.Error) -> bool:
+    """A commit reports a lack of memory as its own failure."""
+    is_of_storage = isinstance(error, duckdb.IOException | duckdb.TransactionException)
+    return is_of_storage and bool(_NO_DISK.search(str(error)) or re.search("(allocate|pin) block", str(error)))
 
 
 def _sql(query: exp.Query) -> str:

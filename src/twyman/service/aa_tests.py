@@ -14,7 +14,7 @@ from twyman.analysis.aa.outcome import MetricCheck
 from twyman.errors import InputError
 from twyman.lifecycle.aa_record import ALPHA, AaTest, Tally
 from twyman.lifecycle.health import FEWEST_UNITS
-from twyman.service import documents
+from twyman.service import documents, venue
 from twyman.service.documents import Document, without
 from twyman.service.platform import Platform
 from twyman.service.workers import Progress
@@ -87,7 +87,7 @@ def _resplit(
         # Without exposures, each unit enters at its first event.
         chosen = without(document, "exposures") | {"experiments": {KEY: plan | {"diagnostics": names}}}
         try:
-            found = twyman.aa(chosen, runs=splits, seed=seed, as_of=now, frames=frames).metrics
+            found = twyman.aa(chosen, runs=splits, seed=seed, as_of=now, frames=frames, engine=venue.url()).metrics
         except InputError as error:
             middle = len(names) // 2
             return of(names[:middle]) | of(names[middle:]) if middle else {names[0]: str(error)}

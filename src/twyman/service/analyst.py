@@ -1,8 +1,8 @@
 """What a worker does to compute one report."""
 
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,8 +13,9 @@ from twyman.lifecycle.course import Incident
 from twyman.lifecycle.headline import Headline
 from twyman.lifecycle.looks import Ledger, Look, revised
 from twyman.scorecard import Decision, Verdict
-from twyman.service import aborted
+from twyman.service import aborted, venue
 from twyman.service.documents import Document, copied
+from twyman.service.operator import Analysis
 from twyman.service.outside import AllowedFolders
 from twyman.service.packing import pack
 from twyman.service.workers import Progress
@@ -31,13 +32,14 @@ SHOWN_REVISIONS = 3
 
 @dataclass(frozen=True)
 class Inputs:
-    document: Document  # with the paths of the collector's logs
+    document: Document = field(repr=False)  # with the paths of the collector's logs, and the operator's connections
     frames: dict[str, object]
     notes: tuple[str, ...]
     logs: dict[str, str]  # the folder behind each of the collector's paths
     outside: dict[str, str]  # the other paths, by their keys in the spec
     allowed: AllowedFolders
-    original: Document | None = None  # likewise, of the run that this one replicates
+    original: Document | None = field(default=None, repr=False)  # likewise, of the run that this one replicates
+    settings: Analysis = field(default_factory=Analysis)
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,19 @@ class Computed:
 
 
 def over_logs(inputs: Inputs, work: Work[Result], progress: Progress) -> Result:
-    _open(inputs)
-    return work(inputs.document, inputs.frames, progress)
+    with _opened(inputs):
+        return work(inputs.document, inputs.frames, progress)
 
 
 def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
     """None when there is no exposure, unless somebody asked for a run's report. That one is empty, and not stored."""
+    with _opened(inputs):
+        return _computed(inputs, task, progress)
+
+
+def _computed(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
     from twyman.service import headlines
 
-    _open(inputs)
     if not task.needs_exposures or _has_exposures(inputs, task):
         card = _with_own_ends(_analysed(inputs, inputs.document, task, progress), inputs, task, progress)
     elif task.aborts:
@@ -113,7 +119,8 @@ def _rendered(report: "Report", format: Format | None, packed: bytes) -> bytes:
     return {"json": report.to_json, "html": report.to_html, "text": report.to_text}[str(format)]().encode()
 
 
-def _open(inputs: Inputs) -> None:
+@contextmanager
+def _opened(inputs: Inputs) -> Iterator[None]:
     for at, pattern in inputs.outside.items():
         try:
             inputs.allowed.check_files(pattern)
@@ -121,6 +128,8 @@ def _open(inputs: Inputs) -> None:
             raise InputError(f"{at}: {error}") from None
     for name, folder in inputs.logs.items():
         Path(name).symlink_to(folder)
+    with venue.entered(inputs.settings, inputs.allowed):
+        yield
 
 
 def _analysed(inputs: Inputs, document: Document, task: Task, progress: Progress) -> "Report":
@@ -132,6 +141,7 @@ def _analysed(inputs: Inputs, document: Document, task: Task, progress: Progress
         as_of=task.as_of,
         frames=inputs.frames,
         reveal=task.reveal,
+        engine=venue.url(),
         progress=progress,
         randomised=task.version is not None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from twyman.service import diffs, documents, experiments, expressions, protection, room, settling, templates
+from twyman.service import databases, diffs, documents, experiments, expressions, protection, room, settling, templates
 from twyman.service.documents import BROUGHT, FILE, Item
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError, require_fresh
@@ -54,6 +54,7 @@ def apply(
     spec = documents.read(text.encode(errors="surrogatepass"), label)
     if problems := list(expressions.faults(spec.project)):
         raise located(label, spec.document, problems)
+    databases.require_allowed(spec, platform.operator)
     given = documents.take_apart(spec, folder, platform.allowed)
     with platform.change(actor, reason) as change:
         before = change.workspace
@@ -110,6 +111,8 @@ def _shown(definition: Definition, body: Any) -> Any:
 
 
 def _notes(spec: Spec, after: Workspace, edits: Mapping[Item, Definition]) -> Iterator[str]:
+    if spec.project.connections:
+        yield "The file's `connections` are not stored. The server uses its operator's, of the same names."
     for key in spec.project.experiments if edits else ():
         if (run := after.runs.get(key)) and not run.is_running and any(protection.departures(after, run)):
             yield f"The report of {key} keeps the definitions that it ran with. The new ones hold from a restart."

@@ -1,14 +1,13 @@
 """What a metric opens to, beyond its scorecard. A worker computes it when someone asks."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
 from twyman.errors import InputError
 from twyman.scorecard import Chart, Scorecard
-from twyman.service import briefing
+from twyman.service import briefing, venue
 from twyman.service.documents import Document
 from twyman.service.installation import Installation
 from twyman.service.workers import Progress
@@ -54,13 +53,12 @@ def _drawn(
     from twyman.analysis.job import Job
     from twyman.analysis.logs import Logs
     from twyman.analysis.timeline import instant
-    from twyman.engines import open_engine
     from twyman.spec.load import from_mapping
 
     spec = narrowed(from_mapping(document), key, name)
     drawn: dict[str, Drawn] = {}
     for end in sorted(set(ends.values())):
-        with closing(open_engine("duckdb")) as engine:
+        with venue.engine() as engine:
             logs = Logs(Job(engine, progress), spec, key, frames)
             found = CloseUp(logs, name, instant(end, spec.project.timezone))
             paths, spread = found.paths(), found.distribution()

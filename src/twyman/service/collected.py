@@ -1,4 +1,4 @@
-"""Fills a spec's gaps with the collector's logs: whatever has no `path` is theirs."""
+"""Fills a spec's gaps with the collector's logs: whatever has no `path`, `table` or `query` is theirs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Wiring:
             ("identities", {"ids": ["user_id", "alias"]}, self.reads_exposures),
             ("drops", {}, self.sources),
         ]:
-            if not document.get(kind, {}).get("path"):
+            if not ((declared := getattr(self.project, kind)) and declared.is_located):
                 given = document.pop(kind, {})
                 if is_read and by_user and kind in logs.paths:
                     document[kind] = keys | given | {"path": kind}

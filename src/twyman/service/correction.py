@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from twyman.errors import InputError, suggest
 from twyman.lifecycle.run import Run
-from twyman.service import diffs, documents, experiments, expressions, frozen, protection
+from twyman.service import databases, diffs, documents, experiments, expressions, frozen, protection
 from twyman.service.documents import Item
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError, require_fresh
@@ -41,6 +41,7 @@ def correct(
     spec = documents.read(text.encode(errors="surrogatepass"), label)
     if problems := list(expressions.faults(spec.project)):
         raise located(label, spec.document, problems)
+    databases.require_allowed(spec, platform.operator)
     given = documents.take_apart(spec, folder, platform.allowed)
     item = _item(name, [each for each in given if each[0] in _SECTIONS], label)
     with platform.change(actor, reason) as change:

@@ -16,7 +16,8 @@ from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError
 from twyman.service.workspace import Workspace
 from twyman.spec.experiment import Experiment
-from twyman.spec.problem import SpecError, dotted
+from twyman.spec.load import Spec
+from twyman.spec.problem import KeyPath, SpecError, dotted
 from twyman.store.people import Person
 
 KEY = "key"  # the field that holds a definition's name
@@ -72,6 +73,8 @@ def save(
     # What the spec repeats is as of this revision, so a later change to any of it is a conflict, and is not undone.
     applying = partial(apply.apply, platform, Actor(person.email, environment), text, revision=workspace.revision)
     try:
+        if item[0] not in _ASSIGNED and not permissions.holds(person, "admin"):  # the others have no key for a log
+            require_no_new_logs(documents.read(text.encode(errors="surrogatepass"), "twyman.yaml"), workspace)
         trial = applying(dry_run=True)
         if others := [
             each.subject for each in trial.changes if each.action != "add" and each.subject != ".".join(item)
@@ -105,6 +108,23 @@ def experiment_of(workspace: Workspace, body: Mapping[str, Any]) -> Experiment:
         return documents.read(text.encode(errors="surrogatepass"), "twyman.yaml").project.experiments[item[1]]
     except InputError as error:
         raise FieldError(_by_field(error, item)) from None
+
+
+def require_no_new_logs(spec: Spec, workspace: Workspace) -> None:
+    """A table, a query or a file on the server may only stay where an admin has put it."""
+    for at, written in documents.paths_in(spec.project, documents.OUTSIDE_KEYS):
+        places: list[tuple[Item, KeyPath]] = [(("experiments", key), (FILE, *at)) for key in spec.project.experiments]
+        if at[0] in documents.SECTIONS:
+            places = [((str(at[0]), str(at[1])), at[2:])]
+        if any(_found_at(workspace.bodies.get(item), within) != written for item, within in places):
+            cure = "Leave it out to use the collector's events, or send the file with `twyman apply` and an admin key."
+            raise spec.error(at, f"logs outside the collector cannot be named here. {cure}")
+
+
+def _found_at(node: Any, at: KeyPath) -> object:
+    for key in at:
+        node = node.get(key) if isinstance(node, Mapping) else None
+    return node
 
 
 def _require_allowed(workspace: Workspace, person: Person, item: Item, revision: int | None) -> None:

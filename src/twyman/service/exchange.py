@@ -2,22 +2,20 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ruamel.yaml import YAML
 
 from twyman.errors import InputError
 from twyman.service import apply, documents, editing, permissions
 from twyman.service.apply import Applied, Difference
-from twyman.service.documents import EVENTS, FILE, Document, Item
+from twyman.service.documents import EVENTS, Document
 from twyman.service.platform import Actor, Platform
 from twyman.service.workspace import Workspace
 from twyman.spec import filling
 from twyman.spec.load import Spec
-from twyman.spec.problem import KeyPath
 from twyman.spec.templates import ALL, BUILT_IN
 from twyman.store.people import Person
 
@@ -68,7 +66,7 @@ def take_in(
     seen = workspace.revision if revision is None else min(revision, workspace.revision)
     applying = partial(apply.apply, platform, Actor(person.email, environment), revision=seen)
     spec = documents.read(text.encode(errors="surrogatepass"), _LABEL)
-    _require_no_new_paths(spec, workspace)
+    editing.require_no_new_logs(spec, workspace)
     trial = applying(text, dry_run=True)  # on the file itself, so that a mistake has its line
     if (owned := _with_owner(spec, workspace, person)) is not None:
         trial = applying(text := json.dumps(owned, ensure_ascii=False), dry_run=True)
@@ -85,23 +83,6 @@ def _with_owner(spec: Spec, workspace: Workspace, person: Person) -> Document | 
     for key, each in unowned.items():
         document["experiments"][key]["owners"] = [*each.owners, person.email]
     return document if unowned else None
-
-
-def _require_no_new_paths(spec: Spec, workspace: Workspace) -> None:
-    """No form names a file on the server. A path may only stay where an admin's key has put it."""
-    for at, written in documents.paths_in(spec.project):
-        places: list[tuple[Item, KeyPath]] = [(("experiments", key), (FILE, *at)) for key in spec.project.experiments]
-        if at[0] in documents.SECTIONS:
-            places = [((str(at[0]), str(at[1])), at[2:])]
-        if any(_found_at(workspace.bodies.get(item), within) != written for item, within in places):
-            cure = "Leave it out to use the collector's events, or send the file with `twyman apply` and an admin key."
-            raise spec.error(at, f"logs outside the collector cannot be named here. {cure}")
-
-
-def _found_at(node: Any, at: KeyPath) -> object:
-    for key in at:
-        node = node.get(key) if isinstance(node, Mapping) else None
-    return node
 
 
 def _objections(changes: list[Difference], workspace: Workspace, person: Person) -> Iterator[str]:

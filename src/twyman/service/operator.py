@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
+from twyman.engines.limits import parse_size
 from twyman.errors import InputError
 from twyman.service.oidc_settings import Oidc
+from twyman.spec.connections import BY_NAME, VARIABLE, Connection, ConnectionName
 from twyman.spec.document import parse
 from twyman.spec.explain import explain
 from twyman.spec.load import located, read_bytes
@@ -21,7 +23,6 @@ from twyman.spec.values import Duration, Model, Name, Names, Timezone
 from twyman.store.alerts import Kind
 from twyman.store.folder import DataFolder
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _WORD = re.compile(r"[\w.-]{1,64}")
 _QUOTED = re.compile(r"(Did you mean '.*|Choose from '.*)|(?<!\w)'(?!: ')[^\n]{2,}?'(?=[ .,)]|$)", re.MULTILINE)
 
@@ -91,6 +92,30 @@ class AaTests(Model):
     splits: int = Field(default=1000, ge=100, le=10_000)
 
 
+_EngineUrl = Annotated[
+    str,
+    _like(r"duckdb|(spark:|sc://|postgres(ql)?://).*", "this is not an engine. Write duckdb, or a URL as for --engine"),
+]
+_Folder = Annotated[str, _like(r"/.*", "this is not a whole path. Start it with /")]
+
+
+class Analysis(Model):
+    engine: _EngineUrl = Field(default="duckdb", repr=False)
+    memory_limit: Annotated[int | None, BeforeValidator(parse_size)] = None  # of each worker
+    spill_folder: _Folder | None = None
+    spark_queries: bool = False  # Spark SQL can read any file and call any Java method
+
+    @property
+    def bars_queries(self) -> bool:
+        return self.engine.startswith(("spark:", "sc://")) and not self.spark_queries
+
+
+class Results(Model):
+    table: Name = Field(description="The table that scorecards are written to.")
+    connection: ConnectionName | None = None
+    environments: Names = ()
+
+
 _RouteOrUrl = Annotated[Route, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
 
 
@@ -103,6 +128,16 @@ class Operator(Model):
     digest: Digest = Field(default_factory=Digest)
     aa: AaTests = Field(default_factory=AaTests)
     oidc: Oidc | None = None
+    connections: Annotated[dict[_Label, Connection], BY_NAME] = Field(default={})
+    analysis: Analysis = Field(default_factory=Analysis)
+    results: Results | None = None
+
+    @model_validator(mode="after")
+    def _results_have_a_database(self) -> Self:
+        name = self.results.connection if self.results else None
+        if self.results and not (name in self.connections if name else self.analysis.engine != "duckdb"):
+            raise ValueError("`results` needs a `connection` that is under `connections`, or an engine with tables")
+        return self
 
     def last_due(self, hour: int, now: datetime) -> datetime:
         """When a daily chore at this hour of the operator's day last fell due."""
@@ -143,10 +178,10 @@ def _expanded(value: Any, at: KeyPath, problems: list[Problem]) -> Any:
         return value
     problems += [
         Problem(at, f"the environment variable {name} is empty or not set. Set it where the server starts.")
-        for name in _VARIABLE.findall(value)
+        for name in VARIABLE.findall(value)
         if not os.environ.get(name)
     ]
-    return _VARIABLE.sub(lambda found: os.environ.get(found[1], "").strip(), value)
+    return VARIABLE.sub(lambda found: os.environ.get(found[1], "").strip(), value)
 
 
 def _up_to_text(path: KeyPath) -> KeyPath:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -35,6 +36,18 @@ class AllowedFolders:
                 seen.add(real)
                 self._require(path)
                 waiting += glob.glob(f"{glob.escape(str(path))}/*", include_hidden=True)  # noqa: PTH207
+
+    def readable(self) -> Iterator[Path]:
+        """The allowed folders, each in its parts where it holds the server's own data."""
+        waiting = list(self.folders)
+        while waiting:
+            path = waiting.pop()
+            if path.is_symlink() or any(path.is_relative_to(each) for each in self.private):
+                continue
+            if any(each.is_relative_to(path) for each in self.private):
+                waiting += path.iterdir()
+            else:
+                yield path
 
     def _require(self, path: Path) -> None:
         real = Path(os.path.realpath(path))

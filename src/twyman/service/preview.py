@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,14 +14,13 @@ from twyman.analysis.planning.past_logs import PastLogs
 from twyman.analysis.planning.replay import replay
 from twyman.analysis.planning.sizing import Question
 from twyman.analysis.timeline import instant
-from twyman.engines import open_engine
 from twyman.errors import InputError
 from twyman.query import pretend
 from twyman.query.events import Clock
 from twyman.query.formula import MICROSECOND
 from twyman.query.units import DAY
 from twyman.scorecard import MetricInfo
-from twyman.service import documents, editing, past
+from twyman.service import documents, editing, past, venue
 from twyman.service.catalogue import SECTION
 from twyman.service.documents import EVENTS, FILE, Document, without
 from twyman.service.installation import Installation
@@ -77,7 +75,7 @@ def prepare(
 def _replayed(
     now: datetime, most_days: int, document: Document, frames: Mapping[str, object], progress: Progress
 ) -> Preview:
-    with closing(open_engine()) as engine:
+    with venue.engine() as engine:
         logs = PastLogs(Job(engine, progress), from_mapping(document), _KEY, frames, None)
         end = instant(now, "UTC")
         numbers = engine.fetch(pretend.by_day(logs.visits(logs.enrolling), end))["day_number"].tolist()

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from twyman.errors import InputError
-from twyman.service import analyst, briefing, documents, keeping
+from twyman.service import analyst, briefing, dashboards, databases, documents, keeping
 from twyman.service.analyst import Computed, Format, Inputs, Result, Work
 from twyman.service.briefing import Briefing
 from twyman.service.collected import Wiring
@@ -62,7 +62,10 @@ class Reports:
 
     def compute(self, brief: Briefing, most_seconds: float = MOST_SECONDS) -> Computed | None:
         with self._inputs(brief.attempt.place.environment, brief.wiring, brief.original) as inputs:
-            return self._workers.run(partial(analyst.compute, inputs, brief.task), most_seconds=most_seconds)
+            found = self._workers.run(partial(analyst.compute, inputs, brief.task), most_seconds=most_seconds)
+        if found:
+            dashboards.publish(self._platform, self._workers, brief.attempt, found)
+        return found
 
     def with_logs(
         self, environment: str, document: Document, key: str, work: Work[Result], progress: Progress | None = None
@@ -75,16 +78,19 @@ class Reports:
     def _inputs(self, environment: str, wiring: Wiring, original: Wiring | None = None) -> Iterator[Inputs]:
         with self._platform.database.reading() as connection:
             kept_from = environments.kept_from(connection, environment)
+        operator = self._platform.operator
+        connections = databases.connections(wiring.project, operator)
         self._exposures.flush()
         with self._log.snapshot(environment, wiring.uses(), since=_earliest(original or wiring)) as logs:
             yield Inputs(
-                wiring.completed(logs),
+                wiring.completed(logs) | connections,
                 wiring.stand_ins(logs),
                 (*_losses(wiring, kept_from), *wiring.notes(logs)),
                 logs.paths,
                 {dotted(at): path for at, path in documents.paths_in(wiring.project)},
                 self._platform.allowed,
-                original.completed(logs) if original else None,
+                original.completed(logs) | databases.connections(original.project, operator) if original else None,
+                operator.analysis,
             )
 
     @contextmanager

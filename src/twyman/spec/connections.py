@@ -1,9 +1,100 @@
-"""Databases that sources are streamed from."""
+"""Databases that logs are streamed from and results are written to, and the secrets that open them."""
 
-from pydantic import Field
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+from urllib.parse import unquote
 
+from pydantic import BeforeValidator, Field, model_validator
+
+from twyman.errors import InputError
 from twyman.spec.values import Model, Name
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+_SCHEME = re.compile(r"([a-z][a-z0-9]*):(?=//)|(sqlite):")
+_SECRET_KEY = r"[\w.-]*(?:pass|pwd|secret|token|key|credential|auth)[\w.-]*"
+_IN_URL = (
+    re.compile(r"^(?:\w+://)?[^:/]*:(?!//)(.+)@"),
+    re.compile(rf"(?<![\w.-]){_SECRET_KEY}\s*=\s*('[^']*'|[^&;\s]+)", re.IGNORECASE),
+)
+_SHORTEST_PIECE = 3
 
 
 class Connection(Model):
-    driver: Name = Field(description="The ADBC driver.")
+    """`${NAME}` stays as it is written until the connection is opened, so that a spec never holds a secret."""
+
+    driver: Name | None = Field(None, description="The ADBC driver. Without it, the scheme of `url`.")
+    url: Name | None = Field(None, repr=False, description="Where the database is. `${NAME}` is a variable.")
+    options: dict[Name, Name] = Field({}, repr=False, description="The driver's own options, with `${NAME}` likewise.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_url(cls, given: Any) -> Any:
+        """Refuses here what the usual messages would quote."""
+        if isinstance(given, str):
+            return {"url": given}
+        if isinstance(given, Mapping):
+            options = given.get("options") or {}
+            if not isinstance(options, Mapping):
+                raise ValueError("`options` takes names with values. Write `name: value` on indented lines")
+            if any(value is None for value in (*given.values(), *options.values())):
+                raise ValueError("a key has no value. Between { and }, put quotes around a URL or a password")
+        return given
+
+    @model_validator(mode="after")
+    def _is_enough(self) -> Self:
+        if not (self.driver or self.url):
+            raise ValueError("give a `url`, a `driver`, or both")
+        return self
+
+    def resolved(self) -> "Address":
+        url = _expanded(self.url) if self.url else None
+        scheme = _SCHEME.match(url or "")
+        if not (driver := self.driver or (scheme and (scheme[1] or scheme[2]))):
+            raise InputError("The URL names no driver. Start it like postgresql:// or sqlite:, or give a `driver`.")
+        options = {key: _expanded(value) for key, value in self.options.items()}
+        return Address({"postgres": "postgresql"}.get(driver, driver), url, options)
+
+
+class Address:
+    """A connection with its variables filled in. It has no text form, which would end up in a log."""
+
+    def __init__(self, driver: str, url: str | None, options: Mapping[str, str]) -> None:
+        self.driver, self.url, self.options = driver, url, options
+
+    def censored(self, message: str) -> str:
+        """A driver may quote any of this. One that misreads a password's `@` or `/` quotes it in pieces."""
+        texts = [self.url or "", *self.options.values()]
+        secrets = [found for text in texts for pattern in _IN_URL for found in pattern.findall(text)]
+        secrets += [value for key, value in self.options.items() if re.fullmatch(_SECRET_KEY, key, re.IGNORECASE)]
+        secrets += [unquote(secret) for secret in secrets]
+        pieces = [piece for secret in secrets for piece in re.split(r"\W+", secret) if len(piece) >= _SHORTEST_PIECE]
+        whole = [text for text in texts if "://" in text or len(text) > 20]
+        for secret in sorted({*whole, *secrets, *pieces}, key=len, reverse=True):
+            message = message.replace(secret, "***")
+        return message
+
+
+def _expanded(text: str) -> str:
+    for name in VARIABLE.findall(text):
+        if not os.environ.get(name):
+            raise InputError(f"The environment variable {name} is empty or not set. Set it where Twyman starts.")
+    return VARIABLE.sub(lambda found: os.environ[found[1]].strip(), text)
+
+
+def _by_name(given: object) -> object:
+    if isinstance(given, str):
+        raise ValueError("each connection needs a name. Write `warehouse: URL` on an indented line")
+    return given
+
+
+def _not_a_url(given: object) -> object:
+    if isinstance(given, str) and re.search(r"[:@=]", given):
+        raise ValueError("this takes the name of a connection. Put the URL under `connections`, and its name here")
+    return given
+
+
+BY_NAME, NOT_A_URL = BeforeValidator(_by_name), BeforeValidator(_not_a_url)
+ConnectionName = Annotated[Name, NOT_A_URL]

@@ -22,6 +22,7 @@ class Location:
     table: str | None = None
     query: str | None = None
     connection: "Connection | None" = None  # where `table` or `query` is, if not on the engine
+    mentioned: str | None = None  # holds the plain name of each column that is likely to be read. None is all
     timezone: str = "UTC"  # of times that carry no offset
     encoding: str = "utf-8"
     sheet: str | None = None

@@ -1,12 +1,15 @@
-"""The files that a spec reads."""
+"""The files, tables and queries that a spec reads."""
 
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from twyman.spec.connections import ConnectionName
 from twyman.spec.location import DateOrder, DecimalMark
 from twyman.spec.values import Duration, Model, Name, Names, lowered
+
+PLACES = ("path", "table", "query")  # the keys that say where a log is
 
 
 class Spelling(Model):
@@ -28,8 +31,16 @@ class Spelling(Model):
 class Stored(Spelling):
     path: Name | None = Field(None, description="A file, glob or folder, relative to this file.")
     table: Name | None = Field(None, description="A table or view of the engine or of `connection`, as schema.name.")
-    query: str | None = Field(None, description="A SELECT for the engine or for `connection`, in its own dialect.")
-    connection: Name | None = Field(None, description="A key of `connections`: the database of `table` or `query`.")
+    query: Name | None = Field(None, description="A SELECT for the engine or for `connection`, in its own dialect.")
+    connection: ConnectionName | None = Field(None, description="A key of `connections`, for `table` or `query`.")
+
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> Self:
+        if len(given := [key for key in PLACES if getattr(self, key)]) > 1:
+            raise ValueError(f"`{given[0]}` and `{given[1]}` both say where the rows are. Keep one")
+        if self.connection and not (self.table or self.query):
+            raise ValueError("a `connection` goes with a `table` or a `query`. Give one of them, and no `path`")
+        return self
 
     @property
     def is_located(self) -> bool:

@@ -1,8 +1,10 @@
 """A whole `twyman.yaml`."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from twyman.spec.connections import Connection
+from twyman.spec.connections import BY_NAME, Connection
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Drops, Exposures, Identities, Source
 from twyman.spec.metrics import Metric
@@ -19,7 +21,7 @@ class Project(Delivery, Templates):
     history: Name | None = Field(None, description="A folder or glob of past JSON reports, relative to this file.")
     exposures: Exposures = Field(default_factory=lambda: Exposures.model_validate({}))
     sources: dict[Name, Source] = Field({}, description="Event logs, by name.")
-    connections: dict[Name, Connection] = Field({}, description="Databases that logs are read from, by name.")
+    connections: Annotated[dict[Name, Connection], BY_NAME] = Field({}, description="Databases of logs, by name.")
     identities: Identities | None = Field(None, description="Links between anonymous ids, devices and accounts.")
     drops: Drops | None = Field(None, description="Clients' reports of events that they could not deliver.")
     bots: Bots = Field(default_factory=lambda: Bots.model_validate({}), description="The rules that leave bots out.")

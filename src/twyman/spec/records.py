@@ -23,8 +23,8 @@ class Record(Stored):
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if sum(each is not None for each in (self.path, self.source, self.total)) != 1:
-            raise ValueError("give exactly one of `path`, `source` and `total`")
+        if self.is_located + (self.source is not None) + (self.total is not None) != 1:
+            raise ValueError("give exactly one of `path`, `table`, `query`, `source` and `total`")
         if self.total is not None and (self.time or self.value or self.where or self.unit):
             raise ValueError("a `total` has no rows. Remove `time`, `value`, `where` and `unit`, or give a `path`")
         return self

@@ -1,4 +1,4 @@
-"""Files and frames as relations."""
+"""Files, frames, tables and queries as relations."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -20,7 +20,12 @@ _READERS: dict[Format, Callable[[Database, Location, Sequence[File]], Iterable[P
 
 def attach(database: Database, location: Location) -> Relation:
     with naming(location.label):
-        parts = [frames.part(database, location)] if location.path is None else _file_parts(database, location)
+        if location.table or location.query:
+            from twyman.engines.inputs import queried
+
+            parts = [queried.part(database, location)]
+        else:
+            parts = [frames.part(database, location)] if location.path is None else _file_parts(database, location)
         if not parts:
             raise InputError(f"{location.label} is empty. It needs a row of column names, then the data.")
         return Input(database, location.label, parts)

@@ -6,9 +6,10 @@ from sqlglot import exp
 
 from twyman.engines.cells.text import stored_text
 from twyman.engines.database import Database
+from twyman.engines.inputs import batches
 from twyman.engines.inputs.parts import Part
-from twyman.engines.inputs.stored import StoredPart, flattened
-from twyman.engines.trees import call, column, select_all, table
+from twyman.engines.inputs.stored import StoredPart
+from twyman.engines.trees import call, column, table
 from twyman.errors import InputError
 from twyman.query.relation import As
 from twyman.spec.location import Location
@@ -17,16 +18,17 @@ from twyman.spec.location import Location
 def part(database: Database, location: Location) -> Part:
     import pyarrow as pa  # here, so that reading a file does not wait for it
 
+    frame: Any = location.frame
+    # These may be larger than memory.
+    if isinstance(frame, pa.RecordBatchReader) and frame.schema.names:
+        return batches.part(database, location, frame)
+    if type(frame).__module__.startswith("pyarrow") and hasattr(frame, "scanner") and frame.schema.names:
+        return batches.part(database, location, frame.scanner(batch_readahead=1, fragment_readahead=1).to_reader())
     names, arrays = _named_arrays(location)
     if not names:
         raise InputError(f"{location.label} has no columns.")
-    # DuckDB would rename columns whose names differ only in case.
-    source = table(database.register(pa.table({f"column_{n}": _scannable(array) for n, array in enumerate(arrays)})))
-    columns = [
-        leaf
-        for name, (key, sql_type) in zip(names, database.types(select_all(source.copy())), strict=True)
-        for leaf in flattened(name, column(key), sql_type)
-    ]
+    source = table(database.register(batches.numbered(arrays)))
+    columns = batches.stored_columns(database, source, names, [column(f"column_{n}") for n in range(len(names))])
     position = exp.Literal.number(0), exp.Window(this=call("row_number"), over="OVER") - 1
     return StoredPart(database, location, [location.label], source, columns, position)
 
@@ -69,11 +71,3 @@ def _from_pandas(values: Any) -> Any:
         pass
     cells = zip(values, values.isna(), strict=True)
     return pa.array([None if missing else stored_text(value, As.TEXT) for value, missing in cells], pa.string())
-
-
-def _scannable(array: Any) -> Any:
-    """DuckDB refuses a whole table for one column of these types."""
-    import pyarrow as pa
-
-    unsupported = pa.types.is_float16(array.type) or pa.types.is_decimal256(array.type)
-    return array.cast(pa.float64()) if unsupported else array

@@ -1,5 +1,6 @@
 """An input as parts, each a set of files with one layout, whose columns are matched by name."""
 
+import errno
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
@@ -7,6 +8,7 @@ from typing import NamedTuple, Protocol
 from sqlglot import exp
 
 from twyman.engines.database import Database, QueryError
+from twyman.engines.limits import ExhaustedError
 from twyman.engines.trees import cast, column, select, table
 from twyman.errors import InputError, suggest
 from twyman.query.relation import As, Column, Field, Holds, plain_name
@@ -82,6 +84,9 @@ def naming(label: str) -> Iterator[None]:
     except QueryError as error:
         raise InputError(f"{label} cannot be read: {str(error).rstrip('.')}. Check it, or export it again.") from error
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            cure = "Free some space, or name a folder on a larger disk with --spill-folder."
+            raise ExhaustedError(f"{label} cannot be read, as the disk for temporary files is full. {cure}") from None
         raise InputError(f"{error.filename or label} cannot be read: {error.strerror or error}.") from error
 
 

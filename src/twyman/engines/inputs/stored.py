@@ -29,7 +29,7 @@ _HOLDS: dict[str, Holds | None] = {
     "null": None,
 }
 
-_NUMBER_TEXT = Macro(
+NUMBER_TEXT = Macro(
     "number_text",
     "n",
     """CASE WHEN n = trunc(n) AND abs(n) < 1e38 THEN coalesce(try_cast(n AS BIGINT)::VARCHAR, n::HUGEINT::VARCHAR)
@@ -110,7 +110,7 @@ class StoredPart:
     def _text(self, stored: Stored) -> exp.Expr:
         value = stored.value.copy()
         if stored.type in _FRACTIONAL:
-            return self.database.call(_NUMBER_TEXT, value)
+            return self.database.call(NUMBER_TEXT, value)
         return value if stored.type == "varchar" else cast(value, "VARCHAR")
 
     def _time(self, stored: Stored, reading: As) -> exp.Expr | None:

@@ -119,7 +119,7 @@ def _add_metric(visit: Visit, draft: _Draft) -> Response:
     body: dict[str, Any] = {"kind": kind, "where": Filter(event).text("metric.event"), "owners": [visit.person.email]}
     body |= {"value": "value"} if kind == "sum" else {}
     body |= {"goal": "decrease"} if form["metric.bad"] else {}
-    collected = [source for source, each in visit.workspace.project.sources.items() if each.path is None]
+    collected = [source for source, each in visit.workspace.project.sources.items() if not each.is_located]
     body |= {"source": collected[0]} if collected else {}
     name = name or event
     try:

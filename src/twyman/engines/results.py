@@ -1,0 +1,102 @@
+"""Writes one report's rows to a table, in place of those that the same report left there before."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from twyman.engines import adbc, is_spark
+from twyman.errors import InputError
+from twyman.spec.connections import Address, Connection
+
+KEY = "report_id"  # the last column. Its one value is ours, and holds no user's text
+
+_TYPES = {"string": "TEXT", "int64": "BIGINT", "double": "DOUBLE", "bool": "BOOLEAN"}
+
+
+def write(rows: Any, table: str, to: object, folder: Path = Path()) -> None:
+    """`rows` is an Arrow table. `to` is a `Connection`, or else an engine: a URL or a SparkSession."""
+    failure = f"The results cannot be written to {table}"
+    if isinstance(to, Connection):
+        _through_adbc(rows, table, to.resolved(), folder, failure)
+    elif is_spark(to, "SparkSession") or str(to).startswith(("spark:", "sc://")):
+        from twyman.engines import results_spark
+
+        results_spark.write(rows, table, to, failure)
+    elif str(to).startswith(("postgresql://", "postgres://")):
+        _through_psycopg(rows, table, Address("postgresql", str(to), {}), failure)
+    else:
+        _through_adbc(rows, table, Connection.model_validate(to).resolved(), folder, failure)
+
+
+def require_same_columns(table: str, found: Sequence[str], ours: Sequence[str]) -> None:
+    if [name.lower() for name in found] != list(ours):
+        raise InputError(
+            f"{table} exists, and its columns are not those of Twyman's results. It was left as it is. "
+            "Name a table that does not exist yet."
+        )
+
+
+def _through_adbc(rows: Any, table: str, address: Address, folder: Path, failure: str) -> None:
+    dialect = adbc.dialect_of(address.driver)
+    name = adbc.table_named(table, dialect)
+    with adbc.connected(address, folder, failure, writes=True) as connection, connection.cursor() as cursor:
+        connection.adbc_connection.set_autocommit(False)  # which fails if the driver has no transactions
+
+        def run(sql: str) -> None:
+            cursor.adbc_statement.set_sql_query(sql)
+            cursor.adbc_statement.execute_update()
+
+        def columns(sql: str) -> list[str]:
+            with connection.cursor() as reading:
+                reading.execute(sql)
+                return list(reading.fetch_arrow_table().schema.names)
+
+        _make_room(rows, table, dialect, run, columns)
+        within = {"db_schema_name": name.db, "catalog_name": name.catalog}
+        cursor.adbc_ingest(name.name, rows, "append", **{key: part for key, part in within.items() if part})
+        connection.commit()
+
+
+def _through_psycopg(rows: Any, table: str, address: Address, failure: str) -> None:
+    try:
+        import psycopg
+    except ImportError:
+        raise InputError(f"{failure}: psycopg is not installed. Run `pip install 'twyman[postgres]'`.") from None
+    try:
+        with psycopg.connect(address.url or "") as connection, connection.cursor() as cursor:
+
+            def columns(sql: str) -> list[str]:
+                return [each.name for each in cursor.execute(sql).description or ()]
+
+            _make_room(rows, table, "postgres", cursor.execute, columns)
+            with cursor.copy(f"COPY {adbc.table_sql(table, 'postgres')} FROM STDIN") as copy:
+                for row in rows.to_pylist():
+                    copy.write_row(list(row.values()))
+        return
+    except psycopg.Error as error:
+        message = adbc.explained(failure, address, error)
+    raise InputError(message)
+
+
+def _make_room(
+    rows: Any, table: str, dialect: str | None, run: Callable[[str], object], columns: Callable[[str], list[str]]
+) -> None:
+    """Within the caller's transaction: the table exists, is one of ours, and lacks this report."""
+    name, identify = adbc.table_named(table, dialect), dialect is not None
+    if dialect == "postgres":  # two writers at once would each add their rows
+        run("SELECT pg_advisory_xact_lock(hashtext('twyman results'))")
+    declared = [
+        exp.ColumnDef(this=exp.to_identifier(each.name), kind=exp.DataType.build(_type_of(each, dialect)))
+        for each in rows.schema
+    ]
+    create = exp.Create(this=exp.Schema(this=name, expressions=declared), kind="TABLE", exists=True)
+    run(create.sql(dialect, identify=identify))
+    nothing = exp.select("*").from_(name).where(exp.convert(1).eq(0))
+    require_same_columns(table, columns(nothing.sql(dialect, identify=identify)), rows.schema.names)
+    run(exp.delete(name, where=exp.column(KEY).eq(rows[KEY][0].as_py())).sql(dialect, identify=identify))
+
+
+def _type_of(field: Any, dialect: str | None) -> str:
+    return _TYPES.get(str(field.type), "TEXT" if dialect == "sqlite" else "TIMESTAMPTZ")

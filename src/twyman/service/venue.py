@@ -1,0 +1,35 @@
+"""Where a worker's analysis runs and what it may reach. The operator chooses all of it, and a spec none."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from twyman.engines.limits import limited
+from twyman.service.operator import Analysis
+from twyman.service.outside import AllowedFolders
+
+if TYPE_CHECKING:
+    from twyman.engines import Engine
+
+_url: ContextVar[str] = ContextVar("engine")
+
+
+@contextmanager
+def entered(settings: Analysis, allowed: AllowedFolders) -> Iterator[None]:
+    token = _url.set(settings.engine)
+    try:
+        with limited(settings.memory_limit, settings.spill_folder, tuple(allowed.readable())):
+            yield
+    finally:
+        _url.reset(token)
+
+
+def url() -> str:
+    return _url.get()
+
+
+def engine() -> "closing[Engine]":
+    from twyman.engines import open_engine
+
+    return closing(open_engine(url()))

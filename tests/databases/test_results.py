@@ -1,0 +1,93 @@
+"""Results that are written back to a table."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pytest
+from typer.testing import CliRunner
+
+import twyman
+from databases.support import Store
+from twyman.api import publishing
+from twyman.cli import app
+from twyman.errors import InputError
+from twyman.scorecard import Period
+from twyman.spec.connections import Connection
+
+UNITS = pa.table({"variant": ["control", "o'neil"] * 200, "spend": [n % 7 + n % 2 for n in range(400)]})
+
+
+def on_day(report, day):
+    return replace(report, period=Period(datetime(2026, 3, 1, tzinfo=UTC), datetime(2026, 3, day, tzinfo=UTC)))
+
+
+@pytest.fixture(scope="module")
+def report():
+    return twyman.analyze(UNITS, oec="spend")
+
+
+@pytest.fixture(params=["sqlite", "adbc", "engine"])
+def target(request):
+    store: Store = request.getfixturevalue("sqlite" if request.param == "sqlite" else "postgres")
+    return store, store.url if request.param == "engine" else Connection(url=store.url)
+
+
+def test_a_report_replaces_only_its_own_rows(report, target):
+    store, to = target
+    name = '"Our ""results""; x"'
+    for each in (on_day(report, 2), on_day(report, 3), on_day(report, 2), replace(report, experiment="b"), report):
+        publishing.publish(each, name, to)
+    rows = store.run(f"SELECT variant, difference, cutoff FROM {name}")
+    assert [row[:2] for row in rows] == [("o'neil", report.result("spend").estimate.difference)] * 4
+    assert {str(row[2])[:10] for row in rows} == {"2026-03-02", "2026-03-03", "None"}
+
+
+def test_a_table_of_another_shape_is_left_alone(report, target):
+    store, to = target
+    store.run("CREATE TABLE results (report_id text)", "INSERT INTO results VALUES ('mine')")
+    with pytest.raises(InputError, match="left as it is"):
+        publishing.publish(report, "results", to)
+    assert store.run("SELECT * FROM results") == [("mine",)]
+
+
+def test_a_write_that_fails_keeps_the_old_rows(report, target):
+    store, to = target
+    publishing.publish(report, "results", to)
+    store.run(
+        "CREATE TRIGGER no BEFORE INSERT ON results BEGIN SELECT raise(ABORT, 'refused'); END"
+        if store.driver == "sqlite"
+        else "ALTER TABLE results ADD CONSTRAINT refused CHECK (false) NOT VALID"
+    )
+    with pytest.raises(InputError, match="cannot be written"):
+        publishing.publish(report, "results", to)
+    assert store.run("SELECT count(*) FROM results") == [(1,)]
+
+
+def test_writers_at_once_leave_one_copy(report, postgres):
+    postgres.run("CREATE SCHEMA bi")
+    with ThreadPoolExecutor(4) as threads:
+        list(
+            threads.map(
+                lambda to: report.write_table("BI.Results", to), [postgres.url, Connection(url=postgres.url)] * 3
+            )
+        )
+    assert postgres.run("SELECT count(*) FROM bi.results") == [(1,)]
+
+
+def test_withheld_results_stay_withheld(report, sqlite):
+    report.write_table("results", sqlite.url)
+    twyman.analyze(UNITS, oec="spend", weights="control=9,o'neil=1").write_table("results", sqlite.url)
+    [(verdict, difference, why)] = sqlite.run("SELECT verdict, raw_difference, unavailable FROM results")
+    assert (verdict, difference, why) == ("invalid", None, "A trust check withholds the results.")
+    with pytest.raises(InputError, match="Revealed results are not written"):
+        twyman.analyze(UNITS, oec="spend", reveal=True).write_table("results", sqlite.url)
+
+
+def test_the_command_reads_a_table_and_writes_one(sqlite):
+    sqlite.units()
+    given = ["analyze", "--table", "units", "--connection", sqlite.url, "--oec", "spend", "--results-table", "out"]
+    assert "--results-to" in str(CliRunner().invoke(app, given).exception)
+    assert CliRunner().invoke(app, [*given, "--results-to", sqlite.url]).exit_code == 0
+    assert sqlite.run("SELECT experiment, metric, variant FROM out") == [("units", "spend", "green")]
