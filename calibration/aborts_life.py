@@ -49,7 +49,7 @@ def stops(rng: Generator, life: Life, screen: float = SCREEN) -> tuple[float, fl
     starts, shares = np.array(life.ramp).T
     expected = shares[np.searchsorted(starts, minutes[:-1], "right") - 1] * life.per_second * _MINUTE
     entered = np.vstack([[0, 0], rng.poisson(expected[:, None] * life.weights).cumsum(0)])
-    mismatched = alarms.mismatch_p(entered, life.weights) <= alarms.MISMATCH_BUDGET
+    mismatched = alarms.mismatch_p(entered[..., None, :], life.weights[None]) <= alarms.MISMATCH_BUDGET
     watched, hourly = [], []
     for guardrail in life.guardrails:
         record = _Record(rng, life, guardrail, minutes, entered)

@@ -46,6 +46,12 @@ class Census:
     by_last_segment: Array | None = None  # the same at the last exposure; None for a table
     entries: Entries | None = None  # None for a table
     removals: tuple[Removal, ...] = ()  # in the order that they were made
+    settled: "Census | None" = None  # of a bandit: without the units that may have had another batch's weights
+
+    @property
+    def testable(self) -> "Census":
+        """The units whose planned weights are known."""
+        return self.settled or self
 
     @property
     def counts(self) -> Array:

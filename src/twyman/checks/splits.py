@@ -32,7 +32,7 @@ class Split:
 
 def splits(evidence: Evidence) -> list[Split]:
     """Every segment value and day that has units."""
-    census = evidence.census
+    census = evidence.census.testable
     names, counts = _groups(census)
     if not names:
         return []

@@ -2,30 +2,37 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from twyman.checks.budgets import BLOCKS
 from twyman.checks.census import Census
 from twyman.checks.concurrence import apart
 from twyman.checks.evidence import Evidence
 from twyman.checks.srm_causes import Cause, diagnose
 from twyman.scorecard import Finding
-from twyman.stats import srm
+from twyman.stats import batches, srm
 from twyman.stats.moments import divide
-from twyman.wording import p_clause
+from twyman.wording import counted, p_clause
 
 ONE_LOOK_LEVEL = 0.001
 SEQUENTIAL_LEVEL = 0.002
 
 
 def check(evidence: Evidence) -> Finding:
-    census = evidence.census
+    census = evidence.census.testable
+    unsettled = int(evidence.census.counts.sum() - census.counts.sum())
     if not census.counts.any():
         return Finding("srm", "skipped", f"There is no split to test. It needs {census.noun}s in the planned variants.")
     if sign := apart(census):
         return _not_concurrent(sign)
-    by_day = srm.sequential_p(census.entrants.cumsum(0), census.weights)
-    sequential = float(by_day.min())
     # A test for one look would raise false alarms if it ran each day of a running experiment.
-    once = srm.chi_square_p(census.entrants[: evidence.judged_day].sum(0), census.weights)
+    so_far, judged = census.entrants.cumsum(0), census.entrants[: evidence.judged_day].sum(0)
+    if is_batched := evidence.census.settled is not None:
+        by_day = np.array([batches.split_p(srm.sequential_p, each, census.weights) for each in so_far])
+        once = batches.split_p(srm.chi_square_p, judged, census.weights)
+    else:
+        by_day, once = srm.sequential_p(so_far, census.weights), srm.chi_square_p(judged, census.weights)
+    sequential = float(by_day.min())
     if once is not None and once <= ONE_LOOK_LEVEL:
         p = once
     elif sequential <= SEQUENTIAL_LEVEL:
@@ -33,13 +40,18 @@ def check(evidence: Evidence) -> Finding:
     else:
         p = sequential if once is None else once
         message = f"The split is consistent with the plan ({p_clause(p)}; a mismatch needs about {ONE_LOOK_LEVEL})."
+        if unsettled:
+            message += f" That is without the {counted(unsettled, 'unit')} that entered as the weights were changing."
         return _before_trigger(evidence) or Finding("srm", "pass", message, p_value=p)
 
     healed = by_day[-1] > SEQUENTIAL_LEVEL and (once is None or once > ONE_LOOK_LEVEL)
     day = int(by_day.argmin()) if healed else len(by_day) - 1
     when = f"By day {day + 1}, the" if healed else "The"
     seen = f"{when} split did not match the plan ({p_clause(p)}): {_split(census, day)}."
-    return _mismatch(census, seen, p, diagnose(replace(evidence, census=_up_to(census, day)) if healed else evidence))
+    if is_batched:
+        expected = srm.expected_counts(so_far[day], census.weights)
+        seen += f" Over all the batches, {census.described(so_far[day].sum(0), expected.sum(0))}."
+    return _mismatch(census, seen, p, diagnose(replace(evidence, census=_up_to(census, day) if healed else census)))
 
 
 def _mismatch(census: Census, seen: str, p: float, cause: Cause) -> Finding:
@@ -74,7 +86,7 @@ def _not_concurrent(sign: str) -> Finding:
 
 def _before_trigger(evidence: Evidence) -> Finding | None:
     """Those who trigger can be evenly split by chance while those who were exposed are not."""
-    census = evidence.census
+    census = evidence.census.testable
     if evidence.triggering is None:
         return None
     exposed = census.before_removals[-1]

@@ -10,7 +10,7 @@ from twyman.cli import printing
 from twyman.cli.analyze import Text, option
 from twyman.cli.printing import when
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Remote, Secret, Url
-from twyman.wording import counted, days, setting
+from twyman.wording import counted, days, percent, setting
 
 
 def status(experiment: Experiment, json: Json = False, url: Url = DEFAULT_URL, key: Secret = None) -> None:
@@ -28,6 +28,7 @@ def show(found: dict[str, Any], json: bool) -> None:
     ]
     facts = [
         ("Variants", ", ".join(variants)),
+        *_bandit(found.get("bandit")),
         ("Layer", found["layer"]),
         ("Traffic", _traffic(found)),
         ("Start waits", found["pending"]),
@@ -97,6 +98,15 @@ def _ramp(ramp: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
         following = f"; next, {ramp['next']}" if ramp["next"] else ""
         yield "Ramp", f"step {ramp['step']} of {len(ramp['steps'])}, since {when(ramp['since'])}{following}"
         yield from (("Waits for", each) for each in ramp["waits_for"])
+
+
+def _bandit(bandit: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
+    if bandit:
+        following = "the last" if bandit["next_at"] is None else f"next at {when(bandit['next_at'])}"
+        if bandit["is_late"]:
+            following += ", once nothing holds it and a fresh scorecard has passed its checks"
+        yield "Batch", f"{bandit['batch']} of {bandit['batches']}, since {when(bandit['since'])}; {following}"
+        yield "Weights now", ", ".join(f"{name} {percent(share)}" for name, share in bandit["weights"].items())
 
 
 def _incident(incident: dict[str, Any]) -> str:

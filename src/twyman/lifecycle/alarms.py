@@ -114,8 +114,8 @@ def patience(arrivals: Iterable[Arrivals], arms: list[int], lag: float) -> float
 
 
 def mismatch_p(counts: Array, weights: Array) -> Array:
-    """Over [..., arm], without aborted arms: the others keep their buckets, and so their ratio."""
-    return srm.sequential_p(counts[..., None, :], weights[None])
+    """Over [..., phase, arm], without aborted arms: the others keep their buckets, and so their ratio."""
+    return srm.sequential_p(counts, weights)
 
 
 def _pair(by_arm: Array) -> exact.Pair:

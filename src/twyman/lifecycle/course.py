@@ -44,6 +44,15 @@ class Pause:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """A bandit's change of weights."""
+
+    number: int  # the first batch has the definition's weights, so these count from 2
+    start: datetime
+    weights: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Course:
     step: int = 0  # of the ramp, which may have been edited since
     step_since: datetime | None = None  # later by the length of each pause. None for the start
@@ -54,6 +63,7 @@ class Course:
     heard: tuple[str, ...] = ()  # the identities of all that has been answered, so that nothing is answered twice
     replicates: int | None = None  # the run that this one repeats
     confirms: tuple[str, ...] = ()  # the treatments that had won there
+    batches: tuple[Batch, ...] = ()
 
     @property
     def paused_since(self) -> datetime | None:

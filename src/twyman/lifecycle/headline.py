@@ -1,6 +1,6 @@
 """The little of a scorecard that steers a run and fills a list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -21,6 +21,7 @@ class Headline:
     is_over: bool
     troubles: tuple[Trouble, ...] = ()
     is_warm_up: bool = False  # of the warm-up's exposures, for the alarms alone
+    chances: dict[str, float] = field(default_factory=dict)  # of being a bandit's best arm
 
     @property
     def decisions(self) -> dict[str, str]:

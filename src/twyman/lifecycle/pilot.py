@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from twyman.lifecycle import ramp
+from twyman.lifecycle import batches, ramp
 from twyman.lifecycle.course import Incident, Trouble
 from twyman.lifecycle.headline import OPEN, WINS
 from twyman.lifecycle.ramp import Evidence
@@ -27,7 +27,7 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Move:
-    action: Literal["abort", "hold", "alert", "stall", "step", "verdict", "certify"]
+    action: Literal["abort", "hold", "alert", "stall", "step", "reweigh", "verdict", "certify"]
     run: Run  # after the move
     reason: str
     alert: tuple[AlertKind, str] | None = None  # with its title
@@ -62,6 +62,7 @@ def decide(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Mov
     return (
         protect(plan, run, evidence, now)
         or next(_conclusions(plan, run, evidence), None)
+        or _reweigh(plan, run, evidence, now)
         or _advance(plan, run, evidence, now)
         or _unguarded(run, evidence, now)
     )
@@ -105,6 +106,13 @@ def _conclusions(plan: Experiment, run: Run, evidence: Evidence) -> Iterator[Mov
     if provisional and not (run.course.confirms or run.served.paused or "certify" in heard):
         reason = f"{listed(provisional)} won in {key}, whose wins must be certified."
         yield Move("certify", run.hearing("certify"), reason, ("verdict", f"A rerun of {key} has started"))
+
+
+def _reweigh(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Move | None:
+    if not (found := batches.following(plan, run, evidence.headline, now)):
+        return None
+    batch, reason = found
+    return Move("reweigh", run.reweighed(batch), reason)
 
 
 def _advance(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Move | None:

@@ -5,9 +5,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from twyman.lifecycle.course import Course, Incident, Pause
+from pydantic import TypeAdapter
+
+from twyman.lifecycle.course import Batch, Course, Incident, Pause
 from twyman.lifecycle.served import Served
 from twyman.spec.serving import Step
+from twyman.spec.values import Name, Weight
+
+_WEIGHTS = TypeAdapter(dict[Name, Weight])
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,30 @@ class Run:
     @property
     def treatments(self) -> list[str]:
         """Those that have not been aborted."""
-        plan = self.definition["experiments"][self.experiment]
-        return [name for name in plan["variants"] if name not in (str(plan["control"]), *self.served.aborted)]
+        return [name for name in self.plan["variants"] if name not in (str(self.plan["control"]), *self.served.aborted)]
+
+    @property
+    def plan(self) -> Any:
+        """Its experiment's frozen keys, as they are written."""
+        return self.definition["experiments"][self.experiment]
+
+    @property
+    def changes(self) -> list[datetime]:
+        """When the split of new units changed, in order."""
+        return sorted({*(each.time for each in self.course.aborts), *(each.start for each in self.course.batches)})
+
+    def weights_at(self, moment: datetime) -> dict[str, float]:
+        """Of the variants that had not been aborted by then."""
+        begun = [each.weights for each in self.course.batches if each.start <= moment]
+        aborted = [each.variant for each in self.course.aborts if each.time <= moment]
+        weights = begun[-1] if begun else _WEIGHTS.validate_python(self.plan["variants"])
+        return {name: weight for name, weight in weights.items() if name not in aborted}
+
+    @property
+    def adapted(self) -> Served:
+        """What a bandit serves. An aborted arm gives up its buckets at once: the units that they turned away would
+        come back under later weights, and all land in one arm."""
+        return replace(self.served, weights=self.weights_at(self.changes[-1])) if self.changes else self.served
 
     def with_course(self, **changes: Any) -> "Run":
         return replace(self, course=replace(self.course, **changes))
@@ -63,6 +90,9 @@ class Run:
         served = replace(self.served, share=step.share, requests=step.requests, audience=step.targeting)
         warmed_up_at = now if self.is_warming_up and not step.is_warm_up else self.course.warmed_up_at
         return replace(self, served=served).with_course(step=place, step_since=now, warmed_up_at=warmed_up_at)
+
+    def reweighed(self, batch: Batch) -> "Run":
+        return self.with_course(batches=(*self.course.batches, batch))
 
     def held(self, incident: Incident) -> "Run":
         return self.with_course(holds=(*self.course.holds, incident))

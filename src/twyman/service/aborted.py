@@ -70,4 +70,4 @@ def _blocked(card: Card, mismatch: Incident, *, reveal: bool) -> Card:
     others = [each for each in card.findings if each.check != "srm" and (reveal or each.metric is None)]
     invalid = dict.fromkeys(card.verdicts, verdict_of(mismatch))
     card = replace(card, findings=(block, *others), verdicts=invalid)
-    return card if reveal else replace(card, results=(), trails=(), diluted=(), replications=())
+    return card if reveal else replace(card, results=(), trails=(), diluted=(), replications=(), bandit=None)

@@ -9,17 +9,17 @@ from twyman.service.documents import Document, without
 
 
 def as_run(body: Document, run: Run, head_start: timedelta) -> Document:
-    """The plan's clock starts when the warm-up ends. An abort begins a phase without that arm."""
+    """The plan's clock starts when the warm-up ends. Each abort, and each batch of a bandit, begins a phase."""
     start = (run.measured_from or run.started_at) - head_start
     end = (run.course.paused_since or run.ended_at) if run.ended_at else None
     body = without(body, *frozen.TIMES, "params") | {"start": start.isoformat()}
     if end:
         body["end"] = end.isoformat()
-    body["variants"] = _served_after(body["variants"], run, start)
-    times = sorted({each.time for each in run.course.aborts if start < each.time and (not end or each.time < end)})
-    if times:
-        weights = body["variants"]
-        body["phases"] = [{"start": each.isoformat(), "weights": _served_after(weights, run, each)} for each in times]
+    body["variants"] = without(
+        body["variants"], *(str(each.variant) for each in run.course.aborts if each.time <= start)
+    )
+    if times := [each for each in run.changes if start < each and (not end or each < end)]:
+        body["phases"] = [{"start": each.isoformat(), "weights": run.weights_at(each)} for each in times]
     return body
 
 
@@ -32,10 +32,6 @@ def with_gaps(body: Document, run: Run, head_start: timedelta) -> Document:
     ]
     given = body.get("exclude") or []
     return body | {"exclude": [*(given if isinstance(given, list) else [given]), *gaps]}
-
-
-def _served_after(variants: Document, run: Run, moment: datetime) -> Document:
-    return without(variants, *(str(each.variant) for each in run.course.aborts if each.time <= moment))
 
 
 def _gaps(run: Run, head_start: timedelta) -> Iterator[tuple[datetime, datetime, str]]:

@@ -110,6 +110,8 @@ class Autopilot:
 def _detail(move: Move) -> dict[str, object]:
     if move.trouble:
         return {name: getattr(move.trouble, name) for name in ("trigger", "variant", "metric")}
+    if move.action == "reweigh":
+        return {"batch": move.run.course.batches[-1].number, "weights": move.run.course.batches[-1].weights}
     return {"step": move.run.course.step + 1, "share": move.run.served.share} if move.action == "step" else {}
 
 

@@ -21,6 +21,11 @@ from twyman.store import scorecards as store
 from twyman.store.scorecards import Standing
 from twyman.wording import listed
 
+NEEDS_A_STORE = (
+    "Its weights can change, so only an SDK with a sticky store enrols units. Any other caller, OFREP too, gets the "
+    "control with the reason `no_sticky_store`."
+)
+
 
 @dataclass(frozen=True)
 class Briefing:
@@ -86,7 +91,7 @@ def prepare(
     )
     attempt = Attempt(place, now, workspace.revision, reads, cause, is_full)
     original = _decisive(_wired(run_spec(workspace, key, first), key)) if first and is_full else None
-    return Briefing(wiring, task, attempt, _unexposed(key, run), original)
+    return Briefing(wiring, task, attempt, _unexposed(key, run, plan.sticky), original)
 
 
 def edited(workspace: Workspace, standing: Standing) -> list[str]:
@@ -138,7 +143,7 @@ def _stored_verdicts(standing: Standing) -> Iterator[str]:
         yield f"This report is not stored. The official verdict, of {when}, is {verdicts}."
 
 
-def _unexposed(key: str, run: Run | None) -> str:
+def _unexposed(key: str, run: Run | None, is_sticky: bool) -> str:
     if run is None:
         return f"{key} has not started, so there is nothing to report. `twyman start {key}` starts it."
     if run.is_warming_up:
@@ -149,4 +154,4 @@ def _unexposed(key: str, run: Run | None) -> str:
         f"Run {run.served.version} of {key} has no exposure{' yet' if run.is_running else ''}. One is logged when the "
         "application assigns an enrolled unit with a key of this environment; `twyman explain UNIT` says who is. "
         "Those dated before its start do not count."
-    )
+    ) + f" {NEEDS_A_STORE}" * is_sticky

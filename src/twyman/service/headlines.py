@@ -37,6 +37,7 @@ def headline(card: Scorecard, computed_at: datetime, plausible: Mapping[str, flo
         bool(progress and progress.is_over),
         tuple(_troubles(card, plausible)),
         is_warm_up,
+        card.bandit.chances if card.bandit else {},
     )
 
 

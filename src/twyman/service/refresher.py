@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from twyman.errors import InputError
-from twyman.lifecycle import cadence, ramp
+from twyman.lifecycle import batches, cadence, ramp
 from twyman.lifecycle.cadence import Speed
 from twyman.lifecycle.ramp import Evidence
 from twyman.lifecycle.run import Run
@@ -38,7 +38,7 @@ class Due:
     standing: Standing
     mark: str | None = None
     of_warm_up: bool = False
-    is_wanted: bool = False  # a ramp or a person waits for it
+    is_wanted: bool = False  # a ramp, a bandit or a person waits for it
 
 
 class Refresher:
@@ -124,6 +124,8 @@ class Refresher:
         if run.is_warming_up and not (is_unwatched or is_requested or standing.attempts.failures):
             return
         is_wanted = bool(standing.headline and not evidence.headline) or ramp.wants_scorecard(plan, run, evidence, now)
+        if since := batches.awaited_since(plan, run, now):
+            is_wanted |= _seconds(standing.attempts.checked_at) < _seconds(since)
         lag = max((each.lag for each in workspace.project.sources.values()), default=timedelta(0))
         mark = None if is_unwatched else _mark(evidence)
         if speed := cadence.due(run, standing.attempts, lag, now, is_wanted=is_wanted, mark=mark):

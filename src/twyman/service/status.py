@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from twyman.lifecycle import ramp
+from twyman.lifecycle import batches, ramp
 from twyman.lifecycle.course import Incident
 from twyman.lifecycle.launch import Launch
 from twyman.lifecycle.ramp import Evidence
 from twyman.service import certification, frozen, scorecards
 from twyman.service.autopilot import Autopilot
+from twyman.service.briefing import NEEDS_A_STORE
 from twyman.service.platform import Platform
 from twyman.service.run_spec import outside_exposures
 from twyman.service.scorecards import Latest
@@ -67,12 +68,25 @@ class Ramp:
 
 
 @dataclass(frozen=True)
+class Allocation:
+    """Of a running bandit."""
+
+    batch: int
+    batches: int
+    weights: dict[str, float]  # of new units, as shares
+    since: datetime
+    next_at: datetime | None  # None in the last batch
+    is_late: bool  # the next batch is due, and waits for a scorecard that no check blocks, or for `twyman resume`
+
+
+@dataclass(frozen=True)
 class Status(Listed):
     environment: str
     earlier_runs: list[PastRun]
     notes: list[str]
     plan_start: datetime | None  # the end of the warm-up, from which its days count
     ramp: Ramp | None
+    bandit: Allocation | None
     paused_since: datetime | None
     holds: list[Incident]
     aborts: list[Incident]
@@ -141,6 +155,7 @@ def within(platform: Platform, workspace: Workspace, key: str, autopilot: Autopi
         scorecard=latest if latest.verdicts or latest.error or latest.is_refreshing else None,
         plan_start=run.measured_from if run else None,
         ramp=_ramp(workspace.experiment(key), run, evidence, now) if run and run.is_running else None,
+        bandit=_allocation(workspace.experiment(key), run, now) if run and run.is_running else None,
         paused_since=run.course.paused_since if run and run.is_running else None,
         holds=[_told(each, latest) for each in run.course.holds] if run else [],
         aborts=list(run.course.aborts) if run else [],
@@ -186,15 +201,25 @@ def _ramp(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> Ramp
     )
 
 
+def _allocation(plan: Experiment, run: Run, now: datetime) -> Allocation | None:
+    if (at := batches.place(plan, run, now)) is None:
+        return None
+    weights, since = run.weights_at(now), max([run.started_at, *run.changes])
+    shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+    return Allocation(at.number, at.planned, shares, since, at.next_at, at.due > at.number)
+
+
 def _notes(workspace: Workspace, run: Run) -> Iterator[str]:
-    key, experiment = run.experiment, workspace.experiment(run.experiment)
+    key, experiment = run.experiment, workspace.project.experiments[run.experiment]
     outside = outside_exposures(workspace, key)
     if not experiment.is_sequential:
         yield f"It has no `duration`, so a plan of {frozen.DEFAULT_PLAN} was recorded at the start."
     if not (experiment.oec or experiment.rollout):
         yield "It names no `oec`, so its report cannot say whether to ship."
     if not outside and any(getattr(experiment, name) for name in frozen.TIMES):
-        yield "Its `start`, `end` and `phases` are ignored: a run lasts from its start to its stop, with one split."
+        yield "Its `start`, `end` and `phases` are ignored: a run lasts from its start to its stop, with its own split."
+    if experiment.sticky:
+        yield NEEDS_A_STORE
     if run.served.paused:
         yield f"Everyone gets the control, and the analysis leaves this time out. `twyman resume {key}` goes on."
     elif run.course.holds:

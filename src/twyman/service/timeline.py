@@ -16,10 +16,11 @@ MOST_NOTE = 2000
 _ACTIONS: dict[Kind, tuple[str, ...]] = {
     "definition": ("add", "change", "remove", "correct"),
     "gate": ("request", "approve", "override", "refuse", "cancel", "drop"),
-    "step": ("step", "share", "widen", "stall"),
+    "step": ("step", "share", "widen", "stall", "reweigh"),
     "alert": ("alert", "failure"),
     "note": ("note",),
 }
+_WITH_FIGURES = ("verdict", "revise", "reweigh")
 _KINDS = {action: kind for kind, actions in _ACTIONS.items() for action in actions}
 
 
@@ -65,7 +66,7 @@ def timeline(platform: Platform, environment: str, key: str, limit: int = 200) -
 
 def _without_figures(entry: audit.Entry) -> audit.Entry:
     """Of what the server wrote from earlier scorecards. The reason for an abort is always told."""
-    has_figures = entry.action in ("verdict", "revise") or entry.detail.get("trigger") in scorecards.WITH_FIGURES
+    has_figures = entry.action in _WITH_FIGURES or entry.detail.get("trigger") in scorecards.WITH_FIGURES
     is_hidden = entry.actor == "twyman" and has_figures and entry.action != "abort"
     return replace(entry, reason=scorecards.HIDDEN) if is_hidden else entry
 

@@ -13,7 +13,8 @@ from twyman.lifecycle.served import Ranges
 from twyman.service import documents
 from twyman.service.documents import Item
 from twyman.service.refusals import NotFoundError
-from twyman.spec.experiment import Experiment
+from twyman.spec.designs.bandit import Bandit
+from twyman.spec.experiment import Experiment, Phase
 from twyman.spec.project import Project
 from twyman.store import definitions, environments, runs, switches
 from twyman.store.definitions import Definition
@@ -50,8 +51,17 @@ class Workspace:
         return documents.validated(documents.put_together(self.bodies)).project
 
     def experiment(self, key: str) -> Experiment:
+        """While a bandit runs, its phases are those that it has served."""
         self.require("experiments", key)
-        return self.project.experiments[key]
+        return self._bandits.get(key) or self.project.experiments[key]
+
+    @cached_property
+    def _bandits(self) -> dict[str, Experiment]:
+        return {
+            key: plan.model_copy(update={"phases": _phases(run)})
+            for key, plan in self.project.experiments.items()
+            if isinstance(plan.design, Bandit) and (run := self.runs.get(key)) and run.is_running
+        }
 
     def require(self, section: str, name: str) -> None:
         if (section, name) not in self.bodies:
@@ -68,14 +78,14 @@ class Workspace:
         return flag in self.switches and self.switches[flag].off
 
     def configuration(self, *, public: bool) -> dict[str, Any]:
-        """What SDKs hold. A run keeps its weights, so a definition's `phases` are not served."""
+        """What SDKs hold. A run has its own weights, so a definition's `phases` are not served."""
         project = self.project
         experiments = {key: each.model_copy(update={"phases": ()}) for key, each in project.experiments.items()}
         off = {
             key: each.model_copy(update={"enabled": False}) for key, each in project.flags.items() if self.is_off(key)
         }
         project = project.model_copy(update={"experiments": experiments, "flags": project.flags | off})
-        served = {key: run.served for key, run in self.runs.items()}
+        served = {key: run.adapted if key in self._bandits else run.served for key, run in self.runs.items()}
         return configuration(project, served, public=public, environment=self.environment)
 
     def changed_at(self, section: str, name: str) -> int:
@@ -84,3 +94,7 @@ class Workspace:
             self.runs.get(name) if section == "experiments" else self.switches.get(name) if section == "flags" else None
         )
         return max((each.revision for each in (self.definitions.get((section, name)), state) if each), default=0)
+
+
+def _phases(run: Run) -> tuple[Phase, ...]:
+    return tuple(Phase(start=each, weights=run.weights_at(each)) for each in run.changes)

@@ -1,10 +1,11 @@
 """An experiment's plan."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from twyman.scorecard import Correction, Lineage, Method, Role
 from twyman.spec.conduct import Conduct
@@ -122,6 +123,14 @@ class Experiment(Questions, Serving, Conduct):
     replicates: Name | None = Field(None, description="The key of the experiment that this one runs again.")
     holdout_of: Name | None = Field(None, description="The key of the shipped experiment that this one holds back.")
     aa: bool = Field(False, description="The variants are the same. History leaves such a test out.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sticky_bandit(cls, keys: object) -> object:
+        """A bandit's weights will change, so its units must be remembered from the first."""
+        design = keys.get("design") if isinstance(keys, dict) else None
+        kind = design.get("kind") if isinstance(design, Mapping) else getattr(design, "kind", None)
+        return {"sticky": True} | keys if isinstance(keys, dict) and kind == "bandit" else keys
 
     @property
     def lineage(self) -> Lineage:

@@ -66,6 +66,13 @@ BUILT_IN: dict[str, Settings] = {
         "ramp": [*_RAMP[:2], {"share": "50%", "hold": "1d"}, {"share": "100%"}],
         "responses": {"loss": "abort"},
     },
+    "bandit": {
+        "description": "Bandit: each day, more of the new units go to the variants that are doing best.",
+        **_HALVES,
+        "design": {"kind": "bandit"},
+        "duration": "14d",
+        "ramp": [{"share": "10%", "hold": "15m"}, {"share": "100%"}],
+    },
     # A ramp's steps would take a shipped change away from units, and an abort would end the comparison.
     "holdout": {
         "description": "Long-term holdout: a few units stay without what has shipped, to measure its lasting effect.",

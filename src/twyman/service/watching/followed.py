@@ -24,7 +24,10 @@ from twyman.service.watching.roster import (
     no_arrivals,
     with_arrivals,
 )
+from twyman.service.watching.strata import Strata, matching
 from twyman.service.watching.window import Suspicion, Window
+from twyman.spec.designs.bandit import Bandit
+from twyman.stats import batches
 from twyman.stats.moments import Array, Moments
 from twyman.stats.srm import expected_counts
 from twyman.store.events.rows import TOLERATED_SKEW
@@ -65,6 +68,7 @@ class Followed:
         self._last_event = self._counted_at = 0
         self._harms: dict[tuple[str, str], Alarm] = {}
         self._mismatch: Alarm | None = None
+        self._batches: Strata | None = None
 
     def hear(self, ids: Array, times: Array) -> None:
         """Any event of an enrolled unit shows that data are arriving, since a healthy guardrail may never fire."""
@@ -150,9 +154,10 @@ class Followed:
         )
         tolerance = self.plan.experiment.guardrails.get(name)
         beyond = f", beyond the {setting(tolerance)} tolerated" if tolerance else ""
+        matched = " and the arms matched batch by batch" if self._strata() else ""
         evidence = (
             f"Since {moment(self._opened(subject.key)):%Y-%m-%d %H:%M:%S} UTC, {name} is {treatment} "
-            f"against {control}{beyond}, with {p_clause(p)}."
+            f"against {control}{beyond}, with {p_clause(p)}{matched}."
         )
         self._harms.setdefault((harmed, name), Alarm(harmed, name, evidence, p))
 
@@ -164,11 +169,16 @@ class Followed:
             return
         self._counted_at = now
         until = self.roster.arrivals.settled(live, now / SECOND, self.plan.exposures.lag.total_seconds()) * SECOND
-        counts, weights = self.roster.entrants(until)[live], np.array(self.plan.weights)[live]
-        if (p := float(alarms.mismatch_p(counts, weights))) <= alarms.MISMATCH_BUDGET:
+        if strata := self._strata():
+            counts, weights = strata.entrants(until)[:, live], strata.weights[:, live]
+            p = batches.split_p(alarms.mismatch_p, counts, weights)
+        else:
+            counts, weights = self.roster.entrants(until)[None, live], np.array(self.plan.weights)[None, live]
+            p = float(alarms.mismatch_p(counts, weights))
+        if p is not None and p <= alarms.MISMATCH_BUDGET:
             figures = listed(
                 f"{self.plan.experiment.arms[arm]} had {counted(int(seen), 'unit')} ({planned:,.0f} expected)"
-                for arm, seen, planned in zip(live, counts, expected_counts(counts, weights), strict=True)
+                for arm, seen, planned in zip(live, counts.sum(0), expected_counts(counts, weights).sum(0), strict=True)
             )
             evidence = f"By {moment(until):%Y-%m-%d %H:%M} UTC, {figures}, with {p_clause(p)}."
             self._mismatch = Alarm(None, None, f"{evidence} Late exposures cannot explain that.", p)
@@ -187,6 +197,15 @@ class Followed:
             self.plan.unwatched,
             self.failure or failure,
         )
+
+    def _strata(self) -> Strata | None:
+        """None until a bandit's weights have changed."""
+        experiment = self.plan.experiment
+        if not (isinstance(experiment.design, Bandit) and experiment.phases):
+            return None
+        if self._batches is None or len(self._batches.phases) != len(experiment.phases):
+            self._batches = Strata(experiment, experiment.design, self.roster)
+        return self._batches
 
     def _live(self) -> list[int]:
         arms = self.plan.experiment.arms
@@ -230,27 +249,41 @@ class Followed:
         units, values = totals.look(
             lambda units: (everyone["marks"][units] < MIXED) & (everyone["time"][units] <= until)
         )
-        arms, arm = len(experiment.arms), everyone["arm"][units]
-        moments = moments_by_arm(values, arm, arms)
-        if totals.formula.everyone:
+        arms, cell = len(experiment.arms), everyone["arm"][units]
+        if strata := self._strata():
+            cell, entered = strata.cells(everyone[units]), strata.counted(until, now)
+            cell, values = cell[cell >= 0], values[cell >= 0]
+        else:
             entered = self.roster.entrants(until, MIXED) if past else self.roster.counts()
-            moments = _with_silent(moments, entered, totals.formula)
-        affected = np.bincount(arm[values[:, 0] != 0], minlength=arms)
+        moments = moments_by_arm(values, cell, entered.size)
+        if totals.formula.everyone:
+            moments = _with_silent(moments, entered.ravel(), totals.formula)
+        moments = moments.reshape(-1, arms)
+        affected = np.bincount(cell[values[:, 0] != 0], minlength=entered.size).reshape(-1, arms)
         family = (len(self.plan.watched) + len(self.plan.unwatched)) * (arms - 1)
         for each in treatments:
             pair = [0, each]
             gap = self.roster.arrivals.gap(pair)
+            own, hit, planned = moments.take(pair, 1), affected[:, pair], np.array(self.plan.weights)[None, pair]
+            if strata:
+                own, hit, planned = _matched(own, hit, entered[:, pair])
             yield (
                 Subject(definition, each, key, window),
                 Contests(
-                    moments.take(pair, 0).reshape(1, 2),
-                    affected[None, pair],
-                    np.array(self.plan.weights)[None, pair],
+                    own,
+                    hit,
+                    planned,
                     np.array([1 if definition.metrics[name].goal == "increase" else -1]),
                     alarms.tolerated(experiment.guardrails, name, place)[None] + alarms.slack(gap, elapsed),
                     alarms.window_share(length, place)[None] / family,
                 ),
             )
+
+
+def _matched(moments: Moments, affected: Array, entered: Array) -> tuple[Moments, Array, Array]:
+    """Two arms' batches, pooled in the same proportions; with their affected units and their sizes."""
+    kept = matching(entered)
+    return moments.resized(moments.count * kept).pool(0), (affected * kept).sum(0)[None], (entered * kept).sum(0)[None]
 
 
 def _with_silent(moments: Moments, units: Array, formula: Formula) -> Moments:
