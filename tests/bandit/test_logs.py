@@ -42,6 +42,7 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("twyman.yaml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1])
     assert json.loads(CliRunner().invoke(app, ["config", "twyman.yaml"]).stdout)["experiments"]["banner"]["sticky"]
+    bandit("control,new", "bought").write("twyman.yaml")
     for command in re.findall(r"^    twyman ((?:simulate|analyze|design) .*)", PAGE, re.M):
         done = CliRunner().invoke(app, shlex.split(command))
         assert done.exit_code == 0, done.output

@@ -49,7 +49,9 @@ class Proposal:
         spec["experiments"] = spec.get("experiments") or CommentedMap()  # type: ignore[index]
         spec["experiments"][self.key] = _styled(self.experiment, is_top=True)
         text = _dumped(spec)
-        validated(document.parse(text.encode(), str(path)), path.parent, str(path))
+        whole: Any = document.parse(text.encode(), str(path))
+        whole["sources"] = whole.get("sources") or {"events": {}}  # a server's spec may leave them to the collector
+        validated(whole, path.parent, str(path))
         files = {path.with_name(name): table for name, table in self.tables.items()}
         for file in filter(Path.exists, files):
             raise InputError(f"{file} exists already, and is never replaced. Move it, or choose another --key.")
