@@ -13,6 +13,8 @@ export type Reason =
   | "aborted"
   | "not_targeted"
   | "no_unit"
+  | "no_group"
+  | "unlisted"
   | "holdout"
   | "layer"
   | "traffic"
@@ -39,6 +41,8 @@ export interface Assignment<Params = Record<string, Json>> {
   value: Json;
   /** A copy. Empty while there is no configuration. */
   params: Partial<Params>;
+  /** In a switchback: when the block ends, in milliseconds since 1970. Keep the answer no longer. */
+  until?: number;
 }
 
 /** Keeps a unit's first variant. `run` names one run of one experiment. Both methods are synchronous. */
@@ -79,10 +83,12 @@ export interface Options {
   overrides?: Record<string, Json | undefined>;
   /** Where a browser keeps its counters and undelivered events. Default: `localStorage`. Null keeps nothing. */
   storage?: KeyValueStorage | null;
-  /** Called when a different configuration has come from the server. */
+  /** Called when a different configuration has come from the server, and when a block that was asked about ends. */
   onChange?: () => unknown;
   /** Told of each kind of problem at most once a minute. Default: `console.warn`. */
   onProblem?: (message: string) => unknown;
+  /** The time in milliseconds since 1970, for switchbacks and events. Default: `Date.now`. */
+  clock?: () => number;
   pollInterval?: number;
   flushInterval?: number;
   closeTimeout?: number;

@@ -13,15 +13,15 @@ from twyman_sdk.rules import Rules
 
 ANSWERS = """
     const found = [];
-    for (const { config, key, unit, attributes, store, draw } of given.cases) {
+    for (const { config, key, unit, attributes, store, draw, time = 0 } of given.cases) {
         const exposures = [];
         const sink = (events) => exposures.push(...events);
-        const client = new Client({ config: given.configs[config], sink, onProblem() {} });
+        const client = new Client({ config: given.configs[config], sink, clock: () => 1000 * time, onProblem() {} });
         const sticky = store && { get: (_, run) => store[run], set: (_, run, variant) => (store[run] = variant) };
         Math.random = () => draw;
-        const { variant, enrolled, reason, value, params } = client.assign(key, unit, attributes, { sticky });
+        const { variant, enrolled, reason, value, params, until } = client.assign(key, unit, attributes, { sticky });
         await client.close();
-        found.push({ variant, enrolled, reason, value, params, store,
+        found.push({ variant, enrolled, reason, value, params, store, until: until && until / 1000,
                      exposures: exposures.map(({ type, id, time, ...rest }) => rest) });
     }
     show(found);
@@ -93,7 +93,14 @@ def configuration(draw):
             "overrides": {"7": "b"},
         }
         states = ["running"] * 9 + ["shipped", "stopped", "draft", "server_only"]
-        return entry(states, optional, version=2, control="a", winner="c", variants=variants, targeting=targeting(draw))
+        own = entry(states, optional, version=2, control="a", winner="c", variants=variants, targeting=targeting(draw))
+        return own | {"hash": 2, "groups": groups()} if draw.random() < 0.4 else own
+
+    def groups():
+        names = draw.sample([*TEXTS, "-3", "0"], 12)
+        lists = {"assigned": {"a": names[:4], "c": names[4:8]}}
+        kinds = [{}, lists, lists | {"mixed": names[8:]}, lists | {"paired": True}, {"block": 60, "offset": 7}]
+        return draw.choice([{"block": 3600}, *({"by": draw.choice(NAMES)} | each for each in kinds)])
 
     def flag():
         rules = [
@@ -108,9 +115,9 @@ def configuration(draw):
 
 def test_random_configurations_and_ids_agree_with_python():
     draw = random.Random(5)
-    configs, cases, expected = [configuration(draw) for _ in range(200)], [], []
+    configs, cases, expected = [configuration(draw) for _ in range(300)], [], []
     for index, config in enumerate(configs):
-        rules = Rules(config, draw=lambda: cases[-1]["draw"])
+        rules = Rules(config, draw=lambda: cases[-1]["draw"], clock=lambda: cases[-1]["time"])
         for _ in range(10):
             text = "".join(draw.choices("ab0é用😀:", k=draw.randrange(1, 90)))
             unit = draw.choice([text, text, text, draw.randrange(-(2**52), 2**52), 7, draw.choice(VALUES)])
@@ -119,6 +126,7 @@ def test_random_configurations_and_ids_agree_with_python():
                 "config": index,
                 "key": draw.choice([*rules.keys, "toString"]),
                 "unit": unit,
+                "time": draw.randrange(2 * 10**9),
                 "attributes": attributes,
             }
             kept = {each.run: draw.choice("abz") for each in rules.running.values() if draw.random() < 0.2}
@@ -127,6 +135,7 @@ def test_random_configurations_and_ids_agree_with_python():
             answer, events = with_exposures(rules, case["key"], unit, attributes, store)
             found = {name: getattr(answer, name) for name in ("variant", "enrolled", "reason", "value", "params")}
             found["exposures"] = [{k: v for k, v in each.items() if k not in ("type", "id", "time")} for each in events]
+            found |= {"until": answer.until} if answer.until else {}
             expected.append(found | ({} if store is None else {"store": store}))
     assert {each["reason"] for each in expected} == set(REASONS) - {"no_config", "error"}
     for case, found, wanted in zip(cases, node(ANSWERS, {"configs": configs, "cases": cases}), expected, strict=True):

@@ -42,11 +42,12 @@ def test_personal_attributes():
 
 @pytest.mark.parametrize("case", VECTORS["cases"], ids=lambda case: case["name"])
 def test_cases(case):
-    rules = Rules(VECTORS["config"], draw=lambda: case["draw"])
+    rules = Rules(VECTORS["config"], draw=lambda: case["draw"], clock=lambda: case.get("time", 0))
     store = Store(case["store"]) if "store" in case else None
     answer, events = with_exposures(rules, case["key"], case["unit"], case.get("attributes"), store)
     found = {name: getattr(answer, name) for name in ("variant", "enrolled", "reason", "value", "params")}
     found["exposures"] = [{k: v for k, v in event.items() if k not in ("type", "id", "time")} for event in events]
+    found |= {"until": answer.until} if answer.until else {}
     assert found | ({} if store is None else {"store": store}) == case["expect"]
 
 

@@ -8,6 +8,7 @@ import { unitText } from "./hashing.js";
 import { isPage, renderedConfig } from "./page.js";
 import { Poller } from "./poller.js";
 import { Recorder } from "./recorder.js";
+import { later } from "./timers.js";
 
 const DEFAULTS = {
   pollInterval: 5_000,
@@ -25,14 +26,19 @@ export class Client {
   #recorder;
   #sticky;
   #overrides;
+  #clock;
+  #changed;
+  #wakings = new Map(); // a timer for the end of each block that was asked about
 
   constructor(options) {
-    const { url, key, config, sink, sticky, overrides, storage, onChange, onProblem } = options ?? {};
+    const { url, key, config, sink, sticky, overrides, storage, clock, onChange, onProblem } = options ?? {};
     this.#complaints = new Complaints(onProblem);
     const complain = (this.#complain = this.#complaints.add);
     const limits = limitsOf(options, complain);
     this.#sticky = sticky;
     this.#overrides = overrides ?? {};
+    this.#clock = clock ?? (() => Date.now());
+    this.#changed = onChange ? () => shielded(onChange, (error) => complain("`onChange` failed", error)) : null;
     let connection = null;
     try {
       if (url !== undefined || !sink) connection = new Connection(url, key);
@@ -40,7 +46,7 @@ export class Client {
       if (url !== undefined || !config) complain("the client cannot reach a server", error);
     }
     this.#recorder = new Recorder(
-      { key, storage, ...limits },
+      { key, storage, clock: this.#clock, ...limits },
       deliveryOf(sink, connection),
       () => this.#poller.poll(),
       complain,
@@ -50,11 +56,7 @@ export class Client {
       complain,
       interval: limits.pollInterval,
       isWanted: () => !this.#recorder.page?.isAway,
-      onChange: () =>
-        shielded(
-          () => onChange?.(),
-          (error) => complain("`onChange` failed", error),
-        ),
+      onChange: () => this.#changed?.(),
     });
     try {
       const first = config ?? (isPage() ? renderedConfig() : null);
@@ -79,16 +81,26 @@ export class Client {
         return standIn(key, usual, "unknown_key");
       }
       const expose = options?.expose === false ? null : this.#recorder.expose;
-      return entry.evaluate({
+      const answer = entry.evaluate({
         user: unit,
         attributes: attributes ?? {},
         sticky: options?.sticky ?? this.#sticky,
         expose,
+        clock: this.#clock,
       });
+      if (answer.until && this.#changed) this.#wakeAt(answer.until);
+      return answer;
     } catch (error) {
       this.#complain("an assignment failed, so it gives its default", error);
       return entry ? entry.fallback("error") : standIn(key, usual, "error");
     }
+  }
+
+  /** A page that stays open must draw itself again when the block ends. If that is early, its next call asks again. */
+  #wakeAt(until) {
+    if (this.#wakings.has(until)) return;
+    const wake = () => this.#wakings.delete(until) && this.#changed();
+    this.#wakings.set(until, later(wake, until - this.#clock()));
   }
 
   track(event, unit, value, properties) {
@@ -122,6 +134,8 @@ export class Client {
 
   close() {
     this.#poller.stop();
+    this.#changed = null;
+    this.#wakings.forEach((timer) => clearTimeout(timer));
     return this.#recorder.close();
   }
 }

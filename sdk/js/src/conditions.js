@@ -6,7 +6,7 @@ const NUMBER = /^-?[0-9]+(\.[0-9]+)?$/;
 const VERSION = /^v?([0-9]{1,15}(?:\.[0-9]{1,15})*)(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?$/;
 
 /** Null for empty text and for fractions, which languages spell differently. */
-function asText(value) {
+export function asText(value) {
   const hasText = ["string", "boolean", "bigint"].includes(typeof value) || Number.isSafeInteger(value);
   return (hasText && String(value)) || null;
 }

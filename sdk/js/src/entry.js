@@ -1,4 +1,4 @@
-// What experiments and flags have in common. They evaluate a visit: `{user, attributes, sticky, expose}`.
+// What experiments and flags have in common. They evaluate a visit: `{user, attributes, sticky, expose, clock}`.
 
 import { USER, attributeOf } from "./conditions.js";
 import { BUCKETS, HASH_VERSION, unitText } from "./hashing.js";
@@ -32,10 +32,12 @@ export const standIn = (key, value, reason) => assignment(key, KINDS.text(value)
 
 /** One experiment or flag, ready to answer. A constructor throws if it cannot read its part of the configuration. */
 export class Entry {
+  static hashVersion = HASH_VERSION;
+
   holdouts = [];
 
   constructor(key, { hash, state, unit = USER, holdouts = [] }) {
-    if (hash !== HASH_VERSION) throw new Error(`its hash version is ${hash}, which needs a newer SDK`);
+    if (hash !== new.target.hashVersion) throw new Error(`its hash version is ${hash}, which needs a newer SDK`);
     this.key = key;
     this.state = state;
     this.unitAttribute = typed(unit, "text");

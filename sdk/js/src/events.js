@@ -10,10 +10,10 @@ const LONE_SURROGATES = new RegExp(LONE_SURROGATE, "gu");
 const utf8 = new TextEncoder();
 
 /** Gives a function that starts an event, with an id that no other client makes. */
-export function eventMaker() {
+export function eventMaker(clock) {
   const prefix = randomName();
   let made = 0;
-  return (type, unit, fields) => ({ type, id: `${prefix}-${made++}`, time: Date.now() / 1000, unit, ...fields });
+  return (type, unit, fields) => ({ type, id: `${prefix}-${made++}`, time: clock() / 1000, unit, ...fields });
 }
 
 /** The event as text, which later changes to the caller's objects cannot reach. Throws if it could not be stored. */

@@ -40,19 +40,19 @@ export class Experiment extends Entry {
         { params: typed(params, "mapping"), aborted },
       ]),
     );
-    this.control = this.#known(entry.control);
+    this.control = this.known(entry.control);
     this.#overrides = new Map(
-      Object.entries(typed(overrides, "mapping")).map(([unit, name]) => [unit, this.#known(name)]),
+      Object.entries(typed(overrides, "mapping")).map(([unit, name]) => [unit, this.known(name)]),
     );
     this.#targets = targetingOf(targeting);
     const named = new Set(typed(segments, "list"));
     this.segments = (attributes) => segmentsOf(attributes, named, hidden);
     if (this.state === "running") this.#readSplit(entry);
-    else if (this.state === "shipped") this.#winner = this.#known(entry.winner);
+    else if (this.state === "shipped") this.#winner = this.known(entry.winner);
     else if (!IDLE.includes(this.state)) throw new Error(`the state '${this.state}' is unknown`);
   }
 
-  #known(name) {
+  known(name) {
     if (!this.#variants.has(name)) throw new Error(`there is no variant '${name}'`);
     return name;
   }
@@ -85,7 +85,7 @@ export class Experiment extends Entry {
 
   /** A browser is not told every variant of an experiment that does not run. Those get the control's parameters. */
   forced(variant) {
-    return this.#answer(this.#split ? this.#known(String(variant)) : String(variant), "override");
+    return this.#answer(this.#split ? this.known(String(variant)) : String(variant), "override");
   }
 
   evaluate(visit) {
@@ -94,36 +94,42 @@ export class Experiment extends Entry {
     if (IDLE.includes(this.state)) return this.fallback(this.state);
     if (unit === null && this.#split) return this.fallback("no_unit");
     if (!this.#targets(visit)) return this.fallback("not_targeted");
-    if (this.#split) return this.#enrol(unit, visit);
+    if (this.#split) return this.serve(unit, visit);
     const held = this.heldBack(visit);
     return held ? this.fallback(held) : this.#answer(this.#winner, "shipped");
   }
 
-  #enrol(unit, visit) {
-    const { needsStore, requests, warmUp } = this.#split;
+  serve(unit, visit) {
+    const { needsStore, requests } = this.#split;
     const { sticky } = visit;
     if (needsStore && !sticky) return this.fallback("no_sticky_store");
     const stored = sticky?.get(unit, this.run);
     const isKept = this.#variants.has(stored);
-    const refusal = isKept ? null : (this.heldBack(visit) ?? this.#turnedAway(unit, sticky));
+    const refusal = isKept ? null : (this.heldBack(visit) ?? this.turnedAway(unit, unit, sticky));
     if (refusal) return this.fallback(refusal);
-    const variant = isKept ? stored : this.#variantOf(unit);
-    if (this.#variants.get(variant).aborted) return this.fallback("aborted");
+    const variant = isKept ? stored : this.variantOf(unit);
+    const answer = this.enrolment(variant, isKept ? "sticky" : "assigned");
+    if (!answer.enrolled) return answer;
     if (!isKept) sticky?.set(unit, this.run, variant);
     if (requests < BUCKETS && Math.random() * BUCKETS >= requests) return this.fallback("requests");
-    const answer = this.#answer(variant, isKept ? "sticky" : "assigned", { enrolled: true, warmUp });
     visit.expose?.(this, answer, unit, visit.attributes);
     return answer;
   }
 
-  #variantOf(unit) {
+  enrolment(variant, reason) {
+    if (this.#variants.get(variant).aborted) return this.fallback("aborted");
+    return this.#answer(variant, reason, { enrolled: true, warmUp: this.#split.warmUp });
+  }
+
+  variantOf(unit) {
     const bucket = this.#split.bucketOf(unit);
     return this.#split.variants.find(({ end }) => bucket < end).name;
   }
 
-  #turnedAway(unit, sticky) {
-    if (this.layer && !(this.layer.admits(unit) && this.#isFree(unit, sticky))) return "layer";
-    return this.#split.traffic && !this.#split.traffic.admits(unit) ? "traffic" : null;
+  /** `entrant` is the unit, or the group with which it enters. */
+  turnedAway(entrant, unit, sticky) {
+    if (this.layer && !(this.layer.admits(entrant) && this.#isFree(unit, sticky))) return "layer";
+    return this.#split.traffic && !this.#split.traffic.admits(entrant) ? "traffic" : null;
   }
 
   /** After sign-in, a visitor's new id may fall in this part of the layer while the store keeps it in another. */

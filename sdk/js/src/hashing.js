@@ -3,6 +3,7 @@
 import { sha256 } from "./sha256.js";
 
 export const HASH_VERSION = 1;
+export const GROUPS_HASH_VERSION = 2; // the same hash, over groups. An SDK that knows only units must not evaluate it
 export const BUCKETS = 10_000;
 const LONGEST_UNIT = 1_000;
 

@@ -21,13 +21,15 @@ function requireUnit(unit) {
 export class Recorder {
   page = null;
   #memory = null;
-  #newEvent = eventMaker();
+  #newEvent;
   #filter;
   #complain;
   #closeTimeout;
   #unhook;
 
-  constructor({ key, storage, flushInterval, closeTimeout, queueSize, filterSize }, deliver, onReturn, complain) {
+  constructor(options, deliver, onReturn, complain) {
+    const { key, storage, clock, flushInterval, closeTimeout, queueSize, filterSize } = options;
+    this.#newEvent = eventMaker(clock);
     this.#filter = new ExposureFilter(filterSize);
     this.#complain = complain;
     this.#closeTimeout = closeTimeout;
@@ -54,11 +56,16 @@ export class Recorder {
     }
   }
 
-  expose = (experiment, { key, variant, version, warmUp }, unit, attributes) => {
-    const mark = digestOf(experiment.run, variant, warmUp, unit);
+  /** In a design of groups, a unit is exposed anew on each `occasion`: in each group, and in each block. */
+  expose = (experiment, { key, variant, version, warmUp }, unit, attributes, occasion) => {
+    const mark = digestOf(experiment.run, variant, warmUp, occasion ? [unit, occasion.named, occasion.block] : unit);
     if (this.#filter.has(mark)) return;
     if (this.#memory?.hasDelivered(mark)) return this.#filter.add(mark);
     const fields = { experiment: key, variant, version, attributes: experiment.segments(attributes) };
+    if (occasion) {
+      fields.attributes = { ...fields.attributes, ...occasion.named };
+      fields.time = occasion.time / 1000; // that of the decision, so that it lies within the block
+    }
     this.#record("exposure", unit, () => (warmUp ? { ...fields, warm_up: true } : fields), mark);
   };
 

@@ -4,6 +4,7 @@ import { USER } from "./conditions.js";
 import { Unreadable, typed } from "./entry.js";
 import { Experiment } from "./experiment.js";
 import { Flag } from "./flag.js";
+import { GroupExperiment } from "./groups.js";
 
 const FORMAT = 1;
 
@@ -20,7 +21,10 @@ export class Rules {
     const { flags = {}, experiments = {}, private_attributes = [] } = JSON.parse(this.text);
     const hidden = new Set(typed(private_attributes, "list"));
     this.#add(flags, (key, entry) => new Flag(key, entry));
-    this.#add(experiments, (key, entry) => new Experiment(key, entry, hidden));
+    this.#add(experiments, (key, entry) => {
+      const Kind = entry.hash === GroupExperiment.hashVersion ? GroupExperiment : Experiment;
+      return new Kind(key, entry, hidden);
+    });
 
     const entries = [...this.entries.values()];
     for (const entry of entries) entry.holdouts = entry.holdoutKeys.map((key) => this.#holdout(key));

@@ -5,7 +5,7 @@ import { isSound } from "./hashing.js";
 
 const MOST_ATTRIBUTES = 50;
 const LONGEST_NAME = 100;
-const LONGEST_ATTRIBUTE = 256;
+export const LONGEST_ATTRIBUTE = 256;
 const PERSONAL_ENDING =
   /(^|_)(id|ids|uid|uuid|guid|userid|key|token|password|secret|email|mail|phone|ip|address|username|login)$/;
 const PERSONAL_NAME =

@@ -23,6 +23,8 @@ REASONS = {
     "aborted": Meaning("DISABLED", "its own variant has been aborted"),
     "not_targeted": Meaning("STATIC", "it is not targeted"),
     "no_unit": Meaning("STATIC", "there is no usable id"),
+    "no_group": Meaning("STATIC", "groups are randomised, and its own is not given"),
+    "unlisted": Meaning("STATIC", "its group is not among those that were drawn"),
     "holdout": Meaning("STATIC", "a holdout keeps it back"),
     "layer": Meaning("STATIC", "it is outside this experiment's part of the layer"),
     "traffic": Meaning("STATIC", "it is outside the share that is served"),
@@ -50,6 +52,7 @@ class Assignment:
     warm_up: bool = False
     _value: Any = field(default=None, repr=False, hash=False)
     _params: dict[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    until: int | None = field(default=None, repr=False, hash=False)  # when a switchback's block ends, in Unix seconds
 
     @property
     def value(self) -> Any:

@@ -48,13 +48,14 @@ class Client:
         close_timeout: float = 3.0,
         queue_size: int = 100_000,
         filter_size: int = 300_000,
+        clock: Callable[[], float] = time,
     ) -> None:
         self._sticky, self._queue_size, self._close_timeout = sticky, queue_size, close_timeout
         self._poll_interval, self._flush_interval = max(poll_interval, 0.01), max(flush_interval, 0.01)
-        self._complain = Complaints()
-        self._recorder = Recorder(filter_size)
+        self._complain, self._clock = Complaints(), clock
+        self._recorder = Recorder(filter_size, clock)
         self._expose = self._recorder.expose
-        self._poller = Poller(self._complain)
+        self._poller = Poller(self._complain, clock)
         self._connection = None
         try:
             if config is not None:
@@ -153,7 +154,7 @@ class Client:
         outbox, name = self._outbox, None
         try:
             name = unit_text(unit)
-            event, size = sealed({"type": kind, "id": outbox.new_id(), "time": time(), "unit": name} | fields())
+            event, size = sealed({"type": kind, "id": outbox.new_id(), "time": self._clock(), "unit": name} | fields())
         except Exception as error:
             outbox.drop(name)
             self._complain("a %s event was dropped: %s", kind, error)

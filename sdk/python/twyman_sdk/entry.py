@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from twyman_sdk.assignment import Assignment, Attributes
+from twyman_sdk.assignment import REASONS, Assignment, Attributes
 from twyman_sdk.conditions import USER
 from twyman_sdk.events import Expose
 from twyman_sdk.hashing import BUCKETS, HASH_VERSION, unit_text
@@ -30,6 +30,7 @@ def bucket_count(value: object) -> int:
 class Entry(ABC):
     """One experiment or flag, ready to answer. A constructor raises if it cannot read its part of the configuration."""
 
+    hash_version = HASH_VERSION
     control: str | None = None  # set on experiments
     unit_attribute = USER
     holdout_keys: tuple[str, ...] = ()
@@ -44,6 +45,9 @@ class Entry(ABC):
     def fallback(self, reason: str) -> Assignment:
         """The control, or a flag's default."""
 
+    def words(self, reason: str) -> str:
+        return REASONS[reason].words
+
     def detail(self, reason: str, user: object, attributes: Attributes) -> str:
         """The particulars behind a reason."""
         if reason == "no_unit":
@@ -57,7 +61,7 @@ class Entry(ABC):
             return None
 
     def _read_common(self, entry: Mapping[str, Any]) -> None:
-        if entry["hash"] != HASH_VERSION:
+        if entry["hash"] != self.hash_version:
             raise ValueError(f"its hash version is {entry['hash']!r}, which needs a newer SDK")
         self.unit_attribute = typed(entry.get("unit", USER), str)
         self.holdout_keys = tuple(typed(key, str) for key in typed(entry.get("holdouts", []), list))

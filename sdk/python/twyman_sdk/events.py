@@ -19,13 +19,16 @@ MOST_EVENT_BYTES = 32 * 1024
 MOST_ATTRIBUTES = 50
 LONGEST_ATTRIBUTE = 256  # characters
 MOST_DEPTH = 32  # the collector refuses a whole body that is nested too deeply
-_LONGEST_NAME = 100
+LONGEST_NAME = 100
 _REMEMBERED_NAMES = 1_000
 _SURROGATE = re.compile("[\\ud800-\\udfff]")
 
 
 class Segments:
     """Picks the attributes that go on one experiment's exposures: plain values that name no person."""
+
+    occasion: tuple[str | None, int | None] | None = None  # a unit is exposed anew on each
+    time = 0.0  # of the decision, where there is an occasion
 
     def __init__(self, named: Collection[str], private: Collection[str]) -> None:
         self._named, self._private = named, private
@@ -51,11 +54,22 @@ class Segments:
     def _wants(self, name: object) -> bool:
         if name in self._unwanted or not isinstance(name, str):
             return False
-        is_sound = 0 < len(name) <= _LONGEST_NAME and not _SURROGATE.search(name)
+        is_sound = 0 < len(name) <= LONGEST_NAME and not _SURROGATE.search(name)
         wanted = is_sound and (name in self._named or not (name in self._private or is_personal(name)))
         if is_sound and len(known := self._wanted if wanted else self._unwanted) < _REMEMBERED_NAMES:
             known.add(name)
         return wanted
+
+
+class GroupSegments(Segments):
+    """For one decision in a design of groups. The exposure names the group, and is dated within the block."""
+
+    def __init__(self, usual: Segments, by: str | None, group: str | None, block: int | None, time: float) -> None:
+        self._usual, self._group = usual, {} if by is None else {by: group}
+        self.occasion, self.time = (group, block), time
+
+    def of(self, attributes: Attributes) -> dict[str, Any]:
+        return self._usual.of(attributes) | self._group
 
 
 # Told of each enrolment, with the id that was randomised. One evaluation may enrol a unit in a holdout as well.

@@ -45,6 +45,8 @@ class Experiment(Entry):
         self._winner = self._answer(entry["winner"], "shipped") if self.state == "shipped" else None
         self._idle = self._fallbacks[self.state] if self.state in _IDLE else None
         self.layer: Gate | None = None
+        self._traffic: Gate | None = None
+        self._serve_group: Callable[..., Assignment] | None = None  # an overridden method would cost every unit a call
         self.neighbours: tuple[Experiment, ...] = ()  # the others that run in its layer
         if self.state == "running":
             self._read_split(entry)
@@ -94,6 +96,8 @@ class Experiment(Entry):
         if self._winner:
             return self._held_back(user, attributes, sticky, expose) or self._winner
         assert unit is not None
+        if self._serve_group:
+            return self._serve_group(unit, user, attributes, sticky, expose)
         if sticky is None and self._needs_store:
             return self._fallbacks["no_sticky_store"]
         kept = None if sticky is None else self._kept.get(sticky.get(unit, self.run) or "")

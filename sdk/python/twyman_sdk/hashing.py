@@ -11,6 +11,7 @@ from struct import Struct
 from uuid import UUID
 
 HASH_VERSION = 1
+GROUPS_HASH_VERSION = 2  # the same hash, over groups. An SDK that knows only units must not evaluate such an entry
 BUCKETS = 10_000
 LONGEST_UNIT = 1_000  # characters
 

@@ -105,11 +105,12 @@ class TwymanProvider(AbstractProvider):
         assignment = self._client.assign(key, context.targeting_key, context.attributes)
         if assignment.reason in _ERRORS:
             return _failure(default, assignment.reason)
+        metadata: dict[str, Any] = {name: getattr(assignment, name) for name in ("reason", "enrolled", "version")}
         return FlagResolutionDetails(
             float(read(assignment)) if float in kinds else read(assignment),
             reason=Reason(REASONS[assignment.reason].openfeature),
             variant=assignment.variant,
-            flag_metadata={"reason": assignment.reason, "enrolled": assignment.enrolled, "version": assignment.version},
+            flag_metadata=metadata | ({"until": assignment.until} if assignment.until else {}),
         )
 
 

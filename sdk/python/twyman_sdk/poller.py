@@ -1,7 +1,7 @@
 """The last good configuration, and the thread that keeps it fresh."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from random import SystemRandom
 from threading import Event, Thread
 from typing import Any
@@ -14,8 +14,8 @@ _FIRST_RETRY = 0.25
 
 
 class Poller:
-    def __init__(self, complain: Complaints) -> None:
-        self._complain = complain
+    def __init__(self, complain: Complaints, clock: Callable[[], float]) -> None:
+        self._complain, self._clock = complain, clock
         self._etag: str | None = None
         self._confirmed: float | None = None
         self.rules: Rules | None = None
@@ -33,7 +33,7 @@ class Poller:
         return None if self._confirmed is None else max(0.0, time.time() - self._confirmed)
 
     def adopt(self, config: Mapping[str, Any]) -> None:
-        rules = Rules(config)
+        rules = Rules(config, clock=self._clock)
         if rules.problems:
             self._complain("these entries cannot be read, and give their defaults: %s", rules.problems)
         self.rules, self._confirmed = rules, time.time()

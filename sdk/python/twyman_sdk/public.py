@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from twyman_sdk.conditions import TEXT_OPERATORS
+from twyman_sdk.hashing import HASH_VERSION
 from twyman_sdk.privacy import holds_address, is_personal
 
 _ID_LIKE = re.compile(r"\d{6}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}|[0-9a-fA-F]{16}|(\d{1,3}\.){3}\d")
@@ -18,7 +19,7 @@ _LONGEST_PUBLIC_LIST = 300  # above the number of countries
 # Listed, so that what a newer server adds for its own SDKs does not reach a page through this one.
 _FIELDS = frozenset({
     "hash", "state", "unit", "holdouts", "salt", "version", "control", "variants", "winner", "targeting", "layer",
-    "traffic", "requests", "sticky", "warm_up", "segments", "default", "rules",
+    "traffic", "requests", "sticky", "warm_up", "segments", "default", "rules", "groups",
 })  # fmt: skip
 _MARKUP = {ord(each): f"\\u{ord(each):04x}" for each in "<>&"}
 
@@ -68,6 +69,12 @@ def _causes(entry: Mapping[str, Any], private: Collection[str]) -> Iterator[str]
         for condition in rule.get("targeting", ()):
             if _names_people(condition, private):
                 yield f"its rule on {condition['attribute']} names people"
+    if "assigned" in (groups := entry.get("groups", {})):
+        # Regions are as public as a rule on them would be. Clusters are often customers, whatever they are called.
+        names = [name for each in groups["assigned"].values() for name in each]
+        as_rule = {"attribute": groups["by"], "operator": "in", "value": names}
+        if not groups.get("paired") or _names_people(as_rule, private):
+            yield f"its lists of {groups['by']} may name customers"
 
 
 def _names_people(condition: Mapping[str, Any], private: Collection[str]) -> bool:
@@ -88,7 +95,7 @@ def _experiment(entry: Mapping[str, Any], is_private: bool) -> dict[str, Any]:
 
 
 def _withheld(entry: Mapping[str, Any], *kept: str) -> dict[str, Any]:
-    return {"state": "server_only"} | _only(entry, ("hash", *kept))
+    return {"state": "server_only", "hash": HASH_VERSION} | _only(entry, kept)
 
 
 def _only(entry: Mapping[str, Any], kept: Collection[str]) -> dict[str, Any]:

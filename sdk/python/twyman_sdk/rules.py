@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import cached_property
 from random import SystemRandom
+from time import time
 from typing import Any
 
 from twyman_sdk.assignment import REASONS, Assignment, Attributes
@@ -11,6 +12,8 @@ from twyman_sdk.entry import Entry, Unreadable, typed
 from twyman_sdk.events import Expose
 from twyman_sdk.experiment import Experiment
 from twyman_sdk.flag import Flag
+from twyman_sdk.groups import GroupExperiment
+from twyman_sdk.hashing import GROUPS_HASH_VERSION
 from twyman_sdk.public import Script, as_script
 from twyman_sdk.sticky import StickyStore
 
@@ -20,17 +23,25 @@ _system_draw = SystemRandom().random  # leaves the application's seeded generato
 
 
 class Rules:
-    def __init__(self, config: Mapping[str, Any], draw: Callable[[], float] = _system_draw) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], draw: Callable[[], float] = _system_draw, clock: Callable[[], float] = time
+    ) -> None:
         """Raises ValueError if this is no configuration at all. One bad entry spoils only itself."""
         if not isinstance(config, Mapping) or config.get("format") != FORMAT:
             raise ValueError(f"this is not a configuration of format {FORMAT}, as `twyman config` prints")
         self.config = config = deepcopy(dict(config))
         private = frozenset(map(str, typed(config.get("private_attributes", []), list)))
+
+        def experiment(key: str, entry: Mapping[str, Any]) -> Experiment:
+            if entry["hash"] == GROUPS_HASH_VERSION:
+                return GroupExperiment(key, entry, private, draw, clock)
+            return Experiment(key, entry, private, draw)
+
         self.entries: dict[str, Entry] = {}
         for key, entry in typed(config.get("flags", {}), dict).items():
             self._add(key, entry, Flag)
         for key, entry in typed(config.get("experiments", {}), dict).items():
-            self._add(key, entry, lambda key, entry: Experiment(key, entry, private, draw))
+            self._add(key, entry, experiment)
         self.running = {
             key: each for key, each in self.entries.items() if isinstance(each, Experiment) and each.state == "running"
         }
@@ -97,6 +108,7 @@ class Rules:
     def explain(self, key: str, unit: object, attributes: Attributes | None = None) -> str:
         """Why the unit gets what it gets, as a sentence."""
         reason = self.evaluate(key, unit, attributes).reason
-        words = REASONS[reason].words
-        detail = self.entries[key].detail(reason, unit, attributes or {}) if key in self.entries else ""
+        entry = self.entries.get(key)
+        words = entry.words(reason) if entry else REASONS[reason].words
+        detail = entry.detail(reason, unit, attributes or {}) if entry else ""
         return f"{words[0].upper()}{words[1:]}{f' ({detail})' if detail else ''}."

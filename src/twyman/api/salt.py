@@ -22,6 +22,7 @@ from twyman.lifecycle.split import split_of
 from twyman.lifecycle.standalone import at_full_traffic
 from twyman.query.salts import Split
 from twyman.render import salt as render
+from twyman.spec.designs.groups import Grouped
 from twyman.spec.load import Spec
 from twyman.spec.table import TableOptions, table_options
 from twyman.wording import listed
@@ -77,6 +78,9 @@ def _of_spec(
     key, plan = spec.experiment(key)
     if plan.aa:
         raise spec.error(("experiments", key), "an A/A test checks chance itself, so it keeps an unselected salt.")
+    if isinstance(plan.design, Grouped):
+        why = "the search balances units, and this design draws groups. Keep an unselected salt."
+        raise spec.error(("experiments", key, "design"), why)
     if not (plan.oec or plan.guardrails):
         raise spec.error(("experiments", key), "there is no metric to balance. Name one under `oec`.")
     now = datetime.now(UTC)

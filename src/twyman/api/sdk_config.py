@@ -11,6 +11,7 @@ from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration
 from twyman.lifecycle.served import Ranges
 from twyman.lifecycle.standalone import at_full_traffic
+from twyman.spec.designs.groups import Grouped
 from twyman.spec.load import Spec
 from twyman.spec.values import in_zone
 from twyman_sdk.public import redacted, secrets
@@ -43,6 +44,7 @@ def _with_final_weights(spec: Spec, now: datetime) -> Spec:
         )
         for key, each in project.experiments.items()
         if each.phases and each.end and in_zone(each.end, project.timezone) <= now
+        if not isinstance(each.design, Grouped)
     }
     return replace(spec, project=project.model_copy(update={"experiments": project.experiments | settled}))
 

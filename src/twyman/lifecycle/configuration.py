@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
 
+from twyman.designs.switchbacks import as_salt, salt_of
 from twyman.lifecycle.served import Served
+from twyman.spec.designs.groups import Grouped, Network, Pairs, Switchback
 from twyman.spec.experiment import Experiment
 from twyman.spec.project import Project
 from twyman.spec.serving import Audience, Flag
 from twyman.spec.targeting import parse_tests
-from twyman_sdk.hashing import BUCKETS, HASH_VERSION, boundaries, buckets_in
+from twyman_sdk.hashing import BUCKETS, GROUPS_HASH_VERSION, HASH_VERSION, boundaries, buckets_in
 from twyman_sdk.public import redacted
 from twyman_sdk.rules import FORMAT
 
@@ -60,11 +61,33 @@ def _experiment(key: str, experiment: Experiment, served: Served) -> Entry:
     } | _given(overrides=dict(experiment.overrides))
     if served.state == "shipped":
         return entry | {"winner": served.winner, "targeting": _conditions(experiment.targeting)}
-    return entry | _running(key, experiment, served, entry["variants"]) if served.state == "running" else entry
+    if served.state != "running":
+        return entry
+    if isinstance(experiment.design, Grouped):
+        return entry | _in_groups(key, experiment, experiment.design, served, entry["variants"])
+    return entry | _running(key, experiment, served, entry["variants"])
+
+
+def _in_groups(key: str, experiment: Experiment, design: Grouped, served: Served, variants: list[Entry]) -> Entry:
+    """The split never changes, so no store is needed: a variant that has lost its weight is served as aborted."""
+    weights = served.weights or experiment.variants
+    dropped = [name for name in experiment.variants if not weights.get(name)]
+    fixed = replace(served, weights=None, aborted=(*served.aborted, *dropped))
+    entry = _running(key, experiment.model_copy(update={"phases": ()}), fixed, variants)
+    groups = _given(
+        by=design.by,
+        assigned={name: list(each) for name, each in design.lists(experiment).items()},
+        mixed=isinstance(design, Network) and list(design.mixed),
+        paired=isinstance(design, Pairs),
+    )
+    if isinstance(design, Switchback):
+        groups |= _given(block=int(design.block.total_seconds()), offset=int(design.offset.total_seconds()))
+    segments = [*filter(None, [design.by]), *entry.get("segments", ())]
+    return entry | {"hash": GROUPS_HASH_VERSION, "groups": groups} | _given(segments=segments)
 
 
 def _running(key: str, experiment: Experiment, served: Served, variants: list[Entry]) -> Entry:
-    salt = served.salt or experiment.salt or _salt(key)
+    salt = served.salt or salt_of(key, experiment)
     weights = served.weights or experiment.variants
     ends = boundaries(weights.get(name, 0) for name in experiment.variants)
     # In a layer, the experiment's ranges are its traffic.
@@ -79,7 +102,7 @@ def _running(key: str, experiment: Experiment, served: Served, variants: list[En
     }
     if experiment.layer:
         ranges = sorted(map(list, served.layer_ranges))
-        entry["layer"] = {"salt": f"/layer/{_salt(experiment.layer)}", "ranges": ranges}
+        entry["layer"] = {"salt": f"/layer/{as_salt(experiment.layer)}", "ranges": ranges}
     if enrolled < BUCKETS:
         entry["traffic"] = {"salt": f"{salt}/traffic", "ranges": [[0, enrolled]]}
     if served.requests < 1:
@@ -103,7 +126,7 @@ def _flag(key: str, flag: Flag) -> Entry:
     values = [flag.default, flag.value, *(rule.value for rule in rules)]
     entry = {"state": "enabled" if flag.enabled else "disabled", "default": _like(flag.default, values)}
     if flag.enabled:
-        entry["salt"] = f"/flag/{flag.salt or _salt(key)}"
+        entry["salt"] = f"/flag/{flag.salt or as_salt(key)}"
         entry["rules"] = [
             {
                 "targeting": _conditions(rule.targeting),
@@ -131,11 +154,6 @@ def _like(value: object, others: list[object]) -> object:
 
 def _buckets(share: float) -> int:
     return max(buckets_in(share), 1) if share else 0
-
-
-def _salt(name: str) -> str:
-    """Without ':' and '/', so that it differs from every salt that is derived from another."""
-    return quote(name, safe="")
 
 
 def _given(**fields: object) -> Entry:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from twyman.analysis.planning.answer import MetricPlan
 from twyman.analysis.planning.traffic import Sizing
+from twyman.spec.designs.groups import Grouped, Pairs, Switchback, draw_of, same_draw
 from twyman.spec.experiment import Experiment
 from twyman.spec.metrics import Metric
 from twyman.wording import counted, listed, percent, setting
@@ -68,7 +69,10 @@ def by_a_person(key: str, plan: Experiment, approvers: Sequence[str]) -> Iterato
             return Gate(name, "passed", f"{why} {listed(approvers)} approved it.")
         return Gate(name, "waiting", f"{why} Someone else must `twyman approve {key}`{otherwise}.")
 
-    if plan.interference and plan.unit not in _ONE_PERSON:
+    if plan.interference and isinstance(plan.design, Grouped):
+        whole = "block of time" if isinstance(plan.design, Switchback) else plan.design.by
+        yield Gate("interference", "passed", f"Users affect each other, and the design randomises by {whole}.")
+    elif plan.interference and plan.unit not in _ONE_PERSON:
         yield Gate("interference", "passed", f"Users affect each other, and each {plan.unit} is randomised whole.")
     elif plan.interference:
         why = f"Users affect each other, so a split by {plan.unit} gives a biased result."
@@ -77,6 +81,15 @@ def by_a_person(key: str, plan: Experiment, approvers: Sequence[str]) -> Iterato
         yield approved("vulnerable", "The users may be vulnerable.")
     if plan.approval:
         yield approved("approval", "It needs an approval.")
+
+
+def draw(plan: Experiment, previous: Experiment | None) -> Iterator[Gate]:
+    """`previous` is the plan of the last run. A new salt does not move the groups of a list."""
+    if previous and same_draw(plan, previous):
+        why = "The last run had these very lists, so its luck and its lingering effects would come again."
+        yield Gate("draw", "failed", f"{why} Stop it, draw them anew with `twyman design`, and apply that.")
+    elif previous and draw_of(plan):
+        yield Gate("draw", "passed", "The groups were drawn anew.")
 
 
 def data(presence: Mapping[str, Presence], metrics: Mapping[str, Metric]) -> Gate:
@@ -94,6 +107,16 @@ def data(presence: Mapping[str, Presence], metrics: Mapping[str, Metric]) -> Gat
 def power(plan: Experiment, sizing: Sizing) -> Gate:
     if plan.aa:
         return Gate("power", "skipped", "An A/A test has no effect to find.")
+    if isinstance(plan.design, Pairs | Switchback):
+        return Gate("power", "skipped", "Its power depends on its pairs or its blocks, and not on its units.")
+    found = _power_of_units(plan, sizing)
+    if isinstance(plan.design, Grouped) and not found.refuses:
+        why = "That is at best, for independent units. `twyman plan` gives the design effect of clusters."
+        return Gate("power", "skipped", f"{found.message} {why}")
+    return found
+
+
+def _power_of_units(plan: Experiment, sizing: Sizing) -> Gate:
     aimed = [each for each in sizing.metrics if each.target]
     notes = [
         *(_detectable(each) for each in sizing.metrics if each.role == "oec" and not each.target),

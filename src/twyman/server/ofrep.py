@@ -99,6 +99,8 @@ async def _body(scope: Scope, receive: Receive, headers: access.Headers) -> byte
 
 
 def _answer(compiled: Compiled, assignment: Assignment) -> bytes:
+    if assignment.until:  # it holds for one block, so it is not kept
+        return _encode(_evaluation(assignment))
     if (answer := compiled.answers.get(assignment)) is None:
         answer = compiled.answers[assignment] = _encode(_evaluation(assignment))
     return answer
@@ -126,6 +128,8 @@ def _evaluation(assignment: Assignment) -> dict[str, Any]:
         metadata |= {"experiment": assignment.key, "version": assignment.version, "enrolled": assignment.enrolled}
         if assignment.warm_up:
             metadata["warm_up"] = True
+        if assignment.until:
+            metadata["until"] = assignment.until
         for name, value in assignment.params.items():
             metadata[f"params.{name}"] = value if isinstance(value, str | int | float) else _encode(value).decode()
     reason = REASONS[assignment.reason].openfeature

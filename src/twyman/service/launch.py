@@ -20,6 +20,8 @@ from twyman.service.preparing import proceed
 from twyman.service.refusals import ConflictError
 from twyman.service.rerun import replicate
 from twyman.spec.conduct import BUILT_IN_GATES
+from twyman.spec.designs.groups import Grouped
+from twyman.spec.project import Project
 from twyman.store import launches
 from twyman.store.launches import Approval
 
@@ -158,6 +160,9 @@ def _new(
     lacking = NO_HISTORY if plan.oec or plan.guardrails else "There is no OEC or guardrail to judge."
     is_judged = has_history and lacking == NO_HISTORY
     unbalanced = "" if is_judged else "There is no week of events for an OEC or a guardrail."
+    if isinstance(plan.design, Grouped):
+        unbalanced = "The search balances units, and this design draws groups."
+    last = workspace.runs.get(key)
     launch = Launch(
         id=secrets.token_hex(8),
         experiment=key,
@@ -176,6 +181,7 @@ def _new(
     unanswered = "It has not been judged yet."
     return launch.with_gates(
         gates.oec(plan, has_metrics=bool(workspace.project.metrics)),
+        *gates.draw(plan, Project.model_validate(last.definition).experiments[key] if last else None),
         *(Gate(name, "waiting", unanswered) if is_judged else Gate(name, "skipped", lacking) for name in ON_HISTORY),
         *(
             Gate(name, "waiting", unanswered) if name in platform.operator.gates else webhooks.unknown(name)

@@ -12,6 +12,7 @@ from twyman.service.experiments import started_run
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.refusals import ConflictError
 from twyman.service.workspace import Workspace
+from twyman.spec.designs.groups import draw_of
 from twyman.spec.problem import dotted
 from twyman.store import launches
 
@@ -56,6 +57,11 @@ def _require_same_plan(workspace: Workspace, run: Run) -> None:
     afresh = f"`twyman restart {key}` runs it afresh."
     if workspace.experiment(key).holdout_of:
         raise ConflictError(f"{key} is a holdout, whose units cannot be drawn again. {afresh}")
+    if draw_of(workspace.experiment(key)):
+        raise ConflictError(
+            f"The groups of {key} were drawn beforehand, so a rerun would not be independent. Draw them anew with "
+            f"`twyman design`, under another key and with `replicates: {key}`."
+        )
     if edited := next(protection.departures(workspace, run), None):
         raise ConflictError(
             f"{dotted(edited)} has changed since {key} ran, so a rerun would differ. Undo that, or {afresh}"

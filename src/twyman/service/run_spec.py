@@ -12,6 +12,8 @@ from twyman.service import documents, frozen
 from twyman.service.as_run import as_run, with_gaps
 from twyman.service.documents import FILE, Document, without
 from twyman.service.workspace import Workspace
+from twyman.spec.designs.groups import Grouped
+from twyman.spec.project import Project
 from twyman.spec.serving_rules import testers_of
 from twyman.spec.values import Timezone
 from twyman.store.events.rows import TOLERATED_SKEW
@@ -47,6 +49,8 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
         runs = {name: each for name, each in runs.items() if not document["experiments"][name].get("start")}
     for name, each in runs.items():
         body = as_run(document["experiments"][name], each, HEAD_START)
+        if "design" in body and isinstance(Project.model_validate(each.definition).experiments[name].design, Grouped):
+            body = _as_drawn(body, document["experiments"][name]["variants"], each)
         is_analysed = name in (key, plan.get("replicates"))
         document["experiments"][name] = with_gaps(body, each, HEAD_START) if is_analysed else body
 
@@ -62,6 +66,16 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
             "where": f"{own} AND ({given}\n)" if (given := exposures.get("where")) else own
         }
     return documents.copied(document)
+
+
+def _as_drawn(body: Document, variants: Document, run: Run) -> Document:
+    """A replay needs the run's salt and every variant's buckets, even those of one that was aborted before the start."""
+    body = body | {"salt": run.served.salt}
+    if len(body["variants"]) == len(variants):
+        return body
+    at_once = datetime.fromisoformat(body["start"]) + timedelta.resolution
+    phases = [{"start": at_once.isoformat(), "weights": body["variants"]}, *body.get("phases", ())]
+    return body | {"variants": variants, "phases": phases}
 
 
 def _relevant(workspace: Workspace, runs: Mapping[str, Run], key: str) -> set[str]:

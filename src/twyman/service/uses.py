@@ -11,6 +11,7 @@ from sqlglot import exp
 from twyman.errors import InputError
 from twyman.query.expression import Reader
 from twyman.query.relation import As, Column, Field, Holds, plain_name
+from twyman.spec.designs.groups import Grouped
 from twyman.spec.metrics import Distinct, EventMetric, Funnel, KeyShare, Mean, Quantile, Sum
 from twyman.spec.project import Project
 from twyman.store.events.columns import Use
@@ -30,6 +31,8 @@ def uses_of(project: Project, source: str = "events") -> Uses:
         excluded = [name for exclusion in experiment.exclude for name in exclusion.segment]
         exposures += [(name, As.TEXT) for name in (*experiment.segments, *excluded)]
         exposures += [(name, None) for name in experiment.covariates]
+        if isinstance(experiment.design, Grouped) and experiment.design.by:
+            exposures.append((experiment.design.by, As.TEXT))
     return {"events": _settled(events), "exposures": _settled(exposures)}
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from twyman.spec.values import Model, Name, Names, lowered
 
-BUILT_IN_GATES = ("oec", "metrics", "power", "layer", "interference", "vulnerable", "approval")
+BUILT_IN_GATES = ("oec", "metrics", "power", "layer", "draw", "interference", "vulnerable", "approval")
 
 Response = Annotated[Literal["abort", "hold", "alert"], BeforeValidator(lowered)]
 

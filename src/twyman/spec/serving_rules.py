@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from twyman.errors import suggest
+from twyman.spec.designs.groups import Clusters, Grouped, same_draw
 from twyman.spec.experiment import Experiment
 from twyman.spec.problem import KeyPath, Problem
 from twyman.spec.project import Project
@@ -21,6 +22,7 @@ def problems(project: Project) -> Iterator[Problem]:
         yield from _params(experiment, path)
         yield from _ramp(experiment, path)
         yield from _holdout(project, key, experiment, path)
+        yield from _groups(project, key, experiment, path)
     for key, flag in project.flags.items():
         path = ("flags", key)
         yield from _flag(project, key, flag, path)
@@ -97,6 +99,18 @@ def _holdout(project: Project, key: str, member: Audience, path: KeyPath) -> Ite
         yield Problem(place, message)
 
 
+def _groups(project: Project, key: str, experiment: Experiment, path: KeyPath) -> Iterator[Problem]:
+    if not isinstance(design := experiment.design, Grouped):
+        return
+    covers = any(each.holdout == key for each in (*project.experiments.values(), *project.flags.values()))
+    if (covers or experiment.holdout_of) and not isinstance(design, Clusters):
+        message = "a holdout keeps the same units back throughout. Remove the design, or use `kind: clusters`."
+        yield Problem((*path, "design"), message)
+    if (first := project.experiments.get(experiment.replicates or "")) and same_draw(first, experiment):
+        message = f"this is the draw of '{experiment.replicates}', whose luck it would repeat. Draw the groups anew."
+        yield Problem((*path, "design"), message)
+
+
 def _flag(project: Project, key: str, flag: Flag, path: KeyPath) -> Iterator[Problem]:
     if key in project.experiments:
         yield Problem(path, "an experiment has this key too. Rename one of them.")
@@ -119,6 +133,17 @@ def _layers(experiments: Mapping[str, Experiment]) -> Iterator[Problem]:
                 f"'{first}' in this layer randomises by {experiments[first].unit}, and this by {experiment.unit}, "
                 "so they could not exclude each other. Give both one `unit`.",
             )
+        elif (theirs := _gated_by(experiments[first])) != (own := _gated_by(experiment)):
+            yield Problem(
+                ("experiments", key, "layer"),
+                f"'{first}' takes its part of this layer by {theirs}, and this by {own}, so they could not exclude "
+                "each other. Use another layer, or keep them apart with `targeting`.",
+            )
+
+
+def _gated_by(experiment: Experiment) -> str:
+    design = experiment.design
+    return (design.gated_by if isinstance(design, Grouped) else None) or experiment.unit_attribute
 
 
 def _salts(experiments: Mapping[str, Experiment]) -> Iterator[Problem]:

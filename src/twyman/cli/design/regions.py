@@ -1,5 +1,62 @@
-"""`twyman design` for regions."""
+"""`twyman design pairs` and `twyman design switchback`."""
 
 from collections.abc import Callable
+from typing import Annotated
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from twyman.cli.analyze import Text, option
+from twyman.cli.design.output import Json, Key, Out, deliver
+
+
+def pairs(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Past values: a row for each region and date, or more.")],
+    region: Annotated[Text, option("COL", "The column of the region, which is also the SDKs' attribute.")] = None,
+    date: Annotated[Text, option("COL", "The column of the date.")] = None,
+    value: Annotated[Text, option("COL", "The column to match on, such as sales.")] = None,
+    duration: Annotated[str, option("TIME", "How long the test will run. Default: 4w.")] = "4w",
+    start: Annotated[Text, option("TIME", "When it starts. Default: tomorrow.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Makes the coins repeatable.")] = None,
+    encoding: Annotated[Text, option("NAME", "The encoding of a text file, such as cp1252.")] = None,
+    sheet: Annotated[Text, option("NAME", "The sheet of a workbook that has several.")] = None,
+    decimal: Annotated[Text, option("MARK", "The decimal mark, where 1,234 could be read two ways.")] = None,
+    dates: Annotated[Text, option("ORDER", "dmy or mdy, where 01/02/2026 could be read two ways.")] = None,
+    key: Key = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Match regions into pairs on their past values, and toss a coin for each pair."""
+    from twyman.api.designs.pairs import pairs as design
+
+    spelling = {"encoding": encoding, "sheet": sheet, "decimal": decimal, "dates": dates}
+    proposal = design(
+        file, region=region, date=date, value=value, duration=duration, start=start, seed=seed, key=key, **spelling
+    )
+    deliver(proposal, out, json)
+
+
+def switchback(
+    block: Annotated[str, option("TIME", "How long everyone keeps one variant. Default: 2h.")] = "2h",
+    washout: Annotated[
+        Text, option("TIME", "The start of each block that is not analysed. Default: an eighth.")
+    ] = None,
+    duration: Annotated[str, option("TIME", "How long the test will run. Default: 14d.")] = "14d",
+    by: Annotated[Text, option("NAME", "An attribute, such as city, whose values switch independently.")] = None,
+    values: Annotated[Text, option("A,B", "The values of --by to write the schedule for.")] = None,
+    start: Annotated[Text, option("TIME", "When the first block starts. Default: the next midnight in UTC.")] = None,
+    salt: Annotated[Text, option("TEXT", "The salt of the draw, such as a server's. Default: a new one.")] = None,
+    key: Key = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Cut time into blocks, and draw a variant for each."""
+    from twyman.api.designs.switchback import switchback as design
+
+    listed = [name for each in (values or "").split(",") if (name := each.strip())]
+    proposal = design(
+        block=block, washout=washout, duration=duration, by=by, values=listed, start=start, salt=salt, key=key
+    )
+    deliver(proposal, out, json)
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (pairs, switchback)

@@ -12,6 +12,7 @@ from twyman.lifecycle.run import Run
 from twyman.query.relation import plain_name
 from twyman.service import documents
 from twyman.service.workspace import Workspace
+from twyman.spec.designs.groups import Grouped
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Exposures, Source
 from twyman.spec.metrics import Composite, Conversion, Count, EventMetric, Mean, Metric, Ratio, Sum
@@ -43,7 +44,7 @@ class Plan:
     exposures: Exposures
     drops_crawlers: bool
     timezone: str
-    weights: tuple[float, ...]  # by arm
+    weights: tuple[float, ...]  # by arm. An arm without weight is counted, and never tested
     aborted: tuple[str, ...]
     watched: tuple[Definition, ...]
     unwatched: tuple[str, ...]
@@ -57,6 +58,8 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
     project, experiment = workspace.project, workspace.experiment(key)
     exposures = Exposures.model_validate(run.definition.get("exposures", {}))
     timezone = ZoneInfo(_ZONE.validate_python(run.definition.get("timezone", "UTC"))).key
+    # The alarms take units as independent, so one large group would ring them. Only scorecards judge groups.
+    is_grouped = isinstance(experiment.design, Grouped)
     watched, unwatched = [], []
     for name in dict.fromkeys([*experiment.oec, *experiment.guardrails]):
         metrics = {each: project.metrics[each] for each in documents.with_parts(project, [name])}
@@ -65,6 +68,7 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
         is_outside = any(log.is_located for log in (exposures, *sources.values()))
         if (
             is_outside
+            or is_grouped
             or _counts_repeats(metrics, sources)
             or not all(isinstance(each, _FOLLOWED) for each in metrics.values())
         ):
@@ -79,7 +83,7 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
         exposures,
         project.bots.user_agents,
         timezone,
-        weights,
+        (0.0,) * len(weights) if is_grouped else weights,
         run.served.aborted,
         tuple(watched),
         tuple(unwatched),

@@ -70,8 +70,8 @@ class Roster:
         own = self._own.get(ids)
         return np.where(own < 0, self._linked.get(ids), own)
 
-    def enrol(self, exposures: Array) -> Array:
-        """Returns the ids that had no unit."""
+    def enrol(self, exposures: Array, *, may_switch: bool = False) -> Array:
+        """Returns the ids that had no unit. One that may switch variants counts under its first."""
         exposures = exposures[np.argsort(exposures["time"], kind="stable")]
         unknown = exposures[self._own.get(exposures["id"]) < 0]
         first = unknown[np.unique(unknown["id"], return_index=True)[1]]
@@ -79,7 +79,7 @@ class Roster:
         self._admit(first)
         units = self._own.get(exposures["id"])
         np.minimum.at(self._room["time"], units, exposures["time"])
-        is_mixed = self._room["arm"][units] != exposures["arm"]
+        is_mixed = (self._room["arm"][units] != exposures["arm"]) & (not may_switch)
         self._mark(units, np.where(exposures["warm_up"], WARMING, MEASURED) | is_mixed * MIXED)
         return strangers
 

@@ -22,6 +22,7 @@ from twyman.service.watching.index import Index, hashed
 from twyman.service.watching.labelling import EVENT, Labeller, instants
 from twyman.service.watching.plans import Definition, Plan
 from twyman.service.watching.roster import EXPOSURE, SECOND, Links
+from twyman.spec.designs.groups import Switchback
 from twyman.spec.values import fold
 from twyman.stats.moments import Array
 from twyman.stats.trees import map_arrays
@@ -124,7 +125,7 @@ class Scene:
                 counts = (rows["arm"] >= 0) & _is_of_run(plan, versions[own], rows["time"])
                 if plan.exposures.where and not plan.exposures.is_located:
                     counts &= labeller.exposures(plan)[own]
-                strangers = run.roster.enrol(rows[counts])
+                strangers = run.roster.enrol(rows[counts], may_switch=isinstance(plan.experiment.design, Switchback))
                 if plan.drops_crawlers:
                     run.roster.dismiss(rows["id"][labeller.crawlers(plan.exposures.user_agent)[own]])
                 self._adopt(run, np.concatenate([strangers, self._spread(run, strangers)]))
