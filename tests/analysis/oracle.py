@@ -101,14 +101,19 @@ def _linear(means):
     return means[0] / means[1], np.array([1 / means[1], -means[0] / means[1] ** 2])
 
 
-def _fit(y, x):
+def _fit(y, x, clustered=False):
     """Least squares on covariates that are centred over all arms: the intercept is the adjusted mean."""
     slopes, _, rank, _ = np.linalg.lstsq(x - x.mean(0), y - y.mean(0), rcond=1e-9)
     intercept = y.mean(0) - x.mean(0) @ slopes
     mean, gradient = _linear(intercept)
     residuals, freedom = (y - intercept - x @ slopes) @ gradient, len(y) - rank - 1
     leverage = 1 / len(y) + np.sum((x.mean(0) @ np.linalg.pinv(x - x.mean(0), rcond=1e-9)) ** 2)
-    return Arm(len(y), mean, residuals @ residuals / freedom * leverage, freedom, slopes @ gradient)
+    variance = residuals @ residuals / freedom * leverage
+    if clustered:
+        shares, squares = y[:, 1] / y[:, 1].sum(), (y @ _linear(y.mean(0))[1]) ** 2
+        variance *= (1 - 1 / len(y)) / (1 - np.average(shares, weights=squares))
+        freedom = 1 / np.sum(shares**2) - rank - 1
+    return Arm(len(y), mean, variance, freedom, slopes @ gradient)
 
 
 def _by_phase(units, treatment):
@@ -116,7 +121,7 @@ def _by_phase(units, treatment):
     return [rows for _, rows in units.groupby("phase") if {"A", treatment} <= set(rows.variant)]
 
 
-def difference(outcomes, covariates, units, treatment):
+def difference(outcomes, covariates, units, treatment, clustered=False):
     phases = []
     for rows in _by_phase(units, treatment):
         y, x = outcomes.loc[rows.index].to_numpy(float), covariates.loc[rows.index].to_numpy(float)
@@ -126,8 +131,8 @@ def difference(outcomes, covariates, units, treatment):
         fits = {arm: _fit(y[own], x[own]) for arm, own in arms.items()}
         if any(fit.freedom < fit.units - 1 and fit.units < 10 * (fit.units - fit.freedom) for fit in fits.values()):
             x = x[:, :0]
-            fits = {arm: _fit(y[own], x[own]) for arm, own in arms.items()}
-        phases.append((fits["A"], fits[treatment], x.T @ x / (len(x) - 1) / len(x)))
+        compared = (_fit(y[arms[arm]], x[arms[arm]], clustered) for arm in ("A", treatment))
+        phases.append((*compared, x.T @ x / (len(x) - 1) / len(x)))
     return Difference(phases)
 
 
@@ -194,12 +199,12 @@ def check_estimate(result, adjusted, skew=0.0):
         assert estimate.lift_interval == close(tuple(map(adjusted.lift_where, edges)))
 
 
-def check(result, observed, units, *, raw_only=False):
+def check(result, observed, units, *, raw_only=False, clustered=False):
     """`units` has the variant and the phase of each unit in the result's segment. The control is A."""
     observed = observed.among(units.index)
     units = units.loc[observed.raw.index]
     plain = difference(observed.raw, observed.raw.iloc[:, :0], units, result.variant)
     check_raw(result, plain)
     if not raw_only:
-        adjusted = difference(observed.capped, observed.covariates, units, result.variant)
+        adjusted = difference(observed.capped, observed.covariates, units, result.variant, clustered)
         check_estimate(result, adjusted, skewness(observed.capped, units, result.variant, plain.weights))

@@ -69,4 +69,4 @@ def test_clusters_are_ratios_of_their_totals(covariates):
             sides = (each if "/" in metric else each.assign(rows=1) for each in (by_row.raw, by_row.capped))
             raw, capped = (pd.DataFrame(each.groupby(rows.group).sum()) for each in sides)
             by_cluster = oracle.Observed(raw, capped, by_row.covariates.groupby(rows.group).mean())
-            oracle.check(report.result(metric, arm, segment), by_cluster, clusters)
+            oracle.check(report.result(metric, arm, segment), by_cluster, clusters, clustered=True)

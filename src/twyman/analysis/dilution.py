@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from twyman.checks.effects import UnitMoments
 from twyman.checks.evidence import Evidence
+from twyman.checks.roster import members
 from twyman.scorecard import Diluted
 from twyman.stats import anytime
 from twyman.stats.moments import Moments, divide
@@ -28,6 +29,8 @@ def diluted(evidence: Evidence) -> Iterator[Diluted]:
         share = float(divide(own.raw.count[..., 0].sum(), everyone.raw.count[..., 0].sum()))
         if not (share and name in triggering.additive):
             continue
+        reached = members(evidence.census).sum()
+        triggered = float(reached / (reached + evidence.census.removals[-1].units.sum())) if own.clustered else share
         comparison = _spread(own, everyone, share).compared()
         # The share that triggers is itself an estimate.
         widening = np.sqrt(1 + divide(comparison.adjusted.z**2 * (1 - share), np.add(*comparison.units)))
@@ -38,7 +41,9 @@ def diluted(evidence: Evidence) -> Iterator[Diluted]:
             if not comparison.obstacle()[at]:
                 (low, high), (middle, *ends) = interval[at].tolist(), lift[at].tolist()
                 relative = (middle, (ends[0], ends[1])) if np.isfinite(middle) else (None, None)
-                yield Diluted(name, variant, share, float(comparison.adjusted.difference[at]), (low, high), *relative)
+                yield Diluted(
+                    name, variant, triggered, float(comparison.adjusted.difference[at]), (low, high), *relative
+                )
 
 
 def _spread(own: UnitMoments, everyone: UnitMoments, share: float) -> UnitMoments:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from twyman.analysis import cohort
-from twyman.analysis.census import count, stage_units
+from twyman.analysis import cohort, randomised
+from twyman.analysis.census import count, held_to, stage_units
 from twyman.analysis.exclusions import Exclusions
 from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import instant, spoken
@@ -33,8 +33,11 @@ class Cohort:
     notes: tuple[str, ...]
 
 
-def enrol(logs: Logs, cutoff: int) -> Cohort:
-    """Stage the units. A sequential plan may move the cut-off earlier."""
+def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
+    """Stage the units. A sequential plan may move the cut-off earlier.
+
+    Of a network design these are the units of its whole clusters or, with `only_mixed`, those of the others.
+    """
     logs.job.progress(f"Reading {logs.exposures.label}")
     engine, plan, zone = logs.job.engine, logs.plan, logs.spec.project.timezone
     start = instant(plan.start, zone) if plan.start else None
@@ -45,6 +48,7 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     where, tested = exposure_condition(logs)
     exclusions = Exclusions(logs)
     fields = logs.exposure_fields() | attributes.fields() | tested | exclusions.fields
+    fields |= randomised.cluster_field(logs, logs.exposures)
     seen = exposures.seen(logs.exposures, fields, logs.key, start, cutoff, where, exclusions.gaps)
     engine.stage(SEEN, seen, reads="once")
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
@@ -55,16 +59,20 @@ def enrol(logs: Logs, cutoff: int) -> Cohort:
     first, last = (cohort.by_fate(found, column)[Fate.USED] for column in span)
     start = first if start is None else start
 
+    clustered = "cluster" in fields and not only_mixed
     enrolment = Enrolment(
         arms=plan.arms,
-        layouts=cells.arrange(attributes.dimensions(engine), len(plan.weights) * len(plan.arms), crossed=True),
+        layouts=cells.arrange(attributes.dimensions(engine), len(plan.weights) * len(plan.arms), crossed=not clustered),
         origin=first,
         phase_starts=tuple(instant(phase.start, zone) for phase in plan.phases),
         covariates=attributes.regressors(engine),
+        clustered=clustered,
+        mixed=randomised.mixed(plan),
         is_dated=True,
     )
     enrolled = stage_units(engine, enrolment, plan.weights, start, has_looks=plan.is_sequential)
     enrolment, census, early = enrolled.enrolment, enrolled.census, enrolled.early
+    census = held_to(engine, census, randomised.assigned(plan))
     if removals := exclusions.apply(enrolment):
         census = count(engine, enrolment, replace(census, removals=removals), start)
     engine.drop(SEEN)

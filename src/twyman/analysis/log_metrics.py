@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from twyman.analysis import quantiles
+from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.cohort import by_fate
 from twyman.analysis.job import silent
 from twyman.analysis.logs import Logs
 from twyman.analysis.measured import Measured
 from twyman.analysis.sources import scan_source
-from twyman.analysis.summaries import Summariser
 from twyman.query import caps, profiles, sequences, units
 from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
@@ -52,6 +52,10 @@ class LogMetrics:
         """Every metric, in total and by segment."""
         return self._measure(list(self._logs.compiled), self.enrolment, self._clock.cutoff, look=None)
 
+    def in_total(self, names: Sequence[str]) -> Iterator[Measured]:
+        """Some metrics at the cut-off, without segments."""
+        return self._measure(names, replace(self.enrolment, layouts=(WHOLE,)), self._clock.cutoff, look=None)
+
     def at_look(self, cutoffs: Sequence[int], place: int) -> Iterator[Measured]:
         """The decision metrics in total, at one of these cut-offs."""
         enrolment = replace(self.enrolment, layouts=(WHOLE,))
@@ -65,7 +69,7 @@ class LogMetrics:
 
     def _measure(self, names: Sequence[str], enrolment: Enrolment, cutoff: int, look: int | None) -> Iterator[Measured]:
         job = self._job if look is None else replace(self._job, progress=silent)
-        summariser = Summariser(job, enrolment, cutoff)
+        summariser = summariser_for(job, enrolment, cutoff)
         yield from summariser.measure(self.totals(names, enrolment).blocks(cutoff, look))
         levels = {name: each for name in names if isinstance(each := self._logs.compiled[name], QuantileOf)}
         yield from quantiles.measure(job, summariser, levels, self.sources, cutoff)

@@ -1,30 +1,47 @@
 """A study of exposure and event logs."""
 
 import math
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from twyman.analysis import cohort, population, probes
+from twyman.analysis import cohort, population, probes, randomised
 from twyman.analysis.log_cohort import Cohort, enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
+from twyman.analysis.measured import gather
 from twyman.analysis.schedule import Look, Schedule, look_days
 from twyman.analysis.study import Study
 from twyman.analysis.timeline import instant, moment, spoken
+from twyman.checks.census import Census
+from twyman.checks.effects import STAND_INS
 from twyman.checks.evidence import Evidence
+from twyman.checks.roster import ClusterCensus
 from twyman.query.formula import MICROSECOND
 from twyman.query.units import DAY
 from twyman.scorecard import Period
+from twyman.stats.inference import Comparison
+from twyman.wording import counted
 
 
 def study(logs: Logs, as_of: datetime | None) -> Study:
     plan, zone = logs.plan, logs.spec.project.timezone
     now = min(instant(each, zone) for each in (as_of, datetime.now(UTC)) if each)
     end = instant(plan.end, zone) if plan.end else None
-    found = population.scan(logs, enrol(logs, now if end is None else min(now, end)))
-    enrolled, metrics = found.cohort, found.metrics
+    until = now if end is None else min(now, end)
+    mixed, by_unit = _mixed_half(logs, until) if randomised.mixed(plan) else (None, None)
+    found = population.scan(logs, enrol(logs, until))
+    enrolled, metrics, census = found.cohort, found.metrics, found.cohort.census
     scanned = metrics.scanned.values()
     schedule, notes = None, (*enrolled.notes, *(note for each in scanned for note in each.notes))
+    if isinstance(census, ClusterCensus):
+        census = replace(census, mixed=mixed)
+        notes += (f"The units counted here are clusters ({randomised.clustered_by(plan)}); the means are per unit.",)
+    if mixed:
+        notes += (
+            f"The results are for the whole clusters. The {counted(int(mixed.counts.sum()), 'unit')} of the mixed "
+            "ones serve only to test for interference.",
+        )
     if plan.is_sequential:
         schedule = _schedule(logs, enrolled, metrics, now, has_ended=end is not None and end <= now)
         cutoff = enrolled.clock.cutoff
@@ -41,11 +58,12 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         metrics=logs.metrics,
         slices=cohort.slices(enrolled.enrolment),
         evidence=Evidence(
-            enrolled.census,
+            census,
             (enrolled.ledger, *(each.ledger for each in scanned)),
             tuple(each.matching for each in scanned) if enrolled.census.counts.any() else (),
             declared=logs.spec.project.metrics,
             triggering=found.triggering,
+            by_unit=by_unit,
             answer=partial(probes.answer, found.lab),
         ),
         measure=metrics.at_cutoff,
@@ -58,6 +76,14 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         targeted=list(plan.targeting),
         lab=found.lab,
     )
+
+
+def _mixed_half(logs: Logs, cutoff: int) -> tuple[Census, dict[str, Comparison]]:
+    """The half of a network design that was randomised by unit, as an experiment of its own."""
+    found = population.scan(logs, enrol(logs, cutoff, only_mixed=True))
+    names = found.metrics.decisive or [each.name for each in logs.metrics[:STAND_INS]]
+    parts = list(found.metrics.in_total(names))
+    return found.cohort.census, {name: gather(parts, [name]).comparison for name in names}
 
 
 def _schedule(logs: Logs, enrolled: Cohort, metrics: LogMetrics, now: int, *, has_ended: bool) -> Schedule:

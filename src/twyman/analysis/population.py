@@ -10,6 +10,7 @@ from twyman.analysis.logs import Logs
 from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.checks.census import Census, Removal
 from twyman.checks.evidence import Triggering
+from twyman.checks.roster import members
 from twyman.query import population, sql
 from twyman.query.cells import Dimension, Layout
 from twyman.query.formula import MICROSECOND, Formula, Selection
@@ -70,7 +71,7 @@ def _triggered(everyone: Population, trigger: Selection) -> Population:
     """Measures everyone first, then scans again for the units that triggered, from the moment that they did."""
     logs, metrics, engine = everyone.logs, everyone.metrics, everyone.logs.job.engine
     reached = population.reached(metrics.sources[trigger.source].stage, trigger.filter)
-    rest = everyone.cohort.census.counts - leaving(engine, reached, metrics.enrolment, REACHED)
+    rest = members(everyone.cohort.census) - leaving(engine, reached, metrics.enrolment, REACHED)
     engine.stage(UNITS, population.with_reach(metrics.enrolment))
     formulas = {name: each for name in metrics.decisive if isinstance(each := logs.compiled[name], Formula)}
     triggering = Triggering(

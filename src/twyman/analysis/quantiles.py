@@ -12,11 +12,12 @@ from twyman.analysis.measured import Measured
 from twyman.analysis.summaries import Summariser
 from twyman.engines import Engine
 from twyman.query import quantiles
+from twyman.query.cells import slicings
 from twyman.query.events import Labelled
 from twyman.query.formula import QuantileOf, Selection
 from twyman.query.units import Enrolment
+from twyman.stats import clusters, inference
 from twyman.stats import quantiles as errors
-from twyman.stats.inference import compare_quantiles
 from twyman.stats.means import Means
 from twyman.stats.moments import Array, Moments
 from twyman.stats.trees import map_arrays
@@ -37,14 +38,14 @@ def measure(
         means, shares = _by_slice(engine, enrolment, [metrics[name].level for name in names])
         engine.drop(quantiles.VALUES)
         pending = np.broadcast_to(summariser.pending([selection.horizon]), means.units.shape)
-        yield Measured(names, compare_quantiles(means, shares), pending, np.zeros(pending.shape), [None] * len(names))
+        comparison = (clusters if enrolment.clustered else inference).compare_quantiles(means, shares)
+        yield Measured(names, comparison, pending, np.zeros(pending.shape), [None] * len(names))
 
 
 def _by_slice(engine: Engine, enrolment: Enrolment, levels: Sequence[float]) -> tuple[Means, Moments]:
     """Over [level, phase, arm, slice]."""
-    layouts = enrolment.layouts
     parts = []
-    for layout, dimension in [(layouts[0], None), *((each, n) for each in layouts for n in range(len(each.sizes)))]:
+    for layout, dimension in slicings(enrolment.layouts):
         shape = 1, enrolment.phases, len(enrolment.arms), 1 if dimension is None else layout.sizes[dimension]
         engine.stage(quantiles.RANKED, quantiles.ranked(layout, dimension))
         by_level = [estimate(engine, level, shape) for level in levels]

@@ -64,6 +64,9 @@ def plan(
     alpha: Figure | None = None,
     sides: int | None = None,
     fixed: bool = False,
+    cluster_size: Figure | None = None,
+    icc: Figure | None = None,
+    size_variation: Figure | None = None,
     experiment: str | None = None,
     source: str | None = None,
     as_of: str | date | None = None,
@@ -78,7 +81,23 @@ def plan(
 
     Raises `InputError`, with the cure, for a plan that is impossible.
     """
-    options = Options(baseline, sd, skewness, mde, units, weeks, daily_units, weights, power, alpha, sides, fixed)
+    options = Options(
+        baseline,
+        sd,
+        skewness,
+        mde,
+        units,
+        weeks,
+        daily_units,
+        weights,
+        power,
+        alpha,
+        sides,
+        fixed,
+        cluster_size,
+        icc,
+        size_variation,
+    )
     if spec is None:
         if experiment or source or as_of or frames:
             raise InputError("--experiment, --source, --as-of and frames go with a spec. Name one, or leave them out.")

@@ -17,12 +17,15 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     if not rules:
         needs = "a `user_agent` column in an exposure log, or `bots.rate` in its spec"
         return Finding("bots", "skipped", f"No bots were looked for. It needs {needs}.")
+    told = "; ".join(f"{rule.rule}, {_by_arm(census, rule)}" for rule, _ in rules)
+    count = int(sum(rule.units.sum() for rule, _ in rules))
+    if evidence.is_clustered:
+        why = "One cluster can draw most of them, so comparing the arms needs units that were randomised one by one."
+        return Finding("bots", "skipped", f"Left out as bots: by {told}. {why}", count=count)
     level = WARNINGS["bots"] / len(rules)
     tested = [(rule, before, _p_value(evidence, rule.units, before)) for rule, before in rules]
     if unequal := [_unequal(census, *each) for each in tested if each[2] <= level]:
         return unequal
-    told = "; ".join(f"{rule.rule}, {_by_arm(census, rule)}" for rule, _ in rules)
-    count = int(sum(rule.units.sum() for rule, _ in rules))
     return Finding("bots", "pass", f"Left out as bots: by {told}.", p_value=min(p for *_, p in tested), count=count)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from twyman.scorecard import DECISION_ROLES, MetricInfo, Result, Segment
-from twyman.stats.inference import Comparison, compare
+from twyman.stats import clusters, inference
+from twyman.stats.inference import Comparison
 from twyman.stats.moments import Array, Moments
 
 STAND_INS = 5
@@ -21,9 +22,10 @@ class UnitMoments:
     nonzero: Array
     touched: Array  # units above a cap
     cap: float | None  # None where there is none, or more than one
+    clustered: bool = False  # the moments are those of clusters, and the second outcome is a size or a denominator
 
     def compared(self) -> Comparison:
-        return compare(self.raw, self.capped, self.nonzero)
+        return (clusters if self.clustered else inference).compare(self.raw, self.capped, self.nonzero)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from twyman.scorecard import Decision, MetricInfo, Period, Progress
 from twyman.spec.experiment import Questions
 from twyman.spec.metrics import Metric
 from twyman.stats import anytime
+from twyman.stats.inference import Comparison
 from twyman.stats.moments import Array
 from twyman.stats.shrinkage import Prior
 
@@ -93,12 +94,19 @@ class Evidence:
     effects: Effects | None = None  # None where a block withholds the results, or there are no metrics
     maturity: float | None = None  # the data so far over what a confidence sequence is tuned to; None for one look
     triggering: Triggering | None = None
+    # Of a network design: the key metrics over [1, treatment, 1], in the half that was randomised by unit.
+    by_unit: Mapping[str, Comparison] | None = None
     answer: Callable[[Request[Any]], Any] = lambda _: None
 
     @property
     def is_running(self) -> bool:
         """No verdict is due yet, so the checks that run only once must wait."""
         return self.judged_day == 0
+
+    @property
+    def is_clustered(self) -> bool:
+        """Clusters were randomised, so a test that counts units as independent would raise false alarms."""
+        return self.census.noun == "cluster"
 
     def ask(self, request: Request[Answer]) -> Answer | None:
         """None where the input cannot answer. Work is done only when it is asked for, and only once."""

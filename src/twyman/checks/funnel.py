@@ -27,6 +27,8 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     funnels, effects = [each for each in evidence.metrics if each.steps], evidence.effects
     if not funnels:
         return Finding("funnel", "skipped", "This needs event logs and a metric of the kind `funnel`.")
+    if evidence.is_clustered:
+        return Finding("funnel", "skipped", "This needs units that were randomised one by one, and not in clusters.")
     if effects is None:
         return Finding("funnel", "skipped", "This needs the results, which are withheld.")
     tested = [each for funnel in funnels for each in _tested(evidence, effects, funnel)]

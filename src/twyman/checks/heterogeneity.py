@@ -66,7 +66,9 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     )
     findings = [_finding(effects, found, own) for found, own in ranked]
     searched = ""
-    if evidence.questions.segment_pairs:
+    if evidence.questions.segment_pairs and evidence.is_clustered:
+        searched = " Pairs of segments were not searched, which needs units that were randomised one by one."
+    elif evidence.questions.segment_pairs:
         paired, searched = pairs.search(evidence, list(dimensions), PAIR_LEVEL)
         findings = sorted([*findings, *paired], key=lambda each: not each.harmed)
     if findings:
@@ -136,7 +138,8 @@ def _groups(effects: Effects, metric: MetricInfo, variant: str, places: list[int
 
     kept = slices[passes].tolist()
     labels, comparison = named(kept), responses.picked(effects.comparison, row, column, kept)
-    if len(small) > 1 and metric.name in effects.moments:
+    # A cluster can be in several groups, and merging those would count it twice.
+    if len(small) > 1 and metric.name in effects.moments and not effects.moments[metric.name].clustered:
         together = responses.merged(effects.moments[metric.name], small[None])
         labels, comparison = [*labels, SMALL], responses.joined(comparison, responses.picked(together, 0, column, [0]))
     return Responses(metric, variant, tuple(labels), comparison), named(small.tolist())

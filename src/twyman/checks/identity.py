@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from twyman.checks import responses
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
+from twyman.checks.roster import members
 from twyman.scorecard import Finding, MetricInfo
 from twyman.spec.experiment import Questions
 from twyman.stats.inference import Comparison
@@ -51,7 +52,7 @@ def check(evidence: Evidence) -> Finding:
     if count is None:
         message = "Nothing says which ids are one person. It needs logs, and a table of links in `identities`."
         return Finding(NAME, "skipped", message)
-    units = int(evidence.census.counts.sum())
+    units = int(members(evidence.census).sum())
     joined = _joined(count, units)
     if not count.mixed_people:
         return Finding(NAME, "pass", f"No person saw several variants. {joined}", count=0)

@@ -54,17 +54,21 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     tested = [(each, groups) for each in overlaps for groups in _responses(effects, each) if groups.p_value is not None]
     judged = [(min(float(groups.p_value or 0) * len(tested), 1), other, groups) for other, groups in tested]
     judged.sort(key=lambda each: each[0])
-    found = sorted(_dependent(evidence, overlaps), key=lambda each: each[1].p_value or 0)
+    # Two experiments on the same clusters overlap unevenly by chance, when their units are counted.
+    found = sorted(
+        () if evidence.is_clustered else _dependent(evidence, overlaps), key=lambda each: each[1].p_value or 0
+    )
     found += [(other.experiment, _uneven(other, groups, p)) for p, other, groups in judged if p <= EFFECT_LEVEL]
     if found:
         return [finding for _, finding in found]
     names = listed((each.experiment for each in overlaps), most=5)
     effect = "the effects did not depend on them, though only a strong interaction would show"
+    assignment = "was not compared, since it is by cluster" if evidence.is_clustered else "looks independent"
     return Finding(
         NAME,
         "pass",
-        f"This shares units with {counted(len(overlaps), 'other experiment')} ({names}). Assignment looks "
-        f"independent, and {effect if judged else 'their effects together could not be tested'}.",
+        f"This shares units with {counted(len(overlaps), 'other experiment')} ({names}). Assignment "
+        f"{assignment}, and {effect if judged else 'their effects together could not be tested'}.",
         p_value=judged[0][0] if judged else None,
         count=len(overlaps),
     )

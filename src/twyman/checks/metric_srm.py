@@ -115,7 +115,7 @@ def _bases(evidence: Evidence, effects: Effects, move: Move, counts: UnitMoments
     if evidence.census.noun == "cluster":
         rows = gap(Sample.of_ratio(counts.raw, 0, 1))
         ends = float(rows.control[column]), float(rows.treatment[column])
-        return [_Base("rows", *ends, float(evidence.p_value(rows.z[column])))]
+        return [_Base("events" if evidence.declared else "rows", *ends, float(evidence.p_value(rows.z[column])))]
     units = _share(evidence, counts.nonzero[0, :, :, 0], counts.raw.count[0, :, :, 0], column)
     if move.metric.parts:
         return [units]

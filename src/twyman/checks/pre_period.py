@@ -92,7 +92,9 @@ def _histories(evidence: Evidence, effects: Effects, metrics: Sequence[MetricInf
             moments = evidence.ask(Past(metric.name)) if (np.abs(raw_z) >= CLEAR_Z).any() else None
         if moments and "x0" in moments.covariates:
             capped, first = moments.capped, moments.capped.outcomes
-            sample = Sample.of(capped, first) if first == 1 else Sample.of_ratio(capped, first, first + 1)
+            # A cluster has two outcomes whatever the metric, and two histories only for a ratio.
+            is_ratio = first == 2 and (not moments.clustered or metric.parts or leaves_some_out(evidence, metric))
+            sample = Sample.of_ratio(capped, first, first + 1) if is_ratio else Sample.of(capped, first)
             yield _Trait(metric.name, gap(sample), metric.is_rate, metric.name)
 
 

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from twyman.checks.effects import Effects
 from twyman.checks.evidence import Evidence
-from twyman.checks.moves import Move, levels, lift_chart, moves, needs_results, outside_funnels, strongest_first
+from twyman.checks.moves import (
+    Move,
+    leaves_some_out,
+    levels,
+    lift_chart,
+    moves,
+    needs_results,
+    outside_funnels,
+    strongest_first,
+)
 from twyman.scorecard import Finding, MetricInfo
 from twyman.stats.balance import Sample, gap
 from twyman.wording import listed, p_clause
@@ -16,7 +25,7 @@ NAME = "ratio_denominator"
 def check(evidence: Evidence) -> Finding | list[Finding]:
     if (effects := evidence.effects) is None:
         return needs_results(NAME)
-    ratios = [each for each in outside_funnels(effects) if each.parts or evidence.census.noun == "cluster"]
+    ratios = [each for each in outside_funnels(effects) if each.parts or _is_by_size(evidence, effects, each)]
     if not ratios:
         return Finding(NAME, "skipped", "No metric is a ratio. It needs one with a numerator and a denominator.")
     own = moves(evidence, ratios)
@@ -41,16 +50,23 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     return Finding(NAME, "pass", f"No denominator clearly moved, in {listed(each.name for each in ratios)}.")
 
 
+def _is_by_size(evidence: Evidence, effects: Effects, metric: MetricInfo) -> bool:
+    """Its denominator is known only as a total for each cluster: for a plain mean, the cluster's rows or units."""
+    if not (evidence.is_clustered and metric.name in effects.moments):
+        return False
+    return not evidence.declared or not (metric.parts or leaves_some_out(evidence, metric))
+
+
 def _denominators(evidence: Evidence, effects: Effects, ratios: Sequence[MetricInfo]) -> dict[tuple[str, ...], Move]:
     """By ratio and treatment."""
-    if evidence.census.noun != "cluster":
-        found = iter(moves(evidence, [effects.metric(each.parts[1]) for each in ratios]))
-        return {(each.name, variant): next(found) for each in ratios for variant in effects.treatments}
-    # Every figure is then a ratio of two totals for each cluster, and a plain mean's denominator is its rows.
-    totals: dict[tuple[str, ...], Move] = {}
-    for ratio in ratios:
+    plain = [each for each in ratios if not _is_by_size(evidence, effects, each)]
+    found = iter(moves(evidence, [effects.metric(each.parts[1]) for each in plain]))
+    totals: dict[tuple[str, ...], Move] = {
+        (each.name, arm): next(found) for each in plain for arm in effects.treatments
+    }
+    for ratio in (each for each in ratios if each not in plain):
         sizes = gap(Sample.of(effects.moments[ratio.name].raw, 1))
-        name = f"{ratio.parts[1] if ratio.parts else 'rows'} for each cluster"
+        name = f"{ratio.parts[1] if ratio.parts else 'units' if evidence.declared else 'rows'} for each cluster"
         columns = sizes.control, sizes.treatment, sizes.se, sizes.z, evidence.p_value(sizes.z), sizes.se > 0
         for variant, *row in zip(effects.treatments, *(each.tolist() for each in columns), strict=True):
             totals[ratio.name, variant] = Move(replace(ratio, name=name, is_rate=False), variant, *row)

@@ -10,12 +10,13 @@ from scipy.special import ndtri
 from twyman.checks.effects import UnitMoments
 from twyman.scorecard import Chart, Line, MetricInfo
 from twyman.stats.homogeneity import cochran_p
-from twyman.stats.inference import Comparison
+from twyman.stats.inference import FEWEST_ACTIVE_UNITS, Comparison
 from twyman.stats.moments import Array, Moments
 from twyman.stats.trees import map_arrays
 from twyman.wording import number, percent, points
 
 _CRITICAL = float(ndtri(0.975))
+_FAR_Z = 3.3  # about where these checks raise a finding
 
 
 def merged(own: UnitMoments, members: Array) -> Comparison:
@@ -40,6 +41,16 @@ def joined(*parts: Comparison) -> Comparison:
     return map_arrays(lambda *arrays: np.concatenate(arrays, -1), *parts)
 
 
+def _widened(found: Comparison) -> Comparison:
+    """Cochran's test takes the errors as known. Those from a few clusters are widened to have Student's tail."""
+    means = found.adjusted
+    times = np.where(means.freedom < FEWEST_ACTIVE_UNITS - 1, found.critical(_FAR_Z) / _FAR_Z, 1)
+    variances = {
+        name: getattr(means, name) * times**2 for name in ("control_variance", "treatment_variance", "covariance")
+    }
+    return replace(found, adjusted=replace(means, se=means.se * times, **variances))
+
+
 @dataclass(frozen=True)
 class Responses:
     """One metric and one treatment, in disjoint groups."""
@@ -56,7 +67,7 @@ class Responses:
     @cached_property
     def p_value(self) -> float | None:
         """That they all respond alike."""
-        return float(cochran_p(self.comparison)) if self.usable.sum() > 1 else None
+        return float(cochran_p(_widened(self.comparison))) if self.usable.sum() > 1 else None
 
     @cached_property
     def gains(self) -> Array:

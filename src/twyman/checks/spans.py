@@ -136,6 +136,8 @@ def obstacle(evidence: Evidence) -> str | None:
     """Why spans cannot be compared at all."""
     if evidence.period is None:
         return "It needs logs, in which each event has a time."
+    if evidence.is_clustered:
+        return "The units of a cluster share its good and bad days. It needs units that were randomised one by one."
     if evidence.is_running:
         return "It runs once, when a verdict is due."
     if evidence.effects is None or not evidence.effects.decisive:

@@ -2,6 +2,7 @@
 
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.evidence import Evidence
+from twyman.checks.roster import members
 from twyman.scorecard import Finding
 from twyman.wording import number, p_clause, percent
 
@@ -12,7 +13,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
     triggering, census = evidence.triggering, evidence.census
     if triggering is None:
         return Finding("trigger", "skipped", "Every exposed unit is analysed. It needs a `trigger` in the spec.")
-    triggered, rest = int(census.counts.sum()), int(census.removals[-1].units.sum())
+    triggered, rest = int(members(census).sum()), int(census.removals[-1].units.sum())
     if not triggered:
         message = f"None of the {rest:,} exposed units met the trigger, so there is nobody to analyse."
         return Finding("trigger", "warn", message, "Check the trigger's `where`, and that every variant logs it.")

@@ -25,6 +25,11 @@ def plan(
     alpha: Annotated[Text, option("0.05", "The false-positive rate.")] = None,
     sides: Annotated[int | None, option("1|2", "One-sided or two-sided tests. Default: 2.")] = None,
     fixed: Annotated[bool, typer.Option("--fixed", help="Plan for one look at the end, not daily ones.")] = False,
+    cluster_size: Annotated[Text, option("N", "Clusters are randomised, with this many units on average.")] = None,
+    icc: Annotated[Text, option("0.02", "Clusters: the correlation between two units of one.")] = None,
+    size_variation: Annotated[
+        Text, option("0.5", "Clusters: their sizes' deviation over the mean. Default: 0.")
+    ] = None,
     experiment: Annotated[Text, option("KEY", "Spec: which experiment, when there are several.")] = None,
     source: Annotated[Text, option("NAME", "Spec: the source whose events enrol a unit. Default: any.")] = None,
     as_of: Annotated[Text, option("TIME", "Spec: replay the weeks before this time. Default: the start.")] = None,
@@ -43,6 +48,7 @@ def plan(
         answer = api.plan(
             spec, baseline=baseline, sd=sd, skewness=skewness, mde=mde, units=units, weeks=weeks,
             daily_units=daily_units, weights=weights, power=power, alpha=alpha, sides=sides, fixed=fixed,
+            cluster_size=cluster_size, icc=icc, size_variation=size_variation,
             experiment=experiment, source=source, as_of=as_of, engine=engine, progress=step,
         )  # fmt: skip
     if html:

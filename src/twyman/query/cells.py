@@ -80,6 +80,23 @@ class Layout:
         terms = [each.code() * stride for each, stride in zip(self.dimensions, strides, strict=True)]
         return sql.total(terms) if terms else sql.lit(0)
 
+    def sliced(self, cell: sql.Expr, dimension: int | None) -> sql.Expr:
+        """From one of its cells to the number of phase x arm x the value of one dimension, or of none."""
+        group = _quotient(cell, self.combinations)
+        if dimension is None:
+            return group
+        size = self.sizes[dimension]
+        return group * size + _quotient(cell, math.prod(self.sizes[dimension + 1 :])) % size
+
+
+def _quotient(value: sql.Expr, divisor: int) -> sql.Expr:
+    return sql.cast(exp.Floor(this=value / sql.lit(float(divisor))), "int")
+
+
+def slicings(layouts: Sequence[Layout]) -> list[tuple[Layout, int | None]]:
+    """The total and then each dimension, for summaries that do not add up over cells."""
+    return [(layouts[0], None), *((each, n) for each in layouts for n in range(len(each.sizes)))]
+
 
 def arrange(dimensions: Sequence[Dimension], groups: int, *, crossed: bool) -> tuple[Layout, ...]:
     """Pack dimensions into few layouts of bounded size, each split into `groups` phases and arms.

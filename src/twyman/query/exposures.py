@@ -19,7 +19,7 @@ def seen(
     where: sql.Expr | None = None,
     gaps: Sequence[tuple[int, int]] = (),
 ) -> exp.Query:
-    """`fields` holds id, t and variant, perhaps experiment, the columns that `where` tests, and any to carry along."""
+    """`fields` holds id, t and variant, perhaps experiment and cluster, what `where` tests, and any to carry along."""
     tests = [
         (lacks_id(col("id"), integer=fields["id"].reading is As.INTEGER), Fate.NO_ID),
         (sql.is_null(col("t")), Fate.NO_TIME),
@@ -34,6 +34,9 @@ def seen(
     if start is not None:
         tests.append((col("t") < start, Fate.TOO_EARLY))
     tests += excluded(col("t"), gaps)
+    if "cluster" in fields:  # NA may well be a region
+        is_named = sql.folded(sql.coalesce(col("cluster"), "")).eq("na")
+        tests.append((sql.all_of([lacks_id(col("cluster")), exp.Not(this=exp.Paren(this=is_named))]), Fate.NO_CLUSTER))
     carried = sql.cols(name for name in fields if name != "experiment")
     return sql.select({"fate": fate_of(*tests)} | carried, sql.subquery(log.read(fields), "log"))
 

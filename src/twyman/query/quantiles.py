@@ -1,6 +1,5 @@
 """The second kind of summary: events ranked within each phase, arm and segment value."""
 
-import math
 from collections.abc import Iterable
 
 from sqlglot import exp
@@ -24,23 +23,20 @@ def event_values(events: Labelled, selection: Selection, value: str, enrolment: 
         sql.not_null(col(value)),
     ]
     rows = sql.select({"unit": col("unit"), "amount": col(value)}, events.stage, where=tests)
-    return placed(rows, ["amount"], enrolment, cutoff, selection.horizon)
+    found = placed(rows, ["amount"], enrolment, cutoff, selection.horizon)
+    if not enrolment.clustered:
+        return found
+    # From here on, `unit` is whatever was randomised.
+    return sql.select(
+        sql.cols(["amount", *(each.column for each in enrolment.layouts)]) | {"unit": col("cluster")}, found
+    )
 
 
 def ranked(layout: Layout, dimension: int | None) -> exp.Query:
     """Here `cell` numbers phase x arm x the values of one of the layout's dimensions, or of none."""
-    cell = col(layout.column)
-    group = _quotient(cell, layout.combinations)
-    if dimension is not None:
-        size = layout.sizes[dimension]
-        group = group * size + _quotient(cell, math.prod(layout.sizes[dimension + 1 :])) % size
-    rows = sql.select(sql.cols(["unit", "amount"]) | {"cell": group}, VALUES)
+    rows = sql.select(sql.cols(["unit", "amount"]) | {"cell": layout.sliced(col(layout.column), dimension)}, VALUES)
     place = sql.over(exp.RowNumber(), [col("cell")], [col("amount")]) - 1
     return sql.select(sql.cols(["unit", "amount", "cell"]) | {"place": place}, rows)
-
-
-def _quotient(value: sql.Expr, divisor: int) -> sql.Expr:
-    return sql.cast(exp.Floor(this=value / sql.lit(float(divisor))), "int")
 
 
 def sizes() -> exp.Query:

@@ -20,6 +20,7 @@ DAY = 86_400_000_000
 LAST = "last_"  # the prefix of a layout's column, for the segments at the last exposure
 PROFILE = ("entry", "active", "is_new", "active_by_entry")  # see `twyman.query.profiles`
 UNKNOWN, SEVERAL = -1, -2  # in place of an arm
+MOVES = ("moved", "crossed")  # flags in `firsts`: a unit was seen in several clusters, and in another variant there
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Enrolment:
     phase_starts: tuple[int, ...] = ()  # of the phases after the first
     covariates: Mapping[str, Regressor] = field(default_factory=dict)
     clustered: bool = False
+    # Clusters whose units were randomised one by one. If `clustered` they are left out, and otherwise all others are.
+    mixed: tuple[str, ...] = ()
     is_dated: bool = False  # `t` is a time, and not a row's number
     # `units` also holds those who later saw another variant or became bots, with
     # `until_time`, because earlier looks counted them.
@@ -93,7 +96,7 @@ def firsts(enrolment: Enrolment) -> exp.Query:
         each.column: exp.Min(this=since * each.combinations + each.combination()) for each in enrolment.layouts
     }
     packed |= {name: exp.Max(this=packed[name.removeprefix(LAST)].this.copy()) for name in enrolment.last_cells}
-    keys = ["id"] + ["cluster"] * enrolment.clustered
+    keys = ["id"] + ["cluster"] * (enrolment.clustered or bool(enrolment.mixed))
     grouped = sql.select(
         {"earliest": exp.Min(this=col("t")), "low": exp.Min(this=arm), "high": exp.Max(this=arm.copy())}
         | {"t": exp.Min(this=sql.case((used, col("t"))))}
@@ -102,28 +105,61 @@ def firsts(enrolment: Enrolment) -> exp.Query:
         where=[has_fate(Fate.USED, Fate.TOO_EARLY)],
         by=sql.cols(keys),
     )
+    if "cluster" in keys:
+        grouped = _at_home(grouped, enrolment)
+        keys += MOVES
     low: sql.Expr = col("low")
     high: sql.Expr = col("high")
+    entry: sql.Expr = col("t")
     if enrolment.clustered:
         low, high = sql.over(exp.Min(this=low), [col("cluster")]), sql.over(exp.Max(this=high), [col("cluster")])
-    phase = sql.total([sql.lit(0), *(sql.flag(col("t") >= start) for start in enrolment.phase_starts)])
+        entry = sql.over(exp.Min(this=entry), [col("cluster")])  # a cluster is in one phase, as it is in one arm
+    phase = sql.total([sql.lit(0), *(sql.flag(entry >= start) for start in enrolment.phase_starts)])
     columns = {"arm": sql.case((low.eq(high), low), otherwise=SEVERAL), "phase": phase}
     return sql.select(sql.cols([*keys, "t", "earliest", *packed]) | columns, grouped, where=[sql.not_null(col("t"))])
+
+
+def _at_home(by_cluster: exp.Select, enrolment: Enrolment) -> exp.Select:
+    """From a row for each id and cluster to that of the id's first cluster, with `MOVES`."""
+
+    def of_id(function: type[exp.AggFunc], value: sql.Expr) -> sql.Expr:
+        return sql.over(function(this=value), [col("id")])
+
+    moved = of_id(exp.Count, col("t")) > 1
+    columns = sql.cols(by_cluster.named_selects) | {name: of_id(exp.Max, col(name)) for name in enrolment.last_cells}
+    columns |= {
+        "earliest": of_id(exp.Min, col("earliest")),
+        "moved": sql.flag(moved),
+        "crossed": sql.flag(sql.all_of([moved.copy(), of_id(exp.Min, col("low")) < of_id(exp.Max, col("high"))])),
+    }
+    place = sql.over(exp.RowNumber(), [col("id")], [col("t"), col("cluster")])
+    tests: list[sql.Expr] = [col("place").eq(1)]
+    if enrolment.mixed:
+        is_mixed = sql.among(col("cluster"), enrolment.mixed)
+        tests.append(exp.Not(this=is_mixed) if enrolment.clustered else is_mixed)
+    return sql.select(sql.cols(columns), sql.select(columns | {"place": place}, by_cluster), where=tests)
 
 
 def strays(enrolment: Enrolment) -> exp.Query:
     """By arm, `UNKNOWN` and `SEVERAL` too: what was randomised, and how much of it was exposed before the start."""
     counts = {"n": _randomised(enrolment), "early": sql.count_if(col("earliest") < col("t"))}
+    if enrolment.clustered:
+        counts |= {name: sql.count_if(col(name) > 0) for name in MOVES} | {"exposed": sql.count()}
     return sql.select(counts, FIRSTS, by=sql.cols(["arm"]))
 
 
 def entrants(enrolment: Enrolment, start: int) -> exp.Query:
     """What is analysed, by phase and arm and by day of entry, with the moments of the time of entry in days."""
     days = sql.cast(col("t") - start, "double") / sql.lit(float(DAY))
-    columns = {"n": _randomised(enrolment), "first_day": exp.Min(this=days), "last_day": exp.Max(this=days.copy())}
+    columns = {"n": sql.count(), "first_day": exp.Min(this=days), "last_day": exp.Max(this=days.copy())}
     columns |= {"total": exp.Sum(this=days.copy()), "squares": exp.Sum(this=days * days)}
     keys = {"cell": col(WHOLE.column), "entry_day": sql.cast(exp.Floor(this=days.copy()), "int")}
-    return sql.select(columns, UNITS, where=enrolment.stayed(), by=keys)
+    if not enrolment.clustered:
+        return sql.select(columns, UNITS, where=enrolment.stayed(), by=keys)
+    each = sql.cols(["cluster", WHOLE.column])
+    return sql.select(
+        columns, sql.select({"t": exp.Min(this=col("t"))}, UNITS, where=enrolment.stayed(), by=each), by=keys
+    )
 
 
 def by_cell(enrolment: Enrolment, column: str) -> exp.Query:

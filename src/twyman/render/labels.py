@@ -77,6 +77,7 @@ CHECKS = {
     "outliers": "Outliers",
     "slowdown": "Slowdown",
     "interaction": "Concurrent experiments",
+    "interference": "Network effects",
     "novelty": "Novelty",
     "funnel": "Funnel",
     "cannibalisation": "Cannibalisation",

@@ -41,6 +41,10 @@ def facts(plan: Answer) -> list[tuple[str, str]]:
         ("Alpha", f"{setting(rules.alpha)}, {'one' if rules.sides == 1 else 'two'}-sided"),
         ("Looks", "daily" if rules.sequential else "one, at the end"),
     ]
+    if clusters := plan.clusters:
+        found.append(("Clusters", f"{clusters.count:,}, of {clusters.size:,.0f} units on average"))
+        found.append(("Design effect", f"{clusters.design_effect:,.2f}, from an ICC of {clusters.icc:.4f}"))
+        found.append(("Effective units", f"{clusters.effective_units:,.0f}"))
     if plan.history:
         span = plan.history.cutoff - plan.history.start
         found.append(("History", f"{span // timedelta(days=1)} days up to {plan.history.cutoff:%Y-%m-%d %H:%M} UTC"))

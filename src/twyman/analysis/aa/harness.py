@@ -11,11 +11,11 @@ from twyman.analysis.aa.outcome import Calibration
 from twyman.analysis.aa.quantiles import of_quantile
 from twyman.analysis.aa.trials import Trial, of_means
 from twyman.analysis.aa.visitors import Visitors
+from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.job import Job
 from twyman.analysis.log_cohort import enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
-from twyman.analysis.summaries import Summariser
 from twyman.analysis.table import Table
 from twyman.analysis.timeline import instant, moment
 from twyman.checks.census import Census
@@ -82,7 +82,7 @@ class Harness:
     def _of_blocks(
         self, blocks: Sequence[Block], enrolment: Enrolment, cutoff: int | None, splits: Splits
     ) -> Iterator[Trial]:
-        for summary in Summariser(self.job, enrolment, cutoff).summarise(blocks):
+        for summary in summariser_for(self.job, enrolment, cutoff).summarise(blocks):
             yield from of_means(summary, splits)
 
     def _of_logs(self, logs: Logs, metrics: LogMetrics, cutoff: int, splits: Splits) -> Iterator[Trial]:

@@ -9,8 +9,7 @@ from twyman.analysis.quantiles import estimate
 from twyman.engines import Engine
 from twyman.query import buckets, quantiles
 from twyman.query.units import Enrolment
-from twyman.stats import binned
-from twyman.stats.inference import compare_quantiles
+from twyman.stats import binned, clusters, inference
 from twyman.stats.means import Means
 from twyman.stats.moments import Array, divide
 from twyman.stats.resplit import Splits
@@ -32,7 +31,8 @@ def of_quantile(engine: Engine, enrolment: Enrolment, name: str, level: float, s
         is_tied |= _is_tied(level, tallies[:, 0].sum(0))
     # The arms pooled are all the units, whatever the split, so their shape is found once.
     _, everyone = estimate(engine, level, (1, enrolment.phases, 1, 1))
-    compared = compare_quantiles(Means.plain(*estimates), everyone.resized(estimates[0]))
+    compare = (clusters if enrolment.clustered else inference).compare_quantiles
+    compared = compare(Means.plain(*estimates), everyone.resized(estimates[0]))
     [trial] = trials([name], compared, divide(squares.max(), squares.sum())[None])
     return replace(trial, raw_p=np.zeros(0), is_tied=is_tied)
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twyman.analysis.cluster_summaries import ClusterSummary
 from twyman.analysis.summaries import Summary
-from twyman.stats.inference import Comparison, compare, welch_p
+from twyman.stats import clusters, inference
+from twyman.stats.inference import Comparison, welch_p
 from twyman.stats.moments import Array
 from twyman.stats.resplit import Splits, dominance
 from twyman.stats.trees import map_arrays
@@ -38,5 +40,6 @@ def trials(names: Sequence[str], comparison: Comparison, dominant: Array) -> Ite
 def of_means(summary: Summary, splits: Splits) -> Iterator[Trial]:
     """The summary's slices are the total and then the buckets."""
     raw, capped, nonzero = map_arrays(lambda each: each[:, :, :, 1:], (summary.raw, summary.capped, summary.nonzero))
+    compare = (clusters if isinstance(summary, ClusterSummary) else inference).compare
     comparison = compare(splits.moments(raw), splits.moments(capped), *splits.totals(nonzero))
     return trials(summary.names, comparison, dominance(capped))

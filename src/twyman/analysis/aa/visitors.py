@@ -7,9 +7,10 @@ from sqlglot import exp
 
 from twyman.analysis.job import Job
 from twyman.analysis.logs import Logs
+from twyman.analysis.randomised import clustered_by
 from twyman.analysis.timeline import instant
 from twyman.query import sql
-from twyman.query.relation import As, Column, Field, Holds, Relation
+from twyman.query.relation import As, Column, Field, Holds, Relation, require
 from twyman.spec.load import Spec
 from twyman.spec.logs import Stored
 from twyman.wording import listed
@@ -30,8 +31,11 @@ class _Visits:
         since = [] if self.start is None else [sql.col("t") >= self.start]
         parts: list[exp.Query] = []
         for relation, unit, time in self.sources:
-            rows = relation.read({"id": Field(unit.name, fields["id"].reading), "t": Field(time.name, As.INSTANT)})
-            columns = sql.cols(["id", "t"]) | {"variant": sql.lit(self.variant)}
+            own = {"id": Field(unit.name, fields["id"].reading), "t": Field(time.name, As.INSTANT)}
+            if "cluster" in fields:
+                own["cluster"] = Field(require(relation, fields["cluster"].column, "the design's `by`").name, As.TEXT)
+            rows = relation.read(own)
+            columns = sql.cols(own) | {"variant": sql.lit(self.variant)}
             parts.append(sql.select(columns, sql.subquery(rows, "visit"), where=since))
         return sql.union_all(parts)
 
@@ -57,4 +61,6 @@ class Visitors(Logs):
         holds = Holds.INTEGER if all(unit.holds is Holds.INTEGER for _, unit, _ in sources) else Holds.TEXT
         start = instant(self.plan.start, self.spec.project.timezone) if self.plan.start else None
         label = listed(each.label for each in self._sources.values())
-        return _Visits(label, [Column(self.spec.project.exposures.unit, holds)], sources, self.plan.control, start)
+        by = clustered_by(self.plan)
+        columns = [Column(self.spec.project.exposures.unit, holds), *([Column(by, Holds.TEXT)] if by else [])]
+        return _Visits(label, columns, sources, self.plan.control, start)

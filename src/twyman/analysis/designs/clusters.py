@@ -1,7 +1,55 @@
-"""What the analysis does for clusters."""
+"""A study whose units were randomised in clusters."""
 
+from dataclasses import replace
+from functools import partial
+
+from twyman.analysis.cluster_summaries import summariser_for
+from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
+from twyman.checks.effects import STAND_INS
+from twyman.checks.roster import members
+from twyman.errors import InputError
+from twyman.query.formula import Formula
+from twyman.scorecard import Scorecard
+from twyman.sections.clusters import ClusterCost, Clustering
+from twyman.stats.clusters import likeness
+from twyman.wording import listed
 
 
 def adapted(study: Study) -> Study:
-    return study
+    lab = study.lab
+    assert lab is not None
+    if study.schedule is None:  # more clusters may yet enter one that is running
+        _refuse_lone_clusters(study)
+    if lab.scanned is None:
+        formulas = {name: each for name, each in lab.compiled.items() if isinstance(each, Formula)}
+        summariser = summariser_for(lab.job, lab.enrolment, None)
+        study = replace(study, measure=lambda: summariser.measure(lab.blocks(formulas, lab.enrolment)))
+    return replace(study, extensions=(*study.extensions, partial(_with_costs, study)))
+
+
+def _refuse_lone_clusters(study: Study) -> None:
+    census = study.evidence.census
+    lone = [arm for arm, count in zip(census.arms, census.counts.sum(0), strict=True) if count == 1]
+    if lone and not (census.several or census.unknown):
+        raise InputError(
+            f"{study.name}: there is only one cluster in {listed(lone)}, so nothing tells the treatment's effect from "
+            "what is peculiar to that cluster, however many units it has. Randomise several clusters to each "
+            "variant, or switch one back and forth in time (`twyman design switchback`)."
+        )
+
+
+def _with_costs(study: Study, card: Scorecard, measured: Measured) -> Scorecard:
+    lab, census, questions = study.lab, study.evidence.census, study.questions
+    assert lab is not None
+    names = study.decision_frame.names or study.frame.names[:STAND_INS]
+    formulas = {name: each for name in names if isinstance(each := lab.compiled.get(name), Formula)}
+    by_unit = replace(lab, enrolment=replace(lab.enrolment, clustered=False)).summarise(formulas) if formulas else {}
+    costs = tuple(
+        ClusterCost(name, found.icc, found.design_effect, found.units / found.design_effect)
+        for name in formulas
+        if (found := likeness(by_unit[name].capped.take([0], 3), measured.moments[name].capped.take([0], 3)))
+    )
+    by = getattr(questions, "cluster", None) or getattr(getattr(questions, "design", None), "by", None) or "cluster"
+    units = dict(zip(census.arms, map(int, members(census).sum(0)), strict=True))
+    return replace(card, clusters=Clustering(by, card.units, units, costs))

@@ -10,6 +10,18 @@ Unknown = Literal["units", "power", "effect"]
 
 
 @dataclass(frozen=True)
+class Clustered:
+    """The clusters of an experiment of one size, over all variants."""
+
+    count: int
+    size: float  # the mean, in units
+    size_variation: float  # the sizes' standard deviation over their mean
+    icc: float
+    design_effect: float
+    effective_units: float
+
+
+@dataclass(frozen=True)
 class Point:
     """One metric in an experiment of one size. A figure that cannot be had is None."""
 
@@ -22,6 +34,7 @@ class Point:
     variance_reduction: float = 0.0
     extrapolated: bool = False
     withheld: str | None = None  # why the analysis would give no result
+    clusters: Clustered | None = None
 
 
 @dataclass(frozen=True)
@@ -73,3 +86,4 @@ class Answer:
     notes: Sequence[str]
     experiment: str | None = None
     history: Period | None = None
+    clusters: Clustered | None = None  # for the first metric, where clusters are randomised

@@ -1,8 +1,9 @@
 """A plan for one metric, from a baseline that the user gives."""
 
 import math
+from dataclasses import replace
 
-from twyman.analysis.planning import sizing
+from twyman.analysis.planning import clusters, sizing
 from twyman.analysis.planning.answer import Answer, MetricPlan, Point, Unknown
 from twyman.analysis.planning.options import MOST_UNITS, Options, figure, whole
 from twyman.analysis.planning.sizing import Noise, Question
@@ -16,7 +17,7 @@ _NOISE_LIMIT = 1e9
 
 
 def plan(options: Options) -> Answer:
-    noise, lift, rules = _noise(options), options.lift, options.rules()
+    noise, lift, rules = replace(_noise(options), grouping=clusters.given(options)), options.lift, options.rules()
     if lift and options.sd is None:
         _require_a_rate(noise.baseline, lift)
     question = Question(rules, "oec", lift and abs(lift))
@@ -51,7 +52,8 @@ def plan(options: Options) -> Answer:
         rules=rules,
         metrics=[metric],
         warnings=[*sizing.guard_warnings(metric, [point]), *_rate_warnings(options, noise, question, point)],
-        notes=[*sizing.rule_notes(rules), *_notes(options)],
+        notes=[*clusters.notes(point.clusters), *sizing.rule_notes(rules), *_notes(options)],
+        clusters=point.clusters,
     )
 
 
@@ -119,14 +121,17 @@ def _given_units(options: Options, weekly: float | None) -> int | None:
 
 
 def _units_needed(question: Question, noise: Noise, lift: float) -> int:
-    design = question.design(noise)
-    if power.power_at(design, lift, MOST_UNITS) < question.rules.power:
+    design, each = question.tested(noise, MOST_UNITS)
+    if not power.power_at(design, lift, MOST_UNITS / each) >= question.rules.power:
         raise InputError(f"--mde: a lift of {setting(lift)} needs over {MOST_UNITS:.0e} units. Look for a larger one.")
-    return math.ceil(power.units_needed(design, lift, question.rules.power))
+    units = power.units_needed(design, lift, question.rules.power) * each
+    size = noise.grouping.size_at(units) if noise.grouping else 1
+    return math.ceil(math.ceil(units / size) * size)
 
 
 def _enough_for_a_test(question: Question, noise: Noise, units: int) -> int:
-    if units < (fewest := question.design(noise).fewest_units):
+    design, each = question.tested(noise, units)
+    if units < (fewest := design.fewest_units * each):
         raise InputError(
             f"A size of {counted(units, 'unit')} leaves an arm too few to have a variance. Raise --units, or --weeks "
             f"and --daily-units, to give at least {math.ceil(fewest):,}."

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from twyman.analysis.job import Job, silent
-from twyman.analysis.planning import sizing
+from twyman.analysis.planning import clusters, sizing
 from twyman.analysis.planning.answer import Answer, MetricPlan, Point, Rules, Unknown
 from twyman.analysis.planning.baseline import DEFAULT_WEEKS
+from twyman.analysis.planning.clusters import Grouping
 from twyman.analysis.planning.growth import Growth
 from twyman.analysis.planning.options import Options
 from twyman.analysis.planning.past_logs import WEEK, PastLogs
 from twyman.analysis.planning.replay import replay
 from twyman.analysis.planning.sizing import Question
+from twyman.analysis.randomised import clustered_by, mixed
 from twyman.analysis.timeline import instant, moment, spoken
 from twyman.query.events import Clock
 from twyman.query.formula import MICROSECOND
@@ -42,9 +44,12 @@ def plan(job: Job, spec: Spec, origin: Origin, options: Options) -> Answer:
     rules, lift = options.rules(experiment), options.lift or experiment.mde
     planned = options.planned_weeks or (experiment.duration and max(experiment.duration // timedelta(weeks=1), 1))
     logs = PastLogs(replace(job, progress=silent), spec, key, origin.frames, origin.source)
+    grouping = clusters.given(options)
+    if grouping is None:
+        logs.read_clusters()
     job.progress("Finding the history")
     first, end = _history(logs, origin.as_of)
-    growth = _replayed(job, logs, first, end, planned or 0)
+    growth = _replayed(job, logs, first, end, planned or 0, grouping)
 
     infos = [each for each in logs.metrics if each.role in DECISION_ROLES]
     sizers = [
@@ -59,6 +64,7 @@ def plan(job: Job, spec: Spec, origin: Origin, options: Options) -> Answer:
     metrics = [each.plan(horizon, weeks) for each in sizers]
     points = [each.at(weeks) for each in sizers] if weeks else []
     powers = [point.power for point, each in zip(points, sizers, strict=False) if each.question.target]
+    clustered = points[0].clusters if points else None
     return Answer(
         units=points[0].units if points else None,
         weeks=weeks,
@@ -70,9 +76,15 @@ def plan(job: Job, spec: Spec, origin: Origin, options: Options) -> Answer:
         rules=rules,
         metrics=metrics,
         warnings=[text for each, own in zip(sizers, metrics, strict=True) for text in each.warnings(own, weeks)],
-        notes=[*_history_notes(logs, growth, end), *_spec_notes(experiment, metrics, rules), *sizing.rule_notes(rules)],
+        notes=[
+            *clusters.notes(clustered),
+            *_history_notes(logs, growth, end),
+            *_spec_notes(experiment, metrics, rules),
+            *sizing.rule_notes(rules),
+        ],
         experiment=key,
         history=Period(moment(first), moment(end)),
+        clusters=clustered,
     )
 
 
@@ -106,7 +118,7 @@ def _history(logs: PastLogs, as_of: datetime | None) -> tuple[int, int]:
     )
 
 
-def _replayed(job: Job, logs: PastLogs, first: int, end: int, planned_weeks: int) -> Growth:
+def _replayed(job: Job, logs: PastLogs, first: int, end: int, planned_weeks: int, grouping: Grouping | None) -> Growth:
     """Every replay stops where the history does, which leaves the most room for a pre-period."""
     count = min((end - first) // (WEEK * DAY), max(sizing.FEWEST_WEEKS_SHOWN, planned_weeks), MOST_REPLAYS)
     replays = []
@@ -114,7 +126,7 @@ def _replayed(job: Job, logs: PastLogs, first: int, end: int, planned_weeks: int
         job.progress(f"Replaying {counted(weeks, 'week')} of {count}")
         start = end - weeks * WEEK * DAY
         history_start = start - logs.plan.pre_period // MICROSECOND
-        replays.append(replay(logs, Clock(history_start if history_start >= first else start, start, end)))
+        replays.append(replay(logs, Clock(history_start if history_start >= first else start, start, end), grouping))
     return Growth(replays)
 
 
@@ -191,6 +203,8 @@ def _spec_notes(plan: Experiment, metrics: Sequence[MetricPlan], rules: Rules) -
     for role, what in [("oec", "`mde` or --mde"), ("guardrail", "a tolerance above zero")]:
         if names := [each.name for each in metrics if each.role == role and not each.target]:
             yield f"Give {what} to learn how long {listed(names)} must run."
+    if mixed(plan):
+        yield f"These units are those of the whole clusters of {clustered_by(plan)}, which the results rest on."
     if plan.min_units:
         yield f"Whatever the power, there is no win before {plan.min_units:,} units (`min_units`)."
     if plan.duration and plan.duration % timedelta(weeks=1):

@@ -83,6 +83,9 @@ class Options:
     alpha: Figure | None = None
     sides: int | None = None
     fixed: bool = False
+    cluster_size: Figure | None = None
+    icc: Figure | None = None
+    size_variation: Figure | None = None
 
     @property
     def lift(self) -> float | None:

@@ -9,9 +9,10 @@ from sqlglot import exp
 
 from twyman.analysis.job import Job
 from twyman.analysis.logs import Logs
+from twyman.analysis.randomised import clustered_by
 from twyman.errors import InputError, suggest
 from twyman.query import pretend
-from twyman.query.relation import As, Column, Field, Relation
+from twyman.query.relation import As, Column, Field, Relation, lookup
 from twyman.spec.load import Spec
 from twyman.spec.logs import Stored
 
@@ -26,16 +27,31 @@ class PastLogs(Logs):
         if source is not None and source not in sources:
             raise InputError(f"--source: {spec.label} has no source '{source}'. {suggest(source, sources)}")
         self.enrolling = list(sources) if source is None else [source]
+        self.clusters: dict[str, Field] = {}  # by enrolling source
         self._attached: dict[tuple[str, ...], Relation] = {}
         plan = spec.project.experiments[key].model_copy(update={"diagnostics": (), "quality": ()})
         project = spec.project.model_copy(update={"experiments": {key: plan}})
         super().__init__(job, replace(spec, project=project), key, frames)
 
-    def visits(self, names: Iterable[str]) -> exp.Query:
+    def read_clusters(self) -> None:
+        """Where the design randomises clusters, the events must say which a unit is in."""
+        by = clustered_by(self.plan)
+        for name in self.enrolling if by else ():
+            log = self._source(name)[0]
+            if (column := lookup(log, str(by))) is None:
+                raise self.spec.error(
+                    ("experiments", self.key, "design", "by"),
+                    f"{log.label} has no column '{by}', so the clusters cannot be replayed. Pick a source that has it "
+                    "with --source, or describe them with --cluster-size and --icc.",
+                )
+            self.clusters[name] = Field(column.name, As.TEXT)
+
+    def visits(self, names: Iterable[str], *, clustered: bool = False) -> exp.Query:
         logs = []
         for name in names:
             log, unit, time = self._source(name)
-            logs.append((log, {"id": Field(unit.name, self.ids), "t": Field(time.name, As.INSTANT)}))
+            keys = {"id": Field(unit.name, self.ids), "t": Field(time.name, As.INSTANT)}
+            logs.append((log, keys | ({"cluster": self.clusters[name]} if clustered else {})))
         return pretend.visits(logs)
 
     def covered_days(self, midnight: int, before: int) -> range:

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twyman.analysis.census import stage_units
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.measured import gather
+from twyman.analysis.planning.clusters import Grouping
 from twyman.analysis.planning.past_logs import PastLogs
 from twyman.analysis.planning.sizing import Noise, skew_factor
+from twyman.analysis.randomised import assigned, mixed
+from twyman.checks.roster import members
 from twyman.query import cells, pretend
 from twyman.query.events import Clock
 from twyman.query.units import SEEN, Enrolment
@@ -23,6 +26,9 @@ _REASONS = {
     Obstacle.NO_VARIANCE: "it is the same for every unit. Add a source that also logs those who do not convert",
     Obstacle.NO_INTERVAL: "it has too few distinct values for an interval. Choose a quantile nearer the middle",
 }
+_FEW_CLUSTERS = (
+    "too few clusters have a value to measure their spread. Check that the events name them as the design does"
+)
 
 
 @dataclass(frozen=True)
@@ -32,17 +38,40 @@ class Replay:
     is_adjusted: bool
 
 
-def replay(logs: PastLogs, clock: Clock) -> Replay:
-    engine, arms = logs.job.engine, pretend.ARMS
-    engine.stage(SEEN, pretend.seen(logs.visits(logs.enrolling), clock.start, clock.cutoff))
-    enrolment = Enrolment(arms, cells.arrange([], len(arms), crossed=True), origin=clock.start)
+def replay(logs: PastLogs, clock: Clock, grouping: Grouping | None = None) -> Replay:
+    """`grouping` describes clusters that are not read from the events."""
+    engine, arms, clustered = logs.job.engine, pretend.ARMS, bool(logs.clusters)
+    visits, span = logs.visits(logs.enrolling, clustered=clustered), (clock.start, clock.cutoff)
+    listed = list(assigned(logs.plan))
+    engine.stage(SEEN, pretend.seen_in_clusters(visits, *span, listed) if clustered else pretend.seen(visits, *span))
+    enrolment = Enrolment(arms, cells.arrange([], len(arms), crossed=True), origin=clock.start, clustered=clustered)
     census = stage_units(engine, enrolment, [[1.0] * len(arms)], clock.start).census
     engine.drop(SEEN)
     metrics = LogMetrics(logs, enrolment, clock)
+    by_cluster = gather(metrics.at_cutoff(), metrics.decisive).comparison if clustered else None
+    metrics.enrolment = replace(metrics.enrolment, clustered=False)
     found = gather(metrics.at_cutoff(), metrics.decisive).comparison
-    enrolled = int(census.counts.sum())
-    noise = {name: _noise(found, place, enrolled) for place, name in enumerate(metrics.decisive)}
+    enrolled = int(members(census).sum())
+    noise: dict[str, Noise | str] = {}
+    for place, name in enumerate(metrics.decisive):
+        own = noise[name] = _noise(found, place, enrolled)
+        if isinstance(own, Noise):
+            measured = _grouping(logs, found, by_cluster, place) if by_cluster else grouping
+            noise[name] = _FEW_CLUSTERS if clustered and measured is None else replace(own, grouping=measured)
+    if not clustered and (left_out := len(mixed(logs.plan))):
+        enrolled = round(enrolled * len(listed) / (len(listed) + left_out))
     return Replay(enrolled, noise, clock.history_start < clock.start)
+
+
+def _grouping(logs: PastLogs, by_unit: Comparison, by_cluster: Comparison, place: int) -> Grouping | None:
+    """With the correlation that explains the two errors, so that it is what remains after caps and adjustment."""
+    effect = float(by_cluster.adjusted.se[place, 0, 0] / by_unit.adjusted.se[place, 0, 0]) ** 2
+    if not effect > 0:
+        return None
+    found = logs.job.engine.fetch(pretend.cluster_sizes())
+    count, size, spread = (float(found[name][0]) for name in ("clusters", "mean_size", "spread"))
+    others = size + spread / size - 1  # in the average unit's cluster
+    return Grouping(max(effect - 1, 0) / others if others > 0 else 0, math.sqrt(spread) / size, count=round(count))
 
 
 def _noise(found: Comparison, place: int, enrolled: int) -> Noise | str:

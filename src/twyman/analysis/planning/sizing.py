@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twyman.analysis.planning.answer import MetricPlan, Point, Rules
+from twyman.analysis.planning.clusters import Grouping
 from twyman.scorecard import Role
 from twyman.stats import power
 from twyman.stats.inference import FEWEST_ACTIVE_UNITS, MOST_SKEWNESS
@@ -23,6 +24,7 @@ class Noise:
     skewness: float = 0.0
     active: float | None = None  # the share of units that are not zero
     variance_reduction: float = 0.0
+    grouping: Grouping | None = None  # the other figures are as if units were randomised
 
 
 def skew_factor(control: float, treatment: float) -> float:
@@ -43,19 +45,33 @@ class Question:
             return power.Design(noise.variance, *rules.pair, rules.alpha / rules.sides, 1, rules.sequential)
         return power.Design(noise.variance, *rules.pair, rules.alpha / rules.comparisons, rules.sides, rules.sequential)
 
+    def tested(self, noise: Noise, units: float) -> tuple[power.Design, float]:
+        """The test of whatever is randomised, and the units in each of those."""
+        design, grouping = self.design(noise), noise.grouping
+        if grouping is None:
+            return design, 1
+        worth = grouping.worth(units)
+        if grouping.count:  # they are there to be tested, however unequal
+            worth = min(worth, units / design.fewest_units / (1 + 1e-9))
+        return replace(design, variance=noise.variance * grouping.design_effect(units) / worth), worth
+
     def point(self, noise: Noise | None, units: int, weeks: int | None, *, extrapolated: bool = False) -> Point:
-        if noise is None or units < (design := self.design(noise)).fewest_units:
+        if noise is None or units < self.design(noise).fewest_units:
+            return Point(weeks, units, extrapolated=extrapolated)
+        design, each = self.tested(noise, units)
+        if (count := units / each) < design.fewest_units:
             return Point(weeks, units, extrapolated=extrapolated)
         return Point(
             weeks,
             units,
             baseline=noise.baseline,
-            se=abs(noise.baseline) * math.sqrt(noise.variance * sum(1 / (units * each) for each in self.rules.pair)),
-            detectable_effect=power.detectable_effect(design, units, self.rules.power),
-            power=power.power_at(design, self.target, units) if self.target else None,
+            se=abs(noise.baseline) * math.sqrt(design.variance * sum(1 / (count * share) for share in self.rules.pair)),
+            detectable_effect=power.detectable_effect(design, count, self.rules.power),
+            power=power.power_at(design, self.target, count) if self.target else None,
             variance_reduction=noise.variance_reduction,
             extrapolated=extrapolated,
             withheld=self._withheld(noise, units),
+            clusters=noise.grouping.at(units) if noise.grouping else None,
         )
 
     def _withheld(self, noise: Noise, units: int) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.job import Job, silent
 from twyman.analysis.logs import Logs
-from twyman.analysis.summaries import Summariser
 from twyman.checks.effects import UnitMoments
 from twyman.query.cells import Layout
 from twyman.query.events import Clock, Labelled
@@ -44,6 +44,6 @@ class Lab:
     ) -> dict[str, UnitMoments]:
         """The moments of further metrics, or in other cells. Each layout's column must be in `units`."""
         enrolment = replace(self.enrolment, layouts=layouts)
-        summariser = Summariser(replace(self.job, progress=silent), enrolment, self.cutoff)
+        summariser = summariser_for(replace(self.job, progress=silent), enrolment, self.cutoff)
         summaries = summariser.summarise(self.blocks(formulas, enrolment))
         return {name: moments for summary in summaries for name, moments in summary.by_metric().items()}

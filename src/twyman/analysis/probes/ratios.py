@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.job import silent
 from twyman.analysis.probes.lab import Lab
-from twyman.analysis.summaries import Summariser
 from twyman.query import sql
 from twyman.query.series import NOW, Block, Series, Shape
 from twyman.query.units import WHOLE, placed
@@ -21,5 +21,5 @@ def compared(lab: Lab, by_unit: exp.Query) -> Comparison:
     rows = sql.select(sql.cols(["unit", "m0", "m1"]) | {"label": sql.lit(0)}, by_unit)
     series = Series("ratio", 0, _SHAPE, ("auto", "auto"), 0)
     block = Block("ratio", placed(rows, ["label", "m0", "m1"], enrolment, lab.cutoff), (series,))
-    [measured] = Summariser(replace(lab.job, progress=silent), enrolment, lab.cutoff).measure([block])
+    [measured] = summariser_for(replace(lab.job, progress=silent), enrolment, lab.cutoff).measure([block])
     return measured.comparison
