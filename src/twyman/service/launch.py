@@ -13,7 +13,7 @@ from twyman.errors import InputError, suggest
 from twyman.lifecycle import gates
 from twyman.lifecycle.gates import NO_HISTORY, ON_HISTORY, Gate
 from twyman.lifecycle.launch import OPEN, Launch
-from twyman.service import past, settling, templates, webhooks
+from twyman.service import frozen, past, settling, templates, webhooks
 from twyman.service.experiments import latest_run, require_no_members, started_run
 from twyman.service.platform import Actor, Change, Platform
 from twyman.service.preparing import proceed
@@ -21,7 +21,9 @@ from twyman.service.refusals import ConflictError
 from twyman.service.rerun import replicate
 from twyman.spec.conduct import BUILT_IN_GATES
 from twyman.spec.designs.groups import Grouped
+from twyman.spec.experiment import Experiment
 from twyman.spec.project import Project
+from twyman.spec.values import parse_duration
 from twyman.store import launches
 from twyman.store.launches import Approval
 
@@ -161,6 +163,7 @@ def _new(
     is_judged = has_history and lacking == NO_HISTORY
     unbalanced = "" if is_judged else "There is no week of events for an OEC or a guardrail."
     if isinstance(plan.design, Grouped):
+        _require_long_enough(key, plan, plan.design)
         unbalanced = "The search balances units, and this design draws groups."
     last = workspace.runs.get(key)
     launch = Launch(
@@ -188,6 +191,13 @@ def _new(
             for name in plan.gates
         ),
     )
+
+
+def _require_long_enough(key: str, plan: Experiment, design: Grouped) -> None:
+    """A run without a plan gets the default one, and could not be given another once it had begun."""
+    if not plan.is_sequential:
+        for each in design.problems(plan.model_copy(update={"duration": parse_duration(frozen.DEFAULT_PLAN)})):
+            raise ConflictError(f"{key} has no `duration`, so it would run for {frozen.DEFAULT_PLAN}: {each.message}")
 
 
 def _check_overrides(names: Sequence[str], known: Sequence[str], reason: str) -> None:

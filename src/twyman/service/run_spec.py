@@ -69,7 +69,7 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
 
 
 def _as_drawn(body: Document, variants: Document, run: Run) -> Document:
-    """A replay needs the run's salt and every variant's buckets, even those of one that was aborted before the start."""
+    """A replay needs the run's salt and every variant's buckets, even of one that was aborted before the start."""
     body = body | {"salt": run.served.salt}
     if len(body["variants"]) == len(variants):
         return body

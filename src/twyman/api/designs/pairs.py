@@ -83,7 +83,7 @@ def _require_matchable(history: History, label: str) -> None:
     if len(history.regions) < 2 or len(history.dates) < 3:
         raise InputError(
             f"{label} has {counted(len(history.regions), 'region')} with a total above zero, and "
-            f"{counted(len(history.dates), 'date')}. Give a dozen regions or more, with their values on at least 3 dates."
+            f"{counted(len(history.dates), 'date')}. Give at least 12 regions, with values on at least 3 dates."
         )
     require_plain_text(label, [history.columns[0], *history.regions])
 

@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from twyman.spec.designs.groups import Grouped
     from twyman.spec.experiment import Experiment
 
+_OWN_COLUMNS = ("experiment", "variant", "timestamp", "version")
+
 
 def attribute_problems(by: str | None, experiment: "Experiment") -> Iterator[Problem]:
     if by in (USER, experiment.unit_attribute):
         message = f"{by} names one unit, and not a group of them. Name an attribute that units share, such as city."
         yield Problem(("design", "by"), message)
+    elif by in _OWN_COLUMNS:
+        yield Problem(("design", "by"), f"exposures have a column {by} of their own. Give the attribute another name.")
     elif by and len(by) > LONGEST_NAME:
         yield Problem(("design", "by"), f"exposures carry no name of over {LONGEST_NAME} characters. Shorten it.")
 
