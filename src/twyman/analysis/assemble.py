@@ -70,7 +70,7 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         results=tuple(_marked((row for row in judgement.rows if row.variant not in blinded), findings)),
         method=study.questions.method,
         period=study.period,
-        inputs=tuple(map(_accounted, evidence.ledgers)),
+        inputs=tuple(map(accounted, evidence.ledgers)),
         choices=tuple(study.choices),
         notes=(*judgement.notes, *study.notes),
         progress=evidence.progress,
@@ -132,6 +132,6 @@ def _judged(evidence: Evidence, judgement: Judgement) -> Evidence:
     return replace(evidence, judged_day=math.ceil(max(days))) if days and evidence.judged_day == 0 else evidence
 
 
-def _accounted(ledger: Ledger) -> Input:
+def accounted(ledger: Ledger) -> Input:
     others = {REASONS[fate]: count for fate, count in sorted(ledger.fates.items()) if fate in REASONS and count}
     return Input(ledger.name, ledger.count(*Fate), ledger.count(Fate.USED, Fate.HISTORY), others)

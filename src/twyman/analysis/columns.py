@@ -1,5 +1,6 @@
 """Which column of a table plays which part: as the user named them, or inferred where one reading is plain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twyman.analysis import choices, guess, summary_file
@@ -20,15 +21,18 @@ class TableMetric:
 
 
 class Columns:
-    def __init__(self, table: Relation, options: TableOptions) -> None:
+    def __init__(self, table: Relation, options: TableOptions, design: Sequence[Column] = ()) -> None:
+        """`design` holds any factors, the first of which stands in for the variant, and their blocks and trials."""
         if all(lookup(table, name) for name in summary_file.COLUMNS):
             raise InputError(f"{table.label} holds means and variances, not rows of units. Pass --summary.")
         self._table = table
         self._options = options
+        self._design = design
         self.choices: list[str] = []
         self.attributes = Attributes.of(table, options)
         self.cluster = require(table, options.cluster, "--cluster") if options.cluster else None
-        self.variant = require(table, options.variant, "--variant") if options.variant else self._infer_variant()
+        named = require(table, options.variant, "--variant") if options.variant else None
+        self.variant = design[0] if design else named or self._infer_variant()
         self.unit = require(table, options.unit, "--unit") if options.unit else self._infer_unit()
         self.metrics = self._named_metrics() or self._infer_metrics()
         self._check_parts_differ()
@@ -45,7 +49,7 @@ class Columns:
         return goals
 
     def _free(self, *taken: Column | None) -> list[Column]:
-        described = (self.cluster, *self.attributes.segments.values(), *self.attributes.covariates)
+        described = (self.cluster, *self._design, *self.attributes.segments.values(), *self.attributes.covariates)
         return [column for column in self._table.columns if column not in (*taken, *described)]
 
     def _infer_variant(self) -> Column:
@@ -107,7 +111,7 @@ class Columns:
             ("--segments", self.attributes.segments.values()),
         ]:
             for column in columns:
-                if column in measured or column == self.variant:
+                if column in measured or column in (self.variant, *self._design):
                     raise InputError(
                         f"{flag}: '{column.name}' is also {'a metric' if column in measured else 'the variant'}. "
                         "Name only what was known before exposure, and so cannot depend on the treatment."

@@ -17,7 +17,7 @@ from twyman.errors import InputError
 from twyman.query import cells, table, units
 from twyman.query.fates import Fate
 from twyman.query.formula import Formula, Measure, Term
-from twyman.query.relation import As, Column, Field, Holds
+from twyman.query.relation import As, Column, Field, Holds, Relation
 from twyman.query.series import Block
 from twyman.query.units import SEEN, Enrolment
 from twyman.scorecard import MetricInfo
@@ -36,13 +36,19 @@ class Table:
         job.progress(f"Reading {location.label}")
         relation = job.engine.attach(location)
         self._label = relation.label
-        self._columns = columns = Columns(relation, options)
+        self._columns = columns = self._choose(relation)
         measured = dict.fromkeys(column for metric in columns.metrics for column in metric.columns)
         self._values = {column: f"value{n}" for n, column in enumerate(measured)}
         keys = {"variant": columns.variant, "id": columns.unit, "cluster": columns.cluster}
         fields = {name: Field(column.name, As.TEXT) for name, column in keys.items() if column}
         fields |= {name: Field(column.name, As.NUMBER) for column, name in self._values.items()}
-        job.engine.stage(SEEN, table.seen(relation, fields | columns.attributes.fields()))
+        self._read(relation, fields | columns.attributes.fields())
+
+    def _choose(self, relation: Relation) -> Columns:
+        return Columns(relation, self.options)
+
+    def _read(self, relation: Relation, fields: Mapping[str, Field]) -> None:
+        self.job.engine.stage(SEEN, table.seen(relation, fields))
 
     def study(self) -> Study:
         engine, columns = self.job.engine, self._columns

@@ -24,10 +24,10 @@ def any_true(value: sql.Expr) -> sql.Expr:
     return exp.Max(this=value)
 
 
-def seen(table: Relation, fields: Mapping[str, Field]) -> exp.Query:
-    """`fields` holds variant, perhaps id and cluster, and the columns to carry along."""
+def seen(table: Relation, fields: Mapping[str, Field], arm: Sequence[str] = ("variant",)) -> exp.Query:
+    """`fields` holds variant, perhaps id and cluster, and the columns to carry along. Those of `arm` place a row."""
     numbered = sql.select(sql.cols(fields) | {"t": sql.over(exp.RowNumber())}, sql.subquery(table.read(fields), "log"))
-    tests = [(is_blank(col("variant")), Fate.NO_VARIANT)]
+    tests = [(is_blank(col(name)), Fate.NO_VARIANT) for name in arm]
     columns = sql.cols([*fields, "t"])
     if "cluster" in fields:
         tests.append((lacks_id(col("cluster")), Fate.NO_CLUSTER))

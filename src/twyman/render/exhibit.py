@@ -14,6 +14,12 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # the columns after these hold figures, and are aligned to the right
+    note: str = ""  # how to read it
+
+    @property
+    def columns(self) -> list[int]:
+        """Those that hold something."""
+        return [place for place in range(len(self.header)) if not self.rows or any(row[place] for row in self.rows)]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from twyman import wording
 from twyman.render import (
     charts,
+    crowd,
     designs,
     display,
     figures,
@@ -49,7 +50,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     templates.globals.update(display=display, figures=figures, labels=labels, plots=plots, wording=wording)
-    templates.globals.update(designs=designs, looks=looks, outlook=outlook, trail_chart=trail_chart)
+    templates.globals.update(crowd=crowd, designs=designs, looks=looks, outlook=outlook, trail_chart=trail_chart)
     templates.globals.update(charts=charts, path_chart=path_chart, funnels=funnels, population=population)
     templates.filters["check_name"] = labels.check_name
     return templates

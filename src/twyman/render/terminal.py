@@ -8,7 +8,9 @@ from io import StringIO
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
+from twyman import wording
 from twyman.render import (
+    crowd,
     designs,
     display,
     labels,
@@ -66,11 +68,15 @@ class _Renderable:
 
 
 def _scorecard(card: Scorecard, screen: Screen) -> Iterator[Text]:
-    first = _heading, _verdicts, health, _exclusions, _blinded, _design, _results
-    last = _diluted, terminal_looks.trails, _replications, _background
+    first = _heading, _verdicts, _health, _exclusions, _blinded, _design, _results
+    last = _diluted, _trails, _replications, _background
     parts = [list(part(card, screen)) for part in (*first, *last)]
     for number, lines in enumerate(filter(None, parts)):
         yield from [Text(), *lines] if number else lines
+
+
+def _health(card: Scorecard, screen: Screen) -> Iterable[Text]:
+    return health(card, screen) if card.findings or card.verdicts else ()
 
 
 def _design(card: Scorecard, screen: Screen) -> Iterator[Text]:
@@ -79,8 +85,7 @@ def _design(card: Scorecard, screen: Screen) -> Iterator[Text]:
 
 def _heading(card: Scorecard, screen: Screen) -> Iterator[Text]:
     yield from screen.paragraph(screen.text(card.experiment, "bold"))
-    arms = [f"{units:,} in {display.arm_name(variant, card)}" for variant, units in card.units.items()]
-    yield from screen.paragraph(screen.text(f"Units: {', '.join(arms)}", "dim"))
+    yield from screen.paragraph(screen.text(f"Units: {crowd.units_text(card)}", "dim"))
     if card.period:
         yield from screen.paragraph(screen.text(f"Period: {display.period_text(card.period)}", "dim"))
     if card.progress:
@@ -88,13 +93,20 @@ def _heading(card: Scorecard, screen: Screen) -> Iterator[Text]:
 
 
 def _verdicts(card: Scorecard, screen: Screen) -> Iterator[Text]:
-    for number, (variant, verdict) in enumerate(card.verdicts.items()):
+    order = crowd.ranking(card)
+    for number, variant in enumerate(crowd.leading(card.verdicts, order)):
+        verdict = card.verdicts[variant]
         if number:
             yield Text()
         style = _VERDICT_STYLES.get(verdict.verdict, "bold reverse")
         badge = Text.assemble((f" {labels.VERDICTS[verdict.verdict].upper()} ", style), " ")
         yield from screen.paragraph(screen.text(f"{variant} against {card.control}", "bold"), badge)
         yield from screen.paragraph(screen.text(verdict.reason), "  ")
+    if others := crowd.others(card.verdicts, order):
+        yield from [Text(), *screen.paragraph(screen.text("The other variants. --html has each reason.", "dim"))]
+    for kind, names in others.items():
+        lead = Text(f"  {labels.VERDICTS[kind]} ({len(names)}): ", "bold")
+        yield from screen.paragraph(screen.text(wording.listed(names, most=4)), lead)
 
 
 def _blinded(card: Scorecard, screen: Screen) -> Iterator[Text]:
@@ -107,9 +119,15 @@ def _results(card: Scorecard, screen: Screen) -> Iterator[Text]:
         yield from screen.paragraph(screen.text(labels.REVEALED, "bold reverse"))
         yield Text()
     if card.results:
-        yield from terminal_metrics.results(card, screen)
+        if (shown := crowd.narrowed(card)) is not card:
+            yield from screen.paragraph(screen.text("The leading cells against the control. --html has all.", "dim"))
+        yield from terminal_metrics.results(shown, screen)
     elif card.blocked:
         yield from screen.paragraph(screen.text(f"{labels.WITHHELD} --reveal shows them anyway.", "bold"))
+
+
+def _trails(card: Scorecard, screen: Screen) -> Iterator[Text]:
+    return terminal_looks.trails(crowd.narrowed(card), screen)
 
 
 def _sentences(heading: labels.Term, sentences: list[str], screen: Screen) -> Iterator[Text]:

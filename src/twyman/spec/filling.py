@@ -1,4 +1,4 @@
-"""Filling experiments in from their templates. It works on what is written, before that is validated."""
+"""Filling experiments in from their templates and factors. It works on what is written, before that is validated."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from twyman.errors import suggest
+from twyman.spec.designs import crossing
 from twyman.spec.experiment import Guardrails
 from twyman.spec.problem import Problem
 from twyman.spec.templates import ALL, BUILT_IN, REPLICATION, Settings
@@ -49,7 +50,7 @@ def settings(templates: Written, name: str | None) -> Settings:
 
 def filled(experiment: Written, brought: Settings) -> Settings:
     """The result is marked, so that a later edit of the templates cannot add to it."""
-    body = _merged(brought, experiment)
+    body = _merged(brought, crossing.filled(experiment))
     if brought.get("certify") and any(body.get(key) for key in _NOTHING_TO_CERTIFY):
         body["certify"] = False
     return body | {"template": {"name": experiment.get("template")}}
@@ -85,6 +86,8 @@ def problems(document: Written) -> Iterator[Problem]:
             yield Problem(at, f"there is no template '{name}'. {suggest(str(name), known)}")
         elif REPLICATION in ancestry(templates, name) and not experiment.get("replicates"):
             yield Problem(at, "a replication names the experiment that it runs again. Add `replicates: KEY`.")
+        for each in crossing.problems(experiment):
+            yield replace(each, key_path=("experiments", key, *each.key_path))
 
 
 def traced(document: Written, problem: Problem) -> Problem:

@@ -30,6 +30,7 @@ class _ForEditors(GenerateJsonSchema):
 
 def json_schema() -> dict[str, Any]:
     schema = _without_foreign_bounds(Project.model_json_schema(schema_generator=_ForEditors))
+    _allow_levels(schema["$defs"])
     for key in schema["properties"]:
         schema["properties"][key] = {"anyOf": [schema["properties"][key], {"type": "null"}]}
     return {
@@ -38,6 +39,18 @@ def json_schema() -> dict[str, Any]:
         "title": "twyman.yaml",
         "patternProperties": {f"^{EXTENSION_PREFIX}": {"description": "Your own key, such as a place for anchors."}},
     }
+
+
+def _allow_levels(models: dict[str, Any]) -> None:
+    """Factors with their levels fill in the variants before a spec is validated, so no model has that form."""
+    description = "Each factor with its levels, the control's first. Every combination becomes a variant."
+    levels = {"type": "object", "additionalProperties": {"type": "array", "minItems": 2}, "description": description}
+    for design in (models[name]["properties"] for name in ("Factorial", "Surface")):
+        design["factors"] = {"anyOf": [design["factors"], levels]}
+    experiment, has_levels = models["Experiment"], {"properties": {"factors": levels}, "required": ["factors"]}
+    experiment["properties"]["factors"] = levels
+    experiment["if"] = {"anyOf": [has_levels, {"properties": {"design": has_levels}, "required": ["design"]}]}
+    experiment["else"] = {"required": experiment.pop("required")}
 
 
 def _without_foreign_bounds(node: Any) -> Any:

@@ -66,6 +66,10 @@ _Options = TypeVar("_Options", bound=SummaryOptions)
 def table_options(given: Mapping[str, object]) -> TableOptions:
     _refuse(given, _OVER_TIME, "needs figures by day, and a table is one look. Use a spec, or --summary with days.")
     options = _validated(TableOptions, given)
+    if options.factors:
+        _refuse(given, ["variant"], "and --factors both say what a row got. Keep one of them.")
+    else:
+        _refuse(given, ("surface", "blocks", "trials"), "describes a design of factors. Name them with --factors.")
     if len(options.segments) > MAX_SEGMENTS:
         raise InputError(f"--segments: the limit is {MAX_SEGMENTS} columns. Name fewer.")
     return options

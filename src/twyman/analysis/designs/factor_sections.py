@@ -1,0 +1,42 @@
+"""Adds a factorial or a surface to a scorecard, whatever the cells' means came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from twyman.analysis.designs.factor_effects import Effects, Plan
+from twyman.analysis.designs.factor_surface import surface
+from twyman.scorecard import MetricInfo, Scorecard
+from twyman.sections.factors import Cell, Factorial, Response
+from twyman.stats.factors.linear import Observed
+from twyman.stats.factors.yardsticks import AnyMoment
+
+Observe = Callable[[MetricInfo], Observed | str]  # or why there is nothing to fit
+
+
+def with_factorial(card: Scorecard, plan: Plan, observe: Observe) -> Scorecard:
+    layout, barred = plan.layout, [name for name, each in card.verdicts.items() if each.verdict == "abort"]
+
+    def response(metric: MetricInfo) -> Response:
+        if isinstance(observed := observe(metric), str):
+            return Response(metric.name, {}, unavailable=observed)
+        return Effects(plan, metric, observed).response(barred)
+
+    cells = zip(plan.variants, layout.places, strict=True)
+    factorial = Factorial(
+        factors=layout.factors,
+        levels=layout.levels,
+        cells=tuple(Cell(name, tuple(layout.setting(places).values())) for name, places in cells),
+        resolution=layout.resolution,
+        defining_relation=layout.aliases[()],
+        responses=tuple(map(response, card.metrics)),
+        is_sequential=isinstance(plan.yardstick, AnyMoment),
+    )
+    return replace(card, factorial=factorial, effects=factorial.responses[0].terms)
+
+
+def with_surface(card: Scorecard, plan: Plan, observe: Observe, blocks: Sequence[str] = ()) -> Scorecard:
+    metric = card.metrics[0]
+    found = observed if isinstance(observed := observe(metric), str) else surface(plan, metric, observed, blocks)
+    if isinstance(found, str):
+        return replace(card, notes=(f"There is no surface for {metric.name}. {found}", *card.notes))
+    return replace(card, surface=found)
