@@ -87,6 +87,9 @@ def test_others_may_build_on_an_admins_source(site, sqlite):
         site.platform, person("experimenter"), HERE, ("metrics", "n"), {"kind": "count"}, revision=None
     )
     assert [each.subject for each in saved.changes] == ["metrics.n"]
+    moved = OUTSIDE | {"exposures": {"query": OUTSIDE["exposures"]["query"]}}
+    with pytest.raises(InputError, match=r"exposures\.connection.*cannot be named here"):
+        exchange.take_in(site.platform, person("experimenter"), HERE, spec(more=moved), revision=None)
 
 
 def test_a_query_on_duckdb_stays_in_the_allowed_folders(tmp_path):

@@ -168,7 +168,7 @@ def test_a_query_cannot_write(postgres):
 
 
 def test_a_missing_sqlite_file_is_not_created(sqlite, tmp_path):
-    with pytest.raises(InputError, match="cannot be read"):
+    with pytest.raises(InputError, match="no SQLite file"):
         sqlite.read(As.TEXT, table="t")
     assert not list(tmp_path.iterdir())
 
@@ -221,6 +221,21 @@ def test_mistakes_have_their_cure(keys, message):
     with pytest.raises(InputError, match=message) as caught:
         twyman.analyze(PLAN | keys)
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "options"),
+    [
+        ("kim:hunter2@account/db", {}),
+        ("x://kim:p@hunter2@h", {}),
+        ("host=h password='a&hunter2'", {}),
+        ("Server=h;Pwd=hunter2", {}),
+        (None, {"adbc.flight.sql.authorization_header": "hunter2"}),
+    ],
+)
+def test_secrets_are_blanked_in_whatever_a_driver_says(url, options):
+    said = adbc.explained("No", Connection(driver="x", url=url, options=options).resolved(), OSError("bad hunter2"))
+    assert said.startswith("No: bad ***")
 
 
 def test_a_spec_loads_without_its_secrets_and_never_prints_them():

@@ -1,7 +1,6 @@
 """One DuckDB connection: its settings, its scratch folder, its errors and the record of its SQL."""
 
 import itertools
-import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -62,7 +61,6 @@ class Database:
         self._scratch = _private_folder(self._limits.spill_folder)
         self._connection = duckdb.connect(
             config={
-                **_memory_settings(self._limits.memory),
                 "autoinstall_known_extensions": False,
                 "perfect_ht_threshold": 16,  # so that moments by metric and cell index an array
                 "preserve_insertion_order": False,
@@ -71,6 +69,9 @@ class Database:
             }
         )
         self._connection.execute("; ".join(_SETTINGS))
+        if memory := self._limits.memory:
+            threads = f"least(current_setting('threads'), {max(1, memory // _BYTES_A_THREAD)})"
+            self._connection.execute(f"SET memory_limit = '{memory}B'; SET threads = {threads}")
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._numbers = itertools.count(1)
         self._kinds: dict[str, Kind] = {}
@@ -232,12 +233,6 @@ def _private_folder(within: Path | None) -> TemporaryDirectory[str]:
             f"Temporary files cannot be put in {within or 'the usual folder'} ({error.strerror}). "
             f"Name a folder that exists and can be written with --spill-folder or {SPILL_VARIABLE}."
         ) from None
-
-
-def _memory_settings(memory: int | None) -> dict[str, Any]:
-    if memory is None:
-        return {}
-    return {"memory_limit": f"{memory}B", "threads": max(1, min(os.cpu_count() or 1, memory // _BYTES_A_THREAD))}
 
 
 def _is_out_of_room(error: duckdb.Error) -> bool:

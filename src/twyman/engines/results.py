@@ -26,8 +26,10 @@ def write(rows: Any, table: str, to: object, folder: Path = Path()) -> None:
         results_spark.write(rows, table, to, failure)
     elif str(to).startswith(("postgresql://", "postgres://")):
         _through_psycopg(rows, table, Address("postgresql", str(to), {}), failure)
+    elif isinstance(to, str) and to:
+        _through_adbc(rows, table, Connection(url=to).resolved(), folder, failure)
     else:
-        _through_adbc(rows, table, Connection.model_validate(to).resolved(), folder, failure)
+        raise InputError(f"{failure}. Give a connection's name, a URL or a SparkSession as its database.")
 
 
 def require_same_columns(table: str, found: Sequence[str], ours: Sequence[str]) -> None:

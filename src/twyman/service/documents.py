@@ -33,7 +33,6 @@ FILE = "file"  # where a stored experiment or flag keeps its file's settings
 BROUGHT = f"{load.EXTENSION_PREFIX}template"  # among those, what its template brought
 _PRIVATE = "private_attributes"
 PATH_KEYS = ("path", "history")
-OUTSIDE_KEYS = (*PATH_KEYS, "table", "query", "connection")
 CONNECTIONS = "connections"  # a file's are never stored or used: the operator's stand in for them
 _KEPT = {name: field for name, field in Project.model_fields.items() if name != CONNECTIONS}
 SECTIONS = tuple(name for name, field in _KEPT.items() if get_origin(field.annotation) is dict)
@@ -108,9 +107,9 @@ def models_in(node: object, at: KeyPath = ()) -> Iterator[tuple[KeyPath, BaseMod
             yield from models_in(value, (*at, key))
 
 
-def paths_in(project: Project, keys: Iterable[str] = PATH_KEYS) -> Iterator[tuple[KeyPath, str]]:
+def paths_in(project: Project) -> Iterator[tuple[KeyPath, str]]:
     for at, model in models_in(project):
-        yield from (((*at, key), path) for key in keys if isinstance(path := getattr(model, key, None), str))
+        yield from (((*at, key), path) for key in PATH_KEYS if isinstance(path := getattr(model, key, None), str))
 
 
 def with_parts(project: Project, metrics: Iterable[str]) -> list[str]:

@@ -17,6 +17,7 @@ from twyman.service.refusals import ConflictError
 from twyman.service.workspace import Workspace
 from twyman.spec.experiment import Experiment
 from twyman.spec.load import Spec
+from twyman.spec.logs import PLACES, Stored
 from twyman.spec.problem import KeyPath, SpecError, dotted
 from twyman.store.people import Person
 
@@ -112,7 +113,11 @@ def experiment_of(workspace: Workspace, body: Mapping[str, Any]) -> Experiment:
 
 def require_no_new_logs(spec: Spec, workspace: Workspace) -> None:
     """A table, a query or a file on the server may only stay where an admin has put it."""
-    for at, written in documents.paths_in(spec.project, documents.OUTSIDE_KEYS):
+    logs = [
+        (at, each) for at, each in documents.models_in(spec.project) if isinstance(each, Stored) and each.is_located
+    ]
+    named = [((*at, key), getattr(log, key)) for at, log in logs for key in (*PLACES, "connection")]
+    for at, written in dict([*documents.paths_in(spec.project), *named]).items():
         places: list[tuple[Item, KeyPath]] = [(("experiments", key), (FILE, *at)) for key in spec.project.experiments]
         if at[0] in documents.SECTIONS:
             places = [((str(at[0]), str(at[1])), at[2:])]

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
-from urllib.parse import unquote
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -14,20 +14,14 @@ from twyman.spec.values import Model, Name
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 _SCHEME = re.compile(r"([a-z][a-z0-9]*):(?=//)|(sqlite):")
-_SECRET_KEY = r"[\w.-]*(?:pass|pwd|secret|token|key|credential|auth)[\w.-]*"
-_IN_URL = (
-    re.compile(r"^(?:\w+://)?[^:/]*:(?!//)(.+)@"),
-    re.compile(rf"(?<![\w.-]){_SECRET_KEY}\s*=\s*('[^']*'|[^&;\s]+)", re.IGNORECASE),
-)
-_SHORTEST_PIECE = 3
 
 
 class Connection(Model):
     """`${NAME}` stays as it is written until the connection is opened, so that a spec never holds a secret."""
 
-    driver: Name | None = Field(None, description="The ADBC driver. Without it, the scheme of `url`.")
-    url: Name | None = Field(None, repr=False, description="Where the database is. `${NAME}` is a variable.")
-    options: dict[Name, Name] = Field({}, repr=False, description="The driver's own options, with `${NAME}` likewise.")
+    driver: Name | None = Field(default=None, description="The ADBC driver. Without it, the scheme of `url`.")
+    url: Name | None = Field(default=None, repr=False, description="Where the database is. `${NAME}` is a variable.")
+    options: dict[Name, Name] = Field(default={}, repr=False, description="The driver's own options.")
 
     @model_validator(mode="before")
     @classmethod
@@ -39,7 +33,7 @@ class Connection(Model):
             options = given.get("options") or {}
             if not isinstance(options, Mapping):
                 raise ValueError("`options` takes names with values. Write `name: value` on indented lines")
-            if any(value is None for value in (*given.values(), *options.values())):
+            if any(value is None and key not in cls.model_fields for key, value in [*given.items(), *options.items()]):
                 raise ValueError("a key has no value. Between { and }, put quotes around a URL or a password")
         return given
 
@@ -58,23 +52,13 @@ class Connection(Model):
         return Address({"postgres": "postgresql"}.get(driver, driver), url, options)
 
 
+@dataclass(frozen=True, repr=False)
 class Address:
-    """A connection with its variables filled in. It has no text form, which would end up in a log."""
+    """A connection with its variables filled in."""
 
-    def __init__(self, driver: str, url: str | None, options: Mapping[str, str]) -> None:
-        self.driver, self.url, self.options = driver, url, options
-
-    def censored(self, message: str) -> str:
-        """A driver may quote any of this. One that misreads a password's `@` or `/` quotes it in pieces."""
-        texts = [self.url or "", *self.options.values()]
-        secrets = [found for text in texts for pattern in _IN_URL for found in pattern.findall(text)]
-        secrets += [value for key, value in self.options.items() if re.fullmatch(_SECRET_KEY, key, re.IGNORECASE)]
-        secrets += [unquote(secret) for secret in secrets]
-        pieces = [piece for secret in secrets for piece in re.split(r"\W+", secret) if len(piece) >= _SHORTEST_PIECE]
-        whole = [text for text in texts if "://" in text or len(text) > 20]
-        for secret in sorted({*whole, *secrets, *pieces}, key=len, reverse=True):
-            message = message.replace(secret, "***")
-        return message
+    driver: str
+    url: str | None
+    options: Mapping[str, str]
 
 
 def _expanded(text: str) -> str:
