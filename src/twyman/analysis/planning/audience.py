@@ -23,9 +23,11 @@ _ON_NUMBERS = {"above": operator.gt, "at_least": operator.ge, "below": operator.
 class Audience(PastLogs):
     """A unit meets a rule if any of its events has a column of the attribute's name that does."""
 
-    def visits(self, names: Iterable[str]) -> exp.Query:
+    def visits(self, names: Iterable[str], *, clustered: bool = False) -> exp.Query:
         tests = [col("id").isin(query=ids) for ids in self._targeted().values() if ids]
-        return sql.select(sql.cols(["id", "t"]), super().visits(names), where=tests)
+        return sql.select(
+            sql.cols(["id", "t", *["cluster"] * clustered]), super().visits(names, clustered=clustered), where=tests
+        )
 
     def span(self, until: int) -> tuple[int, int] | None:
         """The latest stretch of a week or more that the logs cover, in whole days back from this instant."""
