@@ -35,6 +35,9 @@ def scope(study: Study) -> Iterator[str]:
 def _dominant(study: Study) -> Iterator[str]:
     census = study.evidence.census
     if census.by_segment is not None:
-        for segment, count in zip(census.segments, census.by_segment.sum((0, 1)), strict=True):
-            if count >= _SHARE_TO_NAME * max(study.units, 1):
+        counts = dict(zip(census.segments, census.by_segment.sum((0, 1)), strict=True))
+        for segment, count in counts.items():
+            # A cluster is counted under each value that it has.
+            total = sum(own for other, own in counts.items() if other.name == segment.name)
+            if count >= _SHARE_TO_NAME * max(total, 1):
                 yield f"{segment.name} = {segment.value}"

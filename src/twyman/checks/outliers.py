@@ -31,7 +31,6 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         return needs_results(NAME)
     if not effects.moments:
         return Finding(NAME, "skipped", "There are no units' values to inspect. It needs rows, and a sum or a mean.")
-    is_clustered = evidence.census.noun == "cluster"
     metrics = [each for each in effects.key_metrics if each.name in effects.moments and not each.is_rate]
     if not metrics:
         return Finding(NAME, "pass", "No unit can weigh more than another in a rate or a quantile.", count=0)
@@ -45,7 +44,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
             top = Top(evidence, metric.name, moments, compared, column)
             raw = float(compared.raw.control[0, column, 0]), float(compared.raw.difference[0, column, 0])
             # Whoever turned the cap off wants the top to count, so only a handful of units is a fault there.
-            is_broad = is_clustered or (trial is not None and top.touched.sum() > MOST_APART)
+            is_broad = trial is not None and top.touched.sum() > MOST_APART
             signs = [
                 each for each in top.signs() if each.p_value <= level * each.share and (each.is_few or not is_broad)
             ]
@@ -104,7 +103,7 @@ def _finding(capped: Move, sign: Sign, raw: tuple[float, float], touched: int, *
 
 def _passed(evidence: Evidence, effects: Effects, metrics: Sequence[MetricInfo]) -> Finding:
     counts = {each.name: effects.moments[each.name].touched[0, :, :, 0].sum(0).astype(int) for each in metrics}
-    noun = "Rows" if evidence.census.noun == "cluster" else "Units"
+    noun = "Rows" if evidence.is_clustered and not evidence.declared else "Units"
     touched = "; ".join(
         f"for {name}, {listed(f'{n:,} in {arm}' for arm, n in zip(evidence.census.arms, by_arm, strict=True))}"
         for name, by_arm in counts.items()

@@ -68,7 +68,7 @@ class Top:
         if not (self.se > 0 and math.isfinite(self._removed)):
             return
         yield from self._outlying()
-        if self.touched.any():
+        if self.touched.any() and not self._moments.clustered:  # one cluster can hold most of the largest units
             yield from self._uneven()
 
     def _outlying(self) -> Iterator[Sign]:
