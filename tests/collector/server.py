@@ -1,5 +1,6 @@
 """The collector's routes alone, as a process: `python server.py DIR PORT`."""
 
+import os
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from starlette.routing import Route
 
 from twyman.server.collect import routes
 from twyman.server.grant import Grant
-from twyman.store.events import EventLog
+from twyman.store.events import open_log
 
 KEYS = {
     "secret": Grant("production", "sdk"),
@@ -32,5 +33,6 @@ def application(log):
 
 
 if __name__ == "__main__":
-    app = application(EventLog(Path(sys.argv[1], "events")))
+    shared = {"database": os.environ.get("TWYMAN_DATABASE"), "location": os.environ.get("TWYMAN_LOG")}
+    app = application(open_log(Path(sys.argv[1], "events"), **shared))
     uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[2]), log_level="warning")

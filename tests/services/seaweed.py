@@ -33,10 +33,10 @@ class Seaweed:
         options |= {"s3": "true", "s3.config": folder / "s3.json", "s3.port.iceberg": 0}
         options |= {"filer.localSocket": folder / "filer.sock", "s3.localSocket": folder / "s3.sock"}
         self._command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
-        self._folder, self._port, self._numbers = folder, ports["s3.port"], itertools.count()
+        self._folder, self._ports, self._numbers = folder, ports, itertools.count()
         # All that a client needs, so that it looks nowhere else.
         self.variables = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self._port}",
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
             "AWS_ACCESS_KEY_ID": KEY,
             "AWS_SECRET_ACCESS_KEY": SECRET,
             "AWS_DEFAULT_REGION": "us-east-1",
@@ -52,11 +52,12 @@ class Seaweed:
 
         with (self._folder / "log").open("a") as log:
             self.process = subprocess.Popen(self._command, cwd=self._folder, stdout=log, stderr=log)
+        s3fs.S3FileSystem.clear_instance_cache()  # of clients that know an earlier server
         self.files = s3fs.S3FileSystem(skip_instance_cache=True, use_listings_cache=False)
         deadline = time.monotonic() + 90
         while True:
             try:
-                socket.create_connection(("127.0.0.1", self._port)).close()
+                socket.create_connection(("127.0.0.1", self._ports["s3.port"])).close()
                 self.files.makedirs("twyman", exist_ok=True)
                 self.files.pipe_file("twyman/ready", b"yes")
                 return
@@ -67,6 +68,9 @@ class Seaweed:
     def stop(self):
         self.process.kill()
         self.process.wait()
+        for port in self._ports.values():  # it makes these whatever it is told
+            for path in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                path.unlink()
 
     def location(self):
         """A new, empty one."""

@@ -67,6 +67,7 @@ class Watch:
         while not self._turn.acquire(timeout=0.05):
             if self.worker:
                 self.worker.process.kill()  # which ends a long look
+        self._log.unsubscribe(self._receive)
         if self.worker:
             self.worker.close()
         self._turn.release()

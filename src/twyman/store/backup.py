@@ -8,22 +8,31 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from twyman.errors import InputError
-from twyman.store.events import EventLog
+from twyman.store.events import EventLog, open_log
+from twyman.store.events.opening import SHARED, is_kept_in
 from twyman.store.folder import DataFolder
 
 _MARKER = "twyman-backup"
 
 
-def back_up(folder: DataFolder, target: Path) -> None:
+def back_up(folder: DataFolder, target: Path, *, database: str | None = None, location: str | None = None) -> None:
+    """With `database` it holds only the events, in the form of one server, which any installation can adopt."""
     with _filling(target, "Name a new folder for each backup.") as copy:
         # The events first, so that the copy knows every run that they mention.
-        EventLog(folder.events).backup(copy.events)
-        if folder.database.exists():
-            with closing(sqlite3.connect(folder.database)) as database:
-                database.execute("VACUUM INTO ?", [str(copy.database)])
+        with closing(_log_of(folder, database, location)) as log:
+            log.backup(copy.events)
+        if folder.database.exists() and not database:
+            with closing(sqlite3.connect(folder.database)) as connection:
+                connection.execute("VACUUM INTO ?", [str(copy.database)])
         if folder.settings.exists():
             shutil.copy2(folder.settings, copy.settings)
         (copy.path / _MARKER).write_text("A complete backup. Use it with `twyman restore`.\n", encoding="utf-8")
+
+
+def _log_of(folder: DataFolder, database: str | None, location: str | None) -> EventLog:
+    if database and is_kept_in(folder.events) and not (folder.events / SHARED).exists():
+        return EventLog(folder.events)  # a backup before an upgrade must move nothing
+    return open_log(folder.events, database=database, location=location)
 
 
 def restore(backup: Path, target: Path) -> None:

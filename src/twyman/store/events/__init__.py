@@ -1,4 +1,4 @@
-"""The event log: a durable queue in SQLite, compacted to Parquet."""
+"""The event log: a durable queue in SQLite or PostgreSQL, compacted to Parquet."""
 
 from twyman.store.events.disk import Unavailable
 from twyman.store.events.log import EventLog

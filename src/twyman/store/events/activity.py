@@ -41,6 +41,10 @@ class Activity:
             kept = [(received, event) for received, event in self._recent[environment] if not _is_about(event, ids)]
             self._recent[environment] = deque(kept, KEPT_RECENT)
 
+    def forget_all(self) -> None:
+        with self._lock:
+            self._recent.clear()
+
 
 def _is_about(event: Event, ids: Collection[str]) -> bool:
     return any(getattr(event, name, None) in ids for name in ("unit", "alias", "anonymous_id"))

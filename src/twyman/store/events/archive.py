@@ -1,14 +1,15 @@
 """Everything that changes the log's files, one step at a time and under one lock."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from twyman.store.events import compaction, merging, parquet, removal, rows, snapshots
-from twyman.store.events.catalog import Catalog, File, Shelf
+from twyman.store.events.catalog import Catalog, File, FolderCatalog, Shelf
 from twyman.store.events.disk import Unavailable, locked, make_folder
-from twyman.store.events.inbox import Inbox
+from twyman.store.events.inbox import Inbox, Queue
 
 
 @contextmanager
@@ -22,11 +23,15 @@ def storage_errors() -> Iterator[None]:
 class Archive:
     """Long jobs are done a file or a shelf at a time, so that compaction can go on in between."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, catalog: Catalog, inbox: Queue, turn: Callable[[], AbstractContextManager[None]]) -> None:
+        """`turn` keeps every other archive of this log out."""
+        self._catalog, self._inbox, self._turn = catalog, inbox, turn
+
+    @staticmethod
+    def in_folder(folder: Path) -> "Archive":
         make_folder(folder)
         with locked(folder):
-            self._catalog = Catalog(folder)
-            self._inbox = Inbox(folder)
+            return Archive(FolderCatalog(folder), Inbox(folder), partial(locked, folder))
 
     def close(self) -> None:
         self._catalog.close()
@@ -34,7 +39,7 @@ class Archive:
 
     @contextmanager
     def _step(self) -> Iterator[Catalog]:
-        with storage_errors(), locked(self._catalog.folder):
+        with storage_errors(), self._turn():
             self._catalog.settle()
             try:
                 yield self._catalog
@@ -43,6 +48,9 @@ class Archive:
                 raise
 
     def compact(self, with_tables: bool) -> compaction.Round:
+        return self._compact(with_tables)  # a worker is sent this very function, so a subclass overrides the other
+
+    def _compact(self, with_tables: bool) -> compaction.Round:
         with self._step() as catalog:
             return compaction.compact(catalog, self._inbox, with_tables)
 
@@ -89,8 +97,9 @@ class Archive:
             return sum(removal.expire(catalog, file, before) for file in files)
 
     def freeze(self, target: Path) -> None:
-        """The whole log at one moment. The queue is trimmed only up to the catalogue, which cannot move meanwhile."""
+        """The whole log at one moment, as one server keeps it. No request is compacted meanwhile."""
         with self._step() as catalog:
             snapshots.link(catalog, {target / file.path: file for file in catalog.files()})
-            catalog.copy_to(target)
-            self._inbox.copy_to(target)
+            with closing(FolderCatalog(target)) as copy, closing(Inbox(target, self._inbox.name)) as queue:
+                copy.copy_from(catalog)
+                queue.copy_from(self._inbox, self._inbox.done_through(catalog.compacted(self._inbox.name)))

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +11,10 @@ from urllib.parse import quote
 import msgspec
 
 from twyman.store.events.columns import Columns
-from twyman.store.events.disk import connect, make_folder, sync, transaction
+from twyman.store.events.disk import make_folder, sync
+from twyman.store.events.tables import Sqlite, Tables
 
+CATALOG = "catalog.sqlite"
 IDS = "ids"  # the kind of the files that remember event ids
 
 _SCHEMA = """
@@ -51,34 +53,54 @@ class File(NamedTuple):
         return self.shelf.path / self.name
 
 
+class Progress(NamedTuple):
+    """What a round of compaction has done."""
+
+    queue: str
+    position: int
+    requests: Sequence[int] = ()
+
+
 class Catalog:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._connection = connect(folder / "catalog.sqlite", _SCHEMA)
-        self._staging = folder / "staging"
-        make_folder(self._staging)
+    """What is the same in SQLite and in PostgreSQL."""
+
+    def __init__(self, tables: Tables, staging: Path) -> None:
+        self._tables, self._staging = tables, staging
+        make_folder(staging)
+
+    def local(self, file: File) -> Path:
+        """Where this machine can read it, until the step ends."""
+        raise NotImplementedError
+
+    def settle(self) -> None:
+        """Makes the files match the last commit, wherever a crash came."""
+        raise NotImplementedError
+
+    def _secure(self, added: Sequence[File]) -> None:
+        """Makes staged files durable, before the commit that lists them."""
+        raise NotImplementedError
 
     def close(self) -> None:
-        self._connection.close()
+        self._tables.close()
 
     def compacted(self, queue: str) -> int:
-        """The number of the queue's last request whose events are in the files."""
-        row = self._connection.execute("SELECT compacted FROM progress WHERE queue = ?", [queue]).fetchone()
+        """The position that the queue's last round reached."""
+        row = self._tables.execute("SELECT compacted FROM @progress WHERE queue = ?", [queue]).fetchone()
         return int(row[0]) if row else 0
 
     def files(self, **equal: str) -> list[File]:
         """Oldest first, and only those with the given name, environment, kind or day."""
-        tests = "".join(f" AND {name} = :{name}" for name in equal)
-        found = self._connection.execute(f"SELECT * FROM files WHERE true{tests} ORDER BY name", equal)
+        tests = "".join(f" AND {name} = ?" for name in equal)
+        found = self._tables.execute(f"SELECT * FROM @files WHERE true{tests} ORDER BY name", [*equal.values()])
         return [File(row[0], Shelf(*row[1:4]), *row[4:]) for row in found]
 
     def shelves(self) -> list[Shelf]:
-        query = "SELECT DISTINCT environment, kind, day FROM files ORDER BY day"
-        return [Shelf(*row) for row in self._connection.execute(query)]
+        query = "SELECT DISTINCT environment, kind, day FROM @files ORDER BY day"
+        return [Shelf(*row) for row in self._tables.execute(query)]
 
     def columns(self, environment: str, kind: str) -> Columns:
-        query = "SELECT state FROM columns WHERE environment = ? AND kind = ?"
-        row = self._connection.execute(query, [environment, kind]).fetchone()
+        query = "SELECT state FROM @columns WHERE environment = ? AND kind = ?"
+        row = self._tables.execute(query, [environment, kind]).fetchone()
         return msgspec.json.decode(row[0], type=Columns) if row else Columns(kind)
 
     def staged(self, shelf: Shelf) -> Path:
@@ -88,34 +110,67 @@ class Catalog:
 
     def commit(
         self,
-        added: Iterable[File] = (),
-        retired: Iterable[File] = (),
+        added: Sequence[File] = (),
+        retired: Sequence[File] = (),
         columns: Mapping[tuple[str, str], Columns] | None = None,
-        progress: tuple[str, int] | None = None,
+        progress: Progress | None = None,
     ) -> None:
-        for path in [*self._staging.iterdir(), self._staging]:
-            sync(path)
-        execute = self._connection.execute
-        with transaction(self._connection):
-            for file in added:
-                execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [file.name, *file.shelf, *file[2:]])
-            for file in retired:
-                execute("DELETE FROM files WHERE name = ?", [file.name])
-                execute("INSERT INTO retired VALUES (?)", [str(file.path)])
-            for key, state in (columns or {}).items():
-                execute("REPLACE INTO columns VALUES (?, ?, ?)", [*key, msgspec.json.encode(state)])
-            if progress:
-                execute("REPLACE INTO progress VALUES (?, ?)", progress)
+        self._secure(added)
+        with self._tables.transaction():
+            self._record(added, retired, columns or {}, progress)
         self.settle()
 
+    def copy_from(self, other: "Catalog") -> None:
+        """Its list of files and their columns. The files must be in place already."""
+        keys = other._tables.execute("SELECT environment, kind FROM @columns").fetchall()
+        with self._tables.transaction():
+            self._record(other.files(), (), {tuple(key): other.columns(*key) for key in keys}, None)
+
+    def _record(
+        self,
+        added: Sequence[File],
+        retired: Sequence[File],
+        columns: Mapping[tuple[str, str], Columns],
+        progress: Progress | None,
+    ) -> None:
+        each = self._tables.execute_each
+        each("INSERT INTO @files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [[f.name, *f.shelf, *f[2:]] for f in added])
+        each("DELETE FROM @files WHERE name = ?", [[file.name] for file in retired])
+        each("INSERT INTO @retired (path) VALUES (?)", [[str(file.path)] for file in retired])
+        each(
+            "INSERT INTO @columns VALUES (?, ?, ?) "
+            "ON CONFLICT (environment, kind) DO UPDATE SET state = excluded.state",
+            [[*key, msgspec.json.encode(state)] for key, state in columns.items()],
+        )
+        if progress:
+            self._tables.execute(
+                "INSERT INTO @progress VALUES (?, ?) ON CONFLICT (queue) DO UPDATE SET compacted = excluded.compacted",
+                [progress.queue, progress.position],
+            )
+
+
+class FolderCatalog(Catalog):
+    """In SQLite, beside the files. They move into place after the commit."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        super().__init__(Sqlite(folder / CATALOG, _SCHEMA), folder / "staging")
+
+    def local(self, file: File) -> Path:
+        return self.folder / file.path
+
+    def _secure(self, added: Sequence[File]) -> None:
+        for path in [*self._staging.iterdir(), self._staging]:
+            sync(path)
+
     def settle(self) -> None:
-        """Makes the folders match the last commit, wherever a crash came. Old files go first, so none is doubled."""
-        retired = [self.folder / path for (path,) in self._connection.execute("SELECT path FROM retired")]
+        """Old files go first, so none is doubled."""
+        retired = [self.folder / path for (path,) in self._tables.execute("SELECT path FROM retired")]
         for path in retired:
             path.unlink(missing_ok=True)
         for path in list(self._staging.iterdir()):
             if committed := self.files(name=path.name):
-                target = self.folder / committed[0].path
+                target = self.local(committed[0])
                 make_folder(target.parent)
                 path.rename(target)
                 sync(target.parent)
@@ -126,7 +181,4 @@ class Catalog:
             with suppress(OSError):  # unless it is empty
                 shelf.rmdir()
         if retired:
-            self._connection.execute("DELETE FROM retired")
-
-    def copy_to(self, folder: Path) -> None:
-        self._connection.execute("VACUUM INTO ?", [str(folder / "catalog.sqlite")])
+            self._tables.execute("DELETE FROM retired")

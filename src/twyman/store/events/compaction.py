@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from twyman.store.events import parquet, rows, seen, sifting
-from twyman.store.events.catalog import IDS, Catalog, File, Shelf
+from twyman.store.events.catalog import IDS, Catalog, File, Progress, Shelf
 from twyman.store.events.columns import Columns, Sponsor
-from twyman.store.events.inbox import Inbox, Queued
+from twyman.store.events.inbox import Queue, Queued
 from twyman.store.events.wire import Batch, Event
 
 ROUND_BYTES = 8 * 2**20
@@ -24,23 +24,26 @@ _decode = msgspec.json.Decoder(Batch).decode
 
 @dataclass
 class Round:
-    after: int  # the last request that was in Parquet before
-    compacted: int  # the last request that is now in Parquet
+    after: int  # the log's position before
+    compacted: int  # its position now
     full: bool = False  # so more may be waiting
     counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # by environment
     tables: list[tuple[str, str, pa.Table]] = field(default_factory=list)  # environment, kind and new rows
     shelves: set[Shelf] = field(default_factory=set)  # that gained a file
+    earlier: list["Round"] = field(default_factory=list)  # of any server, that subscribers have yet to get
+    erasures: int = 0  # so far, by any server of a shared log
 
 
 def day_of(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).date().isoformat()
 
 
-def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
+def compact(catalog: Catalog, inbox: Queue, with_tables: bool) -> Round:
     compacted = catalog.compacted(inbox.name)
     rejected: Counter[str] = Counter()
-    while requests := list(inbox.after(compacted, ROUND_BYTES)):
-        done = Round(compacted, requests[-1][0], sum(len(text) for _, _, text in requests) >= ROUND_BYTES)
+    while requests := inbox.after(inbox.done_through(compacted), ROUND_BYTES):
+        position = inbox.position_after(compacted, requests)
+        done = Round(compacted, position, sum(len(text) for _, _, text in requests) >= ROUND_BYTES)
         try:
             added, columns = _stage(catalog, requests, done, with_tables)
         except sifting.NOT_THE_EVENTS:
@@ -50,7 +53,7 @@ def compact(catalog: Catalog, inbox: Inbox, with_tables: bool) -> Round:
                 raise
             rejected += found
             continue
-        catalog.commit(added, columns=columns, progress=(inbox.name, done.compacted))
+        catalog.commit(added, columns=columns, progress=Progress(inbox.name, position, [each[0] for each in requests]))
         done.shelves = {file.shelf for file in added}
         for environment, count in rejected.items():
             done.counts[environment]["rejected"] = count
@@ -94,7 +97,7 @@ def _new_events(
     """The events that were not stored before, and the batch of each. Their ids join `added`."""
     events = [event for batch in batches for event in batch.events]
     origins = np.repeat(np.arange(len(batches)), [len(batch.events) for batch in batches])
-    runs = [catalog.folder / file.path for file in catalog.files(environment=environment, kind=IDS)]
+    runs = [catalog.local(file) for file in catalog.files(environment=environment, kind=IDS)]
     places, digests = seen.unseen([str(event.id) for event in events], runs)
     if len(digests):
         shelf = Shelf(environment, IDS, day_of(max(batch.received_at for batch in batches)))

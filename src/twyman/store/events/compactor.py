@@ -4,14 +4,12 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from twyman.store.events.archive import Archive, storage_errors
 from twyman.store.events.compaction import Round, day_of
 from twyman.store.events.disk import Unavailable
-from twyman.store.events.inbox import Inbox
+from twyman.store.events.inbox import Queue
 from twyman.store.events.worker import Worker
 
 PAUSE = 0.5  # seconds between rounds, unless there is a backlog
@@ -25,24 +23,26 @@ logger = logging.getLogger("twyman.events")
 class Compactor:
     """Until it is started, steps run in the caller's process."""
 
-    def __init__(self, folder: Path, clock: Callable[[], float], report: Callable[[Round], None]) -> None:
+    def __init__(
+        self, make: Callable[[], Archive], clock: Callable[[], float], report: Callable[[Round], None]
+    ) -> None:
         self.wants_tables = False
         self.queued_bytes = 0
         self.failures = 0
         self._is_merge_reported = False
-        self._folder, self._clock, self._report = folder, clock, report
+        self._make, self._clock, self._report = make, clock, report
         self._worker: Worker[Archive] | None = None
         self._turn = threading.RLock()  # of the worker
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def start(self, inbox: Inbox) -> None:
-        self._worker = Worker(partial(Archive, self._folder), "compacts events")
+    def start(self, inbox: Queue) -> None:
+        self._worker = Worker(self._make, "compacts events")
         self._stopping.clear()
         self._thread = threading.Thread(target=self._run, args=[inbox], name="event compactor", daemon=True)
         self._thread.start()
 
-    def stop(self, inbox: Inbox) -> None:
+    def stop(self, inbox: Queue) -> None:
         self._stopping.set()
         if self._thread and self._worker:
             self._thread.join()
@@ -59,22 +59,25 @@ class Compactor:
         with self._turn, storage_errors():
             if self._worker:
                 return self._worker.call(step, *arguments, **named)
-            with closing(Archive(self._folder)) as archive:
+            with closing(self._make()) as archive:
                 return step(archive, *arguments, **named)
 
-    def drain(self, inbox: Inbox) -> None:
+    def drain(self, inbox: Queue) -> None:
         """Returns once all that is in the queue now is in Parquet."""
         with storage_errors():
             last = inbox.last()
-            while last and self._round(inbox).compacted < last:
-                pass
+            is_due = bool(last) or inbox.is_shared
+            while is_due:
+                self._round(inbox)
+                is_due = inbox.holds_any(through=last)
 
-    def _round(self, inbox: Inbox) -> Round:
+    def _round(self, inbox: Queue) -> Round:
         with storage_errors():
             try:
                 with self._turn:  # so that rounds are reported in order
                     done = self.call(Archive.compact, self.wants_tables)
-                    self._report(done)
+                    for each in [*done.earlier, done]:
+                        self._report(each)
                 inbox.trim(done.compacted)
             finally:
                 self.queued_bytes = inbox.queued_bytes()
@@ -97,12 +100,12 @@ class Compactor:
                 logger.exception("Small files could not be merged, and stay as they are.")
             self._is_merge_reported = True
 
-    def _run(self, inbox: Inbox) -> None:
+    def _run(self, inbox: Queue) -> None:
         pause, tidied, failing = 0.0, "", False
         while not self._stopping.wait(pause):
             pause = PAUSE
             try:
-                if (self.queued_bytes or inbox.last()) and self._round(inbox).full:
+                if (inbox.is_shared or self.queued_bytes or inbox.last()) and self._round(inbox).full:
                     pause = 0.001  # lets a waiting caller have the worker
                 if tidied != (today := day_of(self._clock())):
                     self.call(Archive.tidy, self._clock())

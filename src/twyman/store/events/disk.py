@@ -1,8 +1,7 @@
-"""Durable writes, locks and SQLite connections."""
+"""Durable writes and locks."""
 
 import fcntl
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,24 +9,6 @@ from pathlib import Path
 
 class Unavailable(Exception):
     """The log cannot be written or read just now, as when the disk is full. Nothing acknowledged is lost."""
-
-
-def connect(path: Path, schema: str) -> sqlite3.Connection:
-    """A connection whose commits are on disk when they return."""
-    make_folder(path.parent)
-    connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-    connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-        f"PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = {32 * 2**20}; {schema}"
-    )
-    return connection
-
-
-@contextmanager
-def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        yield
 
 
 def sync(path: Path) -> None:

@@ -4,10 +4,11 @@ import asyncio
 import math
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +18,11 @@ from twyman.errors import InputError
 from twyman.store.events import rows, snapshots
 from twyman.store.events.activity import Activity
 from twyman.store.events.archive import Archive, storage_errors
+from twyman.store.events.catalog import Catalog, File
 from twyman.store.events.compaction import Round
 from twyman.store.events.compactor import Compactor, logger
 from twyman.store.events.disk import Unavailable, sync
-from twyman.store.events.inbox import Inbox, Reject, Request
+from twyman.store.events.inbox import Inbox, Queue, Reject, Request
 from twyman.store.events.snapshots import Selection, Snapshot, Uses
 from twyman.store.events.wire import Batch, Sorted
 from twyman.store.events.writer import Overloaded, Writer
@@ -28,11 +30,12 @@ from twyman.store.events.writer import Overloaded, Writer
 MOST_QUEUED_BYTES = 256 * 2**20  # a report waits until these are compacted
 
 Subscriber = Callable[[Round], None]
+Choice = Callable[[Catalog], list[File]]
 Moment = datetime | float  # or seconds since 1970
 
 
 class _Running(NamedTuple):
-    inbox: Inbox
+    inbox: Queue
     writer: Writer
 
 
@@ -42,14 +45,32 @@ class EventLog:
     def __init__(self, folder: Path | str, clock: Callable[[], float] = time.time) -> None:
         self.folder = Path(folder).absolute()
         self.clock = clock
-        self.compactor = Compactor(self.folder, clock, self._publish)
+        self.compactor = Compactor(self._archive_maker(), clock, self._publish)
+        self._workspace = self.folder  # where snapshots are made
         self._running: _Running | None = None
         self._subscribers: list[Subscriber] = []
         self._activity = Activity()
 
-    def start(self) -> None:
-        inbox = Inbox(self.folder)
+    def _archive_maker(self) -> Callable[[], Archive]:
+        return partial(Archive.in_folder, self.folder)
+
+    def _open_queue(self) -> Queue:
+        return Inbox(self.folder)
+
+    def _at_hand(self, choice: Choice) -> AbstractContextManager[None]:
+        """Meanwhile these files are on this machine, so that no step has to wait for them."""
+        return nullcontext()
+
+    def _sweep(self) -> None:
         snapshots.sweep(self.folder)
+
+    def _after_erasure(self, environment: str, ids: Collection[str]) -> None:
+        self._activity.forget(environment, ids)
+        self._sweep()
+
+    def start(self) -> None:
+        inbox = self._open_queue()
+        self._sweep()
         self.compactor.start(inbox)
         self._running = _Running(inbox, Writer(inbox))
 
@@ -71,7 +92,10 @@ class EventLog:
     ) -> None:
         """Returns once the events are on disk, or raises Overloaded or Unavailable."""
         batch = Batch(events.events, self.clock(), sent_at, public, user_agent)
-        await asyncio.wrap_future(self._submit(environment, batch, events.rejects))
+        await self._stored(self._submit(environment, batch, events.rejects))
+
+    async def _stored(self, future: Future[None]) -> None:
+        await asyncio.wrap_future(future)
 
     def _submit(self, environment: str, batch: Batch, rejects: list[tuple[str, str]]) -> Future[None]:
         def account(error: BaseException | None) -> None:
@@ -103,11 +127,12 @@ class EventLog:
     ) -> Iterator[Snapshot]:
         """Every event acknowledged so far, once. Files wholly outside `since` and `until` are left out."""
         selection = Selection(environment, uses or {}, _seconds(since), _seconds(until))
-        with self._drained():
-            for file in self.compactor.call(Archive.outdated, selection):
-                self.compactor.call(Archive.update, file)
-        with snapshots.scratch(self.folder) as target:
-            snapshot = self.compactor.call(Archive.snapshot, selection, target)
+        self.drain()
+        with snapshots.scratch(self._workspace) as target:
+            with self._at_hand(selection.every_file):
+                for file in self.compactor.call(Archive.outdated, selection):
+                    self.compactor.call(Archive.update, file)
+                snapshot = self.compactor.call(Archive.snapshot, selection, target)
             # An analysis reads up to the present, and a clock that is a little fast is not corrected.
             if 0 < (ahead := snapshot.latest - time.time()) <= rows.TOLERATED_SKEW:
                 time.sleep(ahead)
@@ -115,9 +140,12 @@ class EventLog:
 
     @contextmanager
     def history(self, environment: str, since: Moment) -> Iterator[tuple[dict[str, str], int]]:
-        """For a subscriber to start from: a folder of files for each kind, and the last request that they hold."""
-        with snapshots.scratch(self.folder) as target:
-            yield self.compactor.call(Archive.history, Selection(environment, {}, _seconds(since)), target)
+        """For a subscriber to start from: a folder of files for each kind, and the position that they reach."""
+        selection = Selection(environment, {}, _seconds(since))
+        with snapshots.scratch(self._workspace) as target:
+            with self._at_hand(selection.every_file):
+                stored = self.compactor.call(Archive.history, selection, target)
+            yield stored
 
     def drain(self) -> None:
         """Returns once subscribers have been told of every event that is acknowledged."""
@@ -126,8 +154,12 @@ class EventLog:
 
     def subscribe(self, callback: Subscriber) -> None:
         """It gets the rounds in order, on another thread, and compaction waits for it. A crash may skip one."""
-        self._subscribers.append(callback)
+        self._subscribers = [*self._subscribers, callback]
         self.compactor.wants_tables = True
+
+    def unsubscribe(self, callback: Subscriber) -> None:
+        self._subscribers = [each for each in self._subscribers if each != callback]
+        self.compactor.wants_tables = bool(self._subscribers)
 
     def _publish(self, done: Round) -> None:
         for environment, counts in done.counts.items():
@@ -156,14 +188,15 @@ class EventLog:
         if not unit:
             raise InputError("Name the unit to erase.")
         with self._drained() as inbox:
-            ids = self.compactor.call(Archive.ids_of, environment, unit)
+            with self._at_hand(partial(Catalog.files, environment=environment, kind="identities")):
+                ids = self.compactor.call(Archive.ids_of, environment, unit)
             erased = dict.fromkeys(rows.KINDS.values(), 0) | {"rejected": inbox.erase_rejects(environment, ids)}
             shelves = [shelf for shelf in self.compactor.call(Archive.shelves) if shelf.environment == environment]
             # Links go last, so that a second try after a failure still finds the anonymous ids.
             for shelf in sorted(shelves, key=lambda shelf: shelf.kind == "identities"):
-                erased[shelf.kind] += self.compactor.call(Archive.erase, shelf, ids)
-            self._activity.forget(environment, ids)
-            snapshots.sweep(self.folder)
+                with self._at_hand(partial(Catalog.files, **shelf._asdict())):
+                    erased[shelf.kind] += self.compactor.call(Archive.erase, shelf, ids)
+            self._after_erasure(environment, ids)
             inbox.scrub()
         return erased
 
@@ -187,24 +220,25 @@ class EventLog:
         target = Path(to_folder)
         if target.exists() and any(target.iterdir()):
             raise InputError(f"{target} is not empty. Name a new folder for the backup.")
-        with storage_errors(), snapshots.scratch(self.folder) as frozen:
-            self.compactor.call(Archive.freeze, frozen)
+        with storage_errors(), snapshots.scratch(self._workspace) as frozen:
+            with self._at_hand(Catalog.files):
+                self.compactor.call(Archive.freeze, frozen)
             shutil.copytree(frozen, target, dirs_exist_ok=True)
             for path in [*target.rglob("*"), target]:
                 sync(path)
 
     @contextmanager
-    def _inbox(self) -> Iterator[Inbox]:
+    def _inbox(self) -> Iterator[Queue]:
         with storage_errors():
             if running := self._running:
                 running.writer.flush()
                 yield running.inbox
             else:
-                with closing(Inbox(self.folder)) as inbox:
+                with closing(self._open_queue()) as inbox:
                     yield inbox
 
     @contextmanager
-    def _drained(self) -> Iterator[Inbox]:
+    def _drained(self) -> Iterator[Queue]:
         with self._inbox() as inbox:
             self.compactor.drain(inbox)
             yield inbox

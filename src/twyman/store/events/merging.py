@@ -20,7 +20,7 @@ def merge(catalog: Catalog, shelves: Iterable[Shelf], now: float) -> None:
         while files := _due(catalog.files(**shelf._asdict()), closed=shelf.day < day_of(now)):
             if shelf.kind == IDS:
                 path = catalog.staged(shelf)
-                seen.merge([catalog.folder / file.path for file in files], path)
+                seen.merge([catalog.local(file) for file in files], path)
                 catalog.commit([File(path.name, shelf, sum(file.rows for file in files), path.stat().st_size)], files)
             else:
                 parquet.rewrite(catalog, files)

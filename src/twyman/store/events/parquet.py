@@ -40,7 +40,7 @@ def rewrite(catalog: Catalog, files: Sequence[File], unwanted: Callable[[pa.Tabl
 
 
 def read(catalog: Catalog, file: File, names: Sequence[str] | None = None) -> Iterator[pa.Table]:
-    with pq.ParquetFile(catalog.folder / file.path) as source:
+    with pq.ParquetFile(catalog.local(file)) as source:
         for number in range(source.num_row_groups):
             yield source.read_row_group(number, names, use_threads=False)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from twyman.store.events.disk import Unavailable
-from twyman.store.events.inbox import Inbox, Queued, Request
+from twyman.store.events.inbox import Queue, Queued, Request
 from twyman.store.events.wire import Batch, Dropped, Event, Exposure, Link, Track, completed
 
 NOT_THE_EVENTS = (OSError, sqlite3.Error, MemoryError, Unavailable)
@@ -33,7 +33,7 @@ class _Piece(NamedTuple):
     place: int
 
 
-def set_aside(inbox: Inbox, requests: Sequence[Queued], rehearse: Rehearsal) -> Counter[str]:
+def set_aside(inbox: Queue, requests: Sequence[Queued], rehearse: Rehearsal) -> Counter[str]:
     """Returns how many, by environment. If plain events fail too, the fault is the log's: it is raised."""
     environments = {number: environment for number, environment, _ in requests}
     batches = {number: _opened(text) for number, _, text in requests}

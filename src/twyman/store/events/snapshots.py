@@ -37,6 +37,9 @@ class Selection:
         # A link holds for events on either side of it.
         return [f for f in files if kind == "identities" or (f.last >= self.since and f.first < self.until)]
 
+    def every_file(self, catalog: Catalog) -> list[File]:
+        return [file for kind in rows.KINDS.values() for file in self.files(catalog, kind)]
+
 
 @contextmanager
 def scratch(folder: Path) -> Iterator[Path]:
@@ -63,7 +66,7 @@ def outdated(catalog: Catalog, selection: Selection) -> list[File]:
             catalog.commit(columns={(selection.environment, kind): columns})
         schema = columns.schema
         for file in selection.files(catalog, kind):
-            own = pq.read_schema(catalog.folder / file.path)
+            own = pq.read_schema(catalog.local(file))
             if not {*named} <= {*own.names} or any(field.type != schema.field(field.name).type for field in own):
                 found.append(file)
     return found
@@ -72,7 +75,7 @@ def outdated(catalog: Catalog, selection: Selection) -> list[File]:
 def take(catalog: Catalog, selection: Selection, target: Path) -> Snapshot:
     for file in outdated(catalog, selection):
         parquet.rewrite(catalog, [file])
-    latest = max((file.last for kind in rows.KINDS.values() for file in selection.files(catalog, kind)), default=0)
+    latest = max((file.last for file in selection.every_file(catalog)), default=0)
     snapshot = Snapshot(as_stored(catalog, selection, target), latest=latest)
     for kind in snapshot.paths:
         files = selection.files(catalog, kind)
@@ -95,7 +98,7 @@ def as_stored(catalog: Catalog, selection: Selection, target: Path) -> dict[str,
 def link(catalog: Catalog, files: Mapping[Path, File]) -> None:
     for path, file in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.hardlink_to(catalog.folder / file.path)
+        path.hardlink_to(catalog.local(file))
 
 
 def _has_values(catalog: Catalog, files: Iterable[File], name: str) -> bool:

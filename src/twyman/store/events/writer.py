@@ -5,7 +5,7 @@ from collections import deque
 from concurrent.futures import Future
 
 from twyman.store.events.disk import Unavailable
-from twyman.store.events.inbox import Inbox, Request
+from twyman.store.events.inbox import Queue, Request
 
 MOST_WAITING_BYTES = 64 * 2**20
 _MOST_IN_A_GROUP = 256
@@ -16,7 +16,7 @@ class Overloaded(Exception):
 
 
 class Writer:
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Queue) -> None:
         self._inbox = inbox
         self._waiting: deque[tuple[Request, Future[None]]] = deque()
         self._bytes = 0
@@ -56,7 +56,7 @@ class Writer:
                 self._inbox.add([request for request, _ in group])
             except Exception as error:  # every sender must get an answer
                 for _, future in group:
-                    future.set_exception(Unavailable(f"Events cannot be stored: {error}."))
+                    future.set_exception(Unavailable(f"Events cannot be stored: {str(error).rstrip('.')}."))
             else:
                 for _, future in group:
                     future.set_result(None)

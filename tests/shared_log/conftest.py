@@ -1,0 +1,30 @@
+import pytest
+
+from collector.conftest import InProcess
+from services import postgres as postgres_service
+from services import seaweed as seaweed_service
+from shared_log.support import Site
+from twyman.store.events import compactor
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with postgres_service.running() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def seaweed():
+    with seaweed_service.running() as server:
+        yield server
+
+
+@pytest.fixture
+def site(request, postgres, tmp_path, monkeypatch):
+    """Its files are in a shared folder, unless the test's parameter is `s3`."""
+    monkeypatch.setattr(compactor, "Worker", InProcess)
+    store = request.getfixturevalue("seaweed") if getattr(request, "param", None) == "s3" else None
+    site = Site(tmp_path, postgres.database(), store)
+    yield site
+    for log in site.logs:
+        log.close()
