@@ -52,8 +52,8 @@ def bearer(key):
 class Server:
     """Requests and commands use `admin` unless they are given another key."""
 
-    def __init__(self, folder, process, errors):
-        self.folder, self.process, self._errors = Path(folder), process, errors
+    def __init__(self, folder, process, errors, database):
+        self.folder, self.process, self._errors, self._database = Path(folder), process, errors, database
         eventually(lambda: " at http" in self.log or process.poll() is not None)
         assert process.poll() is None, self.log
         self.url = re.search(r"http://\S+", self.log)[0]
@@ -67,7 +67,7 @@ class Server:
 
     def key(self, scope, environment=None):
         """Made on the folder, by another process than the server's."""
-        with closing(DataFolder(self.folder).open_database()) as database:
+        with closing(DataFolder(self.folder).open_database(self._database)) as database:
             return keys.create(Platform(database), Actor("test", environment or self.environment), scope)[0]
 
     def get(self, path, key=None, **query):
@@ -88,12 +88,15 @@ class Server:
 
 
 @contextmanager
-def running(folder, *options):
+def running(folder, *options, database=None):
     """`options` go to `twyman serve`."""
     command = [*TWYMAN, "serve", "--dir", str(folder), "--port", "0", *map(str, options)]
-    with TemporaryFile() as errors, subprocess.Popen(command, stderr=errors, env=ENVIRONMENT) as process:
+    variables = {name: value for name, value in ENVIRONMENT.items() if not name.startswith("AWS_")}
+    variables |= {name: value for name, value in os.environ.items() if name.startswith("AWS_")}  # a test's own store
+    variables |= {"TWYMAN_DATABASE": database} if database else {}
+    with TemporaryFile() as errors, subprocess.Popen(command, stderr=errors, env=variables) as process:
         try:
-            server = Server(folder, process, errors)
+            server = Server(folder, process, errors, database)
             with closing(server.http):
                 yield server
             server.stop()

@@ -88,9 +88,9 @@ class Site:
 
 
 @contextmanager
-def hosted(folder):
+def hosted(folder, **options):
     clock = Clock()
-    with opened(folder, clock=clock) as here, bound("127.0.0.1", 0) as listener, ExitStack() as stack:
+    with opened(folder, clock=clock, **options) as here, bound("127.0.0.1", 0) as listener, ExitStack() as stack:
         with redirect_stderr(io.StringIO()) as printed:
             app = create_app(here)
         server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False))

@@ -21,7 +21,7 @@ from twyman.cli.keys import keys
 from twyman.cli.people import people
 from twyman.cli.plan import plan
 from twyman.cli.report import report
-from twyman.cli.serve import backup, erase, restore, serve
+from twyman.cli.serve import backup, erase, move, restore, serve
 from twyman.cli.simulate import simulate
 from twyman.cli.srm import srm
 from twyman.cli.status import audit, list_all, status
@@ -47,7 +47,7 @@ app.command("list")(list_all)
 app.add_typer(design, name="design")
 app.add_typer(keys, name="keys")
 app.add_typer(people, name="people")
-for upkeep_command in (erase, backup, restore):
+for upkeep_command in (erase, backup, restore, move):
     app.command()(upkeep_command)
 
 

@@ -1,5 +1,6 @@
 """`twyman serve`, and the commands that look after its data."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -72,15 +73,22 @@ def serve(
     console.say("Stopped.")
 
 
-def backup(target: Annotated[Path, typer.Argument(metavar="TO", help="A new folder.")], folder: Folder) -> None:
+def backup(
+    target: Annotated[Path, typer.Argument(metavar="TO", help="A new folder.")],
+    folder: Folder,
+    database: Database = None,
+    log: Log = None,
+) -> None:
     """Copy a data folder. Its server may be running."""
     from twyman.store.backup import back_up
     from twyman.store.folder import DataFolder
 
     data = DataFolder.existing(folder)
-    back_up(data, target)
+    if not database:
+        data.require_own_database()
+    back_up(data, target, database=database, location=log)
     console.say(f"Wrote {target}")
-    if not data.database.exists():
+    if database or not data.database.exists():
         console.say("It holds only the events. Back PostgreSQL up with pg_dump.")
 
 
@@ -90,6 +98,30 @@ def restore(source: Annotated[Path, typer.Argument(metavar="FROM", help="A backu
 
     backup.restore(source, folder)
     console.say(f"Restored to {folder}. What was stopped, revoked or erased since the backup must be so again.")
+
+
+def move(
+    folder: Folder,
+    to: Annotated[Path, option("DIR", "A new data folder, for the first server on PostgreSQL.")],
+    database: Database = None,
+    log: Log = None,
+) -> None:
+    """Move an installation from SQLite to PostgreSQL, whole. Stop its server first."""
+    from twyman.store import moving
+    from twyman.store.folder import DataFolder
+    from twyman.wording import counted
+
+    if not database:
+        raise InputError("Name the PostgreSQL to move to: give --database, or set TWYMAN_DATABASE.")
+    with console.progress() as step:
+        moved = moving.move(DataFolder.existing(folder), to, database, log, step)
+    rows, options = counted(sum(moved.rows.values()), "row"), f" --log {shlex.quote(log)}" if log else ""
+    console.say(
+        f"Moved {rows} of {len(moved.rows)} tables and {counted(moved.events, 'event')} to {moved.database}, "
+        "and compared them with the originals.\n"
+        f"Serve it with: twyman serve --dir {shlex.quote(str(to))} --database URL{options}\n"
+        f"{folder} is as it was, and now refuses to be served. No erasure reaches it, so delete it in time."
+    )
 
 
 def erase(

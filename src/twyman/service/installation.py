@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from twyman.errors import InputError
-from twyman.service import environments, operator, tidying
+from twyman.service import operator, tidying
 from twyman.service.erasure import expiring
 from twyman.service.exposures import Exposures
 from twyman.service.fleet import Fleet, joined
@@ -57,8 +57,6 @@ def opened(
     for each in allow:
         if not each.is_dir():
             raise InputError(f"--allow-folder: {each} is not a folder. Check the path.")
-    if log_location and not database:
-        raise InputError("--log is for servers on PostgreSQL. Give --database too, or leave it out.")
     folder = DataFolder.made(path)
     private = (*folder.parts, *([Path(log_location)] if log_location and "://" not in log_location else []))
     allowed = AllowedFolders(tuple(each.resolve() for each in allow), tuple(each.resolve() for each in private))
@@ -67,8 +65,6 @@ def opened(
         settings = operator.load(path)
         connected = stack.enter_context(closing(folder.open_database(database)))
         platform = Platform(connected, allowed, clock, operator=settings)
-        if database:
-            _require_nothing_left_behind(folder, platform)
         log = open_log(folder.events, lambda: clock().timestamp(), database=database or None, location=log_location)
         stack.enter_context(closing(log)).start()
         if database:
@@ -86,14 +82,6 @@ def opened(
         stack.enter_context(tidying.every_minute(installation))
         stack.enter_context(closing(installation.scheduler))
         yield installation
-
-
-def _require_nothing_left_behind(folder: DataFolder, platform: Platform) -> None:
-    if folder.database.exists() and not folder.signpost.exists() and not environments.revisions(platform):
-        raise InputError(
-            f"{folder.path} holds an installation on SQLite, and {platform.database.name} is empty. "
-            "Bring it over with `twyman move`, or choose another --dir."
-        )
 
 
 def _digest(settings: Operator, retention: timedelta | None) -> str:

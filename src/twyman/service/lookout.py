@@ -41,4 +41,6 @@ class Lookout(Watch):
         with self._turn:
             self._environments, self._opened_at = {}, self._platform.clock()
             if self.worker:
+                self._log.unsubscribe(self._receive)
                 self.worker.close()
+                self.worker = None

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from twyman.errors import InputError
+from twyman.store import environments
 from twyman.store.database import Database
 from twyman.store.events.disk import locked
 
@@ -47,7 +48,7 @@ class DataFolder:
 
     def open_database(self, address: str | None = None) -> Database:
         if address:
-            return Database.at(address)
+            return self._unless_left_behind(Database.at(address))
         self.require_own_database()
         with locked(self.scratch):  # SQLite does not wait for another process that is creating it
             self.database.touch(0o600)
@@ -56,16 +57,29 @@ class DataFolder:
     def require_own_database(self) -> None:
         """Or a forgotten option would serve what is out of date, or nothing, beside the real installation."""
         if self.signpost.exists():
-            where = self.signpost.read_text(encoding="utf-8").partition("\n")[0]
-            raise InputError(
-                f"The data of {self.path} is in {where}. Give --database, or set TWYMAN_DATABASE. "
-                f"To use the folder by itself again, remove {_SIGNPOST} from it."
-            )
+            raise InputError(f"{self.path}: {self.signpost.read_text(encoding='utf-8').strip()}")
 
-    def point_to(self, database: Database) -> None:
-        note = "This folder's installation is in that database. While this file is here, Twyman needs --database."
+    def _unless_left_behind(self, database: Database) -> Database:
+        with database.reading() as connection:
+            is_empty = not environments.revisions(connection)
+        if is_empty and self.database.exists() and not self.signpost.exists():
+            database.close()
+            raise InputError(
+                f"{self.path} holds an installation on SQLite, and {database.name} is empty. "
+                "Bring it over with `twyman move`, or choose another --dir."
+            )
+        return database
+
+    def point_to(self, database: Database, successor: Path | None = None) -> None:
+        if successor:
+            note = (
+                f"This installation was moved to {database.name}, and what is here is out of date. Give --database, "
+                f"and --dir {successor}. To go back to it as it was before the move, remove {_SIGNPOST}."
+            )
+        else:
+            note = f"This folder's installation is in {database.name}. Give --database, or set TWYMAN_DATABASE."
         self.signpost.touch(0o600)
-        self.signpost.write_text(f"{database.name}\n{note}\n", encoding="utf-8")
+        self.signpost.write_text(f"{note}\n", encoding="utf-8")
 
     @contextmanager
     def in_use(self, *, shared: bool) -> Iterator[None]:
