@@ -88,7 +88,8 @@ def _summed(arms: list[Array]) -> tuple[Moments, Array]:
 
 def _compared(runs: list[tuple[Moments, Array]]) -> Comparison:
     moments, nonzero = map_arrays(lambda *arrays: np.concatenate(arrays), *runs)
-    return (clusters if moments.outcomes == 2 else inference).compare(moments, moments, nonzero)
+    compare = clusters.compare if moments.outcomes == 2 else inference.compare
+    return compare(moments, moments, nonzero)
 
 
 def _p(z: Array) -> Array:

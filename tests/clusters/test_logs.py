@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,14 @@ import pytest
 import twyman
 from clusters.towns import START, finding, listed, logs, spec
 from twyman import InputError
+from twyman.analysis.close_up import CloseUp
+from twyman.analysis.job import Job, silent
+from twyman.analysis.logs import Logs
+from twyman.analysis.timeline import instant
+from twyman.engines import open_engine
 from twyman.simulate import Scenario
 from twyman.simulate.logs import generate
+from twyman.spec.load import from_mapping
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +69,7 @@ def test_a_quantile_has_the_clusters_error(town):
         variance += ((own.amount.quantile(0.5 + reach) - own.amount.quantile(0.5 - reach)) / 3.92) ** 2
     result = report.result("median", "treatment")
     assert result.raw.se == pytest.approx(np.sqrt(variance), rel=1e-3)
-    assert result.estimate.se > result.raw.se
+    assert 0.001 < abs(result.estimate.se / result.raw.se - 1) < 0.2
 
 
 def test_the_report_gives_the_cost_of_clustering(town):
@@ -72,6 +80,19 @@ def test_the_report_gives_the_cost_of_clustering(town):
     assert cost.effective_units == pytest.approx(3000 / cost.design_effect)
     assert "design effect" in report.to_text()
     assert report.to_dict()["clusters"]["by"] == "city"
+
+
+@pytest.mark.parametrize("metric", ["orders", "median"])
+def test_a_metrics_own_page_is_by_cluster_too(town, metric):
+    frames, report = town
+    with closing(open_engine()) as engine:
+        cutoff = instant(report.period.cutoff, "UTC")
+        found = CloseUp(Logs(Job(engine, silent), from_mapping(spec()), None, frames), metric, cutoff)
+        [path] = found.paths()["treatment"].lines
+        assert found.distribution().counts
+    estimate = report.result(metric, "treatment").estimate
+    assert path.values[-1] == pytest.approx(estimate.lift)
+    assert path.intervals[-1][0] < estimate.lift_interval[0]
 
 
 def later(frames, users, **changes):
@@ -143,6 +164,12 @@ def test_aa_splits_clusters():
     found = twyman.aa(spec(), frames=logs(2, cities=40, units=4000), runs=600)
     assert found.units == 40
     assert all(0.015 < each.false_positive_rate < 0.09 for each in found.metrics.values())
+
+
+def test_aa_does_not_expect_a_dozen_clusters_to_give_uniform_p_values():
+    found = twyman.aa(spec(), frames=logs(3), runs=1000)
+    assert min(each.uniformity_p for each in found.metrics.values()) < 1e-4
+    assert not any("not uniform" in (each.message or "") for each in found.metrics.values())
 
 
 def alike_shop(seed, cities=16, **keys):

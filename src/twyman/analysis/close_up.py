@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from twyman.analysis import distribution, population, quantiles, results, significance
+from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.distribution import Distribution
 from twyman.analysis.figures import Frame
 from twyman.analysis.job import Job, silent
@@ -12,7 +13,6 @@ from twyman.analysis.log_cohort import enrol
 from twyman.analysis.log_metrics import LOOKS_A_PASS
 from twyman.analysis.logs import Logs
 from twyman.analysis.measured import Measured, gather
-from twyman.analysis.summaries import Summariser
 from twyman.errors import InputError
 from twyman.query.formula import QuantileOf
 from twyman.query.quantiles import event_values
@@ -82,7 +82,7 @@ class CloseUp:
                 yield self._measured(cutoff, look)
 
     def _measured(self, cutoff: int, look: int | None) -> Measured:
-        summariser = Summariser(self._job, self._enrolment, cutoff)
+        summariser = summariser_for(self._job, self._enrolment, cutoff)
         if self._quantile:
             levels = {self._name: self._quantile}
             found = quantiles.measure(self._job, summariser, levels, self._metrics.sources, cutoff)

@@ -25,7 +25,8 @@ class UnitMoments:
     clustered: bool = False  # the moments are those of clusters, and the second outcome is a size or a denominator
 
     def compared(self) -> Comparison:
-        return (clusters if self.clustered else inference).compare(self.raw, self.capped, self.nonzero)
+        compare = clusters.compare if self.clustered else inference.compare
+        return compare(self.raw, self.capped, self.nonzero)
 
 
 @dataclass(frozen=True)

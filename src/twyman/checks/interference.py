@@ -60,11 +60,11 @@ class _Halves:
             f"{cluster} where whole clusters were. The difference is {gap}, with {p_clause(self.p_value)}"
         )
 
-    def chart(self) -> Chart:
+    def chart(self, *, is_raised: bool) -> Chart:
         rows, labels = self.figures(), ("by unit", "by cluster", "difference")
         line = Line(self.variant, tuple(row[0] for row in rows), tuple((row[1], row[2]) for row in rows))
         title = f"Effect of {self.variant} on {self.metric.name}, by what was randomised"
-        return Chart(title, "intervals", "number", labels, (line,), 0.0, labels[-1:])
+        return Chart(title, "intervals", "number", labels, (line,), 0.0, labels[-1:] * is_raised)
 
 
 def check(evidence: Evidence) -> Finding | list[Finding]:
@@ -81,7 +81,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         return [_finding(each) for each in raised]
     first = tested[0]
     message = f"There is no clear sign that units affect each other: {first.told()}. A smaller spillover may remain."
-    return Finding(NAME, "pass", message, p_value=first.p_value, chart=first.chart())
+    return Finding(NAME, "pass", message, p_value=first.p_value, chart=first.chart(is_raised=False))
 
 
 def _halves(evidence: Evidence, effects: Effects) -> Iterator[_Halves]:
@@ -104,5 +104,5 @@ def _finding(found: _Halves) -> Finding:
         found.metric.name,
         found.p_value,
         variant=found.variant,
-        chart=found.chart(),
+        chart=found.chart(is_raised=True),
     )

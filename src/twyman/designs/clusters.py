@@ -41,7 +41,9 @@ def _strata(members: Array, traits: Array, size: int, depth: int) -> Iterator[Ar
 
 def lists(names: Sequence[str], arms: Array, variants: Sequence[str]) -> dict[str, Any]:
     """The keys `assigned` and, if there are any, `mixed` of a design."""
-    *whole, mixed = ([names[place] for place in np.flatnonzero(arms == arm)] for arm in range(len(variants) + 1))
+    *whole, mixed = (
+        [names[place] for place in np.flatnonzero(arms == arm).tolist()] for arm in range(len(variants) + 1)
+    )
     return {"assigned": dict(zip(variants, whole, strict=True))} | ({"mixed": mixed} if mixed else {})
 
 

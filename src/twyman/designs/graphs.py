@@ -40,7 +40,7 @@ class Graph:
 
     @property
     def degrees(self) -> Array:
-        return np.diff(self.ties.indptr)
+        return np.asarray(np.diff(self.ties.indptr))
 
     @property
     def usual_parts(self) -> int:

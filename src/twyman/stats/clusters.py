@@ -13,7 +13,7 @@ from twyman.stats.inference import FEWEST_ACTIVE_UNITS, MOST_SKEWNESS, Compariso
 from twyman.stats.means import ARM, UNITS_PER_COVARIATE, Means, arm_means, linearise, quadratic
 from twyman.stats.moments import Array, Moments, divide
 
-FEWEST_FOR_SKEWNESS = 60  # in both arms together. With fewer, the third moment is mostly noise
+FEWEST_FOR_A_SHAPE = 60  # clusters in all. With fewer, their skewness is mostly noise
 _MOST_LEVERAGE = 0.99
 
 
@@ -69,7 +69,7 @@ def _guarded(found: Comparison) -> Comparison:
     return replace(
         found,
         active=np.where(is_active, np.maximum(found.active, FEWEST_ACTIVE_UNITS), found.active),
-        skewness=np.where(np.add(*found.units) < FEWEST_FOR_SKEWNESS, bounded, found.skewness),
+        skewness=np.where(np.add(*found.units) < FEWEST_FOR_A_SHAPE, bounded, found.skewness),
     )
 
 

@@ -56,7 +56,7 @@ def check(trial: Trial, metric: MetricInfo, alpha: float, metrics: int, random: 
         )
         level = FALSE_FAILURES / (_TESTS_A_METRIC * metrics)
         excess = _excess(wins, losses, len(z), alpha, level)
-        if excess or (uniformity_p < level and distance > _TOLERATED_DISTANCE):
+        if excess or (uniformity_p < level and distance > _TOLERATED_DISTANCE and not trial.is_coarse):
             cause = _cause_of_failure(trial, metric, in_tails=bool(excess))
             return _explained(replace(found, status="fail"), excess or "The p-values are not uniform.", cause, trial)
     if found.withheld > MOST_WITHHELD:

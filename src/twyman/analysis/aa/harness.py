@@ -1,7 +1,7 @@
 """Pools an experiment's units into hash buckets, summarises those once, and judges every split of them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -26,6 +26,7 @@ from twyman.query.series import Block
 from twyman.query.units import UNITS, Enrolment
 from twyman.scorecard import MetricInfo, Period
 from twyman.spec.load import Spec
+from twyman.stats.clusters import FEWEST_FOR_A_SHAPE
 from twyman.stats.resplit import Splits
 
 MOST_BUCKETS = 10_000  # a 1% arm then has a hundred, and the buckets' own luck moves a 5% rate by about 0.2 points
@@ -110,7 +111,9 @@ class Harness:
         notes: Sequence[str],
         period: Period | None,
     ) -> Calibration:
-        by_name, census = {trial.name: trial for trial in trials}, pool.census
+        census = pool.census
+        is_coarse = pool.enrolment.clustered and bool(census.counts.sum() < FEWEST_FOR_A_SHAPE)
+        by_name = {trial.name: replace(trial, is_coarse=is_coarse) for trial in trials}
         # A generator each, so that a metric's figures do not depend on which others are checked.
         checks = {
             each.name: diagnosis.check(

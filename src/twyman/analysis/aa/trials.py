@@ -26,6 +26,7 @@ class Trial:
     active: float  # the non-zero units that the smaller arm expects
     dominance: float  # the share of the variance that comes from one bucket
     is_tied: bool = False
+    is_coarse: bool = False  # the splits of a few clusters take their shape from those clusters, and not a uniform one
 
 
 def trials(names: Sequence[str], comparison: Comparison, dominant: Array) -> Iterator[Trial]:
