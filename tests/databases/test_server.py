@@ -11,6 +11,7 @@ from pilot.shop import HERE, KEY, spec, total
 from server.support import KIM
 from services.postgres import PASSWORD
 from twyman.engines import open_engine
+from twyman.engines.limits import current
 from twyman.errors import InputError
 from twyman.service import apply, editing, exchange, operator, venue
 from twyman.service.operator import Analysis
@@ -119,6 +120,17 @@ def test_the_schedule_writes_its_scorecards_and_outlives_a_failure(site, sqlite)
     sqlite.run("ALTER TABLE results DROP COLUMN lift")
     assert site.report()["results"]
     assert "were not written" in site.alerts()[-1].title
+
+
+def test_a_worker_runs_under_the_operators_limits(site, tmp_path):
+    def limits(*_):
+        return current().memory, current().spill_folder.parent
+
+    (spill := tmp_path / "spill").mkdir()
+    site.reopen(analysis={"memory_limit": "1GB", "spill_folder": str(spill)})
+    document = json.loads(spec(more={"sources": {"events": {}}, "exposures": {}}))
+    assert site.installation.reports.with_logs(HERE, document, KEY, limits) == (10**9, spill)
+    assert not list(spill.iterdir())
 
 
 def test_a_server_runs_on_postgres_over_the_collectors_log(site, postgres):

@@ -11,14 +11,12 @@ from typing import Any
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
-from twyman.engines.secrets import Secrets
+from twyman.engines.base import EngineError
 from twyman.errors import InputError
 from twyman.spec.connections import Address
 
 _DIALECTS = {"postgresql": "postgres", "mssql": "tsql"}  # where sqlglot's name is not the driver's
 _LONGEST_MESSAGE = 500
-_SETTING = re.compile(r"(?<![\w.-])([\w.-]+)\s*=\s*'?((?<=')[^']*|[^&;\s]+)")
-_SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|auth", re.IGNORECASE)
 
 
 @contextmanager
@@ -34,7 +32,7 @@ def connected(address: Address, folder: Path, failure: str, *, writes: bool = Fa
     url = address.url
     if file := sqlite_file(address, folder):
         if not (file.parent.is_dir() if writes else file.is_file()):
-            raise InputError(f"{failure}: there is no SQLite file {file}. Check the connection's path.")
+            raise EngineError(f"{failure}: there is no SQLite file {file}. Check the connection's path.")
         url = f"{file.as_uri()}?mode={'rwc' if writes else 'ro'}"
     try:
         with dbapi.connect(_library(address.driver), url, db_kwargs=address.options) as connection:
@@ -49,24 +47,16 @@ def connected(address: Address, folder: Path, failure: str, *, writes: bool = Fa
         return
     except (manager.Error, pa.ArrowException, OSError) as error:
         message = explained(failure, address, error)
-    raise InputError(message)  # outside the handler, so that the driver's own error is not chained to it
+    raise EngineError(message)  # outside the handler, so that the driver's own error is not chained to it
 
 
 def explained(failure: str, address: Address, error: Exception) -> str:
     if "[Driver Manager] Could not load" in str(error):
         cure = f"Install it, as with `pip install adbc-driver-{address.driver}`, or correct `driver`"
         return f"{failure}: there is no ADBC driver '{address.driver}'. {cure}."
-    said = re.split(r"\s(?:LINE \d+:|Query was:)", _secrets(address).hidden_in(str(error)))[0]
+    said = re.split(r"\s(?:LINE \d+:|Query was:)", address.censored(str(error)))[0]
     cause = " ".join(said.split())[:_LONGEST_MESSAGE].rstrip(".")
     return f"{failure}: {cause}. Check the connection and the names, and try again."
-
-
-def _secrets(address: Address) -> Secrets:
-    """Drivers also take `user:password@host` and `password=... host=...`. Each secret is put as a URL would hold it."""
-    texts = [address.url or "", *address.options.values()]
-    named = [*address.options.items(), *(pair for text in texts for pair in _SETTING.findall(text))]
-    loose = [f"://:{value}@" for key, value in named if _SECRET_KEY.search(key)]
-    return Secrets(*(text if "://" in text else f"://{text}" for text in texts), *loose)
 
 
 def sqlite_file(address: Address, folder: Path) -> Path | None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeVar
 
 import duckdb
@@ -58,7 +57,7 @@ class Macro:
 class Database:
     def __init__(self) -> None:
         self._limits = limits.current()
-        self._scratch = _private_folder(self._limits.spill_folder)
+        self._scratch = limits.private_folder(self._limits.spill_folder)
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -223,16 +222,6 @@ class Database:
             while not running.done():
                 self._connection.interrupt()
                 wait([running], timeout=0.05)
-
-
-def _private_folder(within: Path | None) -> TemporaryDirectory[str]:
-    try:
-        return TemporaryDirectory(prefix="twyman-", dir=within and within.absolute(), ignore_cleanup_errors=True)
-    except OSError as error:
-        raise ExhaustedError(
-            f"Temporary files cannot be put in {within or 'the usual folder'} ({error.strerror}). "
-            f"Name a folder that exists and can be written with --spill-folder or {SPILL_VARIABLE}."
-        ) from None
 
 
 def _is_out_of_room(error: duckdb.Error) -> bool:

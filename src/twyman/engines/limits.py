@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from twyman.engines.base import EngineError
 from twyman.errors import InputError
 
 MEMORY_VARIABLE, SPILL_VARIABLE = "TWYMAN_MEMORY_LIMIT", "TWYMAN_SPILL_FOLDER"
 LEAST_MEMORY = 64 * 10**6
 
 
-class ExhaustedError(InputError):
+class ExhaustedError(EngineError):
     """The machine is out of memory or disk. Nothing is wrong with the input, so no other reading of it is tried."""
 
 
@@ -57,6 +59,16 @@ def limited(
         yield
     finally:
         _chosen.reset(token)
+
+
+def private_folder(within: Path | None) -> TemporaryDirectory[str]:
+    try:
+        return TemporaryDirectory(prefix="twyman-", dir=within and within.absolute(), ignore_cleanup_errors=True)
+    except OSError as error:
+        raise ExhaustedError(
+            f"Temporary files cannot be put in {within or 'the usual folder'} ({error.strerror}). "
+            f"Name a folder that exists and can be written with --spill-folder or {SPILL_VARIABLE}."
+        ) from None
 
 
 def parse_size(size: object) -> int:

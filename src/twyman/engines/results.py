@@ -1,12 +1,14 @@
 """Writes one report's rows to a table, in place of those that the same report left there before."""
 
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
 
 from twyman.engines import adbc, is_spark
+from twyman.engines.base import EngineError
 from twyman.errors import InputError
 from twyman.spec.connections import Address, Connection
 
@@ -21,11 +23,13 @@ def write(rows: Any, table: str, to: object, folder: Path = Path()) -> None:
     if isinstance(to, Connection):
         _through_adbc(rows, table, to.resolved(), folder, failure)
     elif is_spark(to, "SparkSession") or str(to).startswith(("spark:", "sc://")):
+        if not find_spec("pyspark"):
+            raise InputError(f"{failure}: Spark is not installed. Run `pip install 'twyman[spark]'`.")
         from twyman.engines import results_spark
 
         results_spark.write(rows, table, to, failure)
-    elif str(to).startswith(("postgresql://", "postgres://")):
-        _through_psycopg(rows, table, Address("postgresql", str(to), {}), failure)
+    elif str(to).startswith(("postgresql://", "postgres://")) and find_spec("psycopg"):
+        _through_psycopg(rows, table, str(to), failure)
     elif isinstance(to, str) and to:
         _through_adbc(rows, table, Connection(url=to).resolved(), folder, failure)
     else:
@@ -61,25 +65,29 @@ def _through_adbc(rows: Any, table: str, address: Address, folder: Path, failure
         connection.commit()
 
 
-def _through_psycopg(rows: Any, table: str, address: Address, failure: str) -> None:
+def _through_psycopg(rows: Any, table: str, url: str, failure: str) -> None:
+    import psycopg
+
+    from twyman.engines.postgres.session import Session
+
+    session = Session(url)
     try:
-        import psycopg
-    except ImportError:
-        raise InputError(f"{failure}: psycopg is not installed. Run `pip install 'twyman[postgres]'`.") from None
-    try:
-        with psycopg.connect(address.url or "") as connection, connection.cursor() as cursor:
+        with session.connection as connection, connection.cursor() as cursor:
 
             def columns(sql: str) -> list[str]:
                 return [each.name for each in cursor.execute(sql).description or ()]
 
+            # The session's snapshot is older than the lock, and would miss the rows of the writer before.
+            connection.rollback()
+            connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             _make_room(rows, table, "postgres", cursor.execute, columns)
             with cursor.copy(f"COPY {adbc.table_sql(table, 'postgres')} FROM STDIN") as copy:
                 for row in rows.to_pylist():
                     copy.write_row(list(row.values()))
         return
     except psycopg.Error as error:
-        message = adbc.explained(failure, address, error)
-    raise InputError(message)
+        message = adbc.explained(failure, session.address, error)
+    raise EngineError(message)
 
 
 def _make_room(

@@ -1,34 +1,30 @@
 """Results in a Spark table, in which each report is one partition."""
 
 import uuid
+from contextlib import closing
 from typing import Any
 
 from sqlglot import exp
 
 from twyman.engines import adbc
+from twyman.engines.base import EngineError
+from twyman.engines.remote.engine import brief
 from twyman.engines.results import KEY, require_same_columns
+from twyman.engines.spark.session import Session
 from twyman.errors import InputError
-from twyman.spec.connections import Address
 
 
 def write(rows: Any, table: str, to: object, failure: str) -> None:
-    name, url = adbc.table_sql(table, "spark"), to if isinstance(to, str) else None
-    try:
-        from pyspark.errors import PySparkException
-        from pyspark.sql import SparkSession
-    except ImportError:
-        raise InputError(f"{failure}: Spark is not installed. Run `pip install 'twyman[spark]'`.") from None
-    try:
-        if url is None:
-            _replace(to, rows, table, name)
-        else:
-            builder = SparkSession.Builder()
-            builder = builder.remote(url) if url.startswith("sc://") else builder.master(url.removeprefix("spark:"))
-            _replace(builder.getOrCreate(), rows, table, name)
-        return
-    except PySparkException as error:
-        message = adbc.explained(failure, Address("spark", url, {}), error)
-    raise InputError(message)
+    name = adbc.table_sql(table, "spark")
+    with closing(Session(to)) as session:
+        try:
+            session.run(lambda: _replace(session.spark, rows, table, name))
+            return
+        except InputError:
+            raise
+        except Exception as error:  # Py4J's, gRPC's and Spark's own have nothing in common
+            cause = brief(session.cause(error))
+    raise EngineError(f"{failure}: {cause}. Check the table's name, and try again.")
 
 
 def _replace(session: Any, rows: Any, table: str, name: str) -> None:

@@ -2,12 +2,13 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from twyman.engines.base import EngineError
 from twyman.errors import InputError
 from twyman.lifecycle.course import Incident
 from twyman.lifecycle.headline import Headline
@@ -156,8 +157,11 @@ def _with_own_ends(card: "Report", inputs: Inputs, task: Task, progress: Progres
             continue
         document, own = copied(inputs.document), None
         document["experiments"][task.key] |= {"end": phase["start"], "phases": phases[:place]}
-        with suppress(InputError):  # nothing had been exposed by then
+        try:
             own = _analysed(inputs, document, task, progress)
+        except InputError as error:  # nothing had been exposed by then, unless a database failed
+            if isinstance(error, EngineError):
+                raise
         for arm in arms:
             card = aborted.spliced(card, arm, own)
     return card

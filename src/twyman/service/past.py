@@ -1,7 +1,7 @@
 """What the gates, the salt and the calculator ask of past events. The functions that take `frames` run in a worker."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,11 +13,10 @@ from twyman.analysis.planning.traffic import Baseline
 from twyman.analysis.salt import week
 from twyman.analysis.salt.balance import Balance
 from twyman.analysis.timeline import instant
-from twyman.engines import open_engine
 from twyman.lifecycle import gates
 from twyman.lifecycle.gates import NO_HISTORY, ON_HISTORY, Gate, Presence
 from twyman.query.salts import Split
-from twyman.service import documents, frozen
+from twyman.service import documents, frozen, venue
 from twyman.service.documents import Document, Item, without
 from twyman.service.workers import Progress
 from twyman.spec.load import from_mapping
@@ -72,5 +71,5 @@ def baselines(key: str, now: datetime, document: Document, frames: Frames, progr
 
 @contextmanager
 def _logs(key: str, document: Document, frames: Frames, progress: Progress) -> Iterator[Audience]:
-    with closing(open_engine("duckdb")) as engine:
+    with venue.engine() as engine:
         yield Audience(Job(engine, progress), from_mapping(document), key, frames, None)

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from twyman.errors import InputError
-from twyman.service import analyst, briefing, dashboards, databases, documents, keeping
+from twyman.service import analyst, briefing, dashboards, databases, documents, keeping, venue
 from twyman.service.analyst import Computed, Format, Inputs, Result, Work
 from twyman.service.briefing import Briefing
 from twyman.service.collected import Wiring
@@ -81,7 +81,10 @@ class Reports:
         operator = self._platform.operator
         connections = databases.connections(wiring.project, operator)
         self._exposures.flush()
-        with self._log.snapshot(environment, wiring.uses(), since=_earliest(original or wiring)) as logs:
+        with (
+            self._log.snapshot(environment, wiring.uses(), since=_earliest(original or wiring)) as logs,
+            venue.prepared(operator.analysis) as settings,
+        ):
             yield Inputs(
                 wiring.completed(logs) | connections,
                 wiring.stand_ins(logs),
@@ -90,7 +93,7 @@ class Reports:
                 {dotted(at): path for at, path in documents.paths_in(wiring.project)},
                 self._platform.allowed,
                 original.completed(logs) | databases.connections(original.project, operator) if original else None,
-                operator.analysis,
+                settings,
             )
 
     @contextmanager

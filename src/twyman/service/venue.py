@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from twyman.engines.limits import limited
+from twyman.engines.limits import current, limited, private_folder
 from twyman.service.operator import Analysis
 from twyman.service.outside import AllowedFolders
 
@@ -13,6 +14,16 @@ if TYPE_CHECKING:
     from twyman.engines import Engine
 
 _url: ContextVar[str] = ContextVar("engine")
+
+
+@contextmanager
+def prepared(settings: Analysis) -> Iterator[Analysis]:
+    """The server owns a worker's spill folder, so that a worker that is killed leaves nothing in it."""
+    if not (within := settings.spill_folder or current().spill_folder):
+        yield settings
+        return
+    with private_folder(Path(within)) as own:
+        yield settings.model_copy(update={"spill_folder": own})
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
+from urllib.parse import unquote
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -14,6 +15,9 @@ from twyman.spec.values import Model, Name
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 _SCHEME = re.compile(r"([a-z][a-z0-9]*):(?=//)|(sqlite):")
+_PASSWORD = re.compile(r"^(?:[\w+:]+://)?[^:/]*:(?!//)(.+)@", re.DOTALL)  # to the last @, as it may hold one
+_SETTING = re.compile(r"(?<![\w.-])([\w.-]+)\s*=\s*'?((?<=')[^']*|[^&;\s]+)")
+_SECRET_KEY = re.compile("pass|pwd|secret|token|key|sig|credential|auth", re.IGNORECASE)
 
 
 class Connection(Model):
@@ -59,6 +63,18 @@ class Address:
     driver: str
     url: str | None
     options: Mapping[str, str]
+
+    def censored(self, message: str) -> str:
+        """Only whole words are hidden, or the gaps that a short password leaves would spell it out."""
+        texts = [self.url or "", *self.options.values()]
+        named = [*self.options.items(), *(pair for text in texts for pair in _SETTING.findall(text))]
+        secrets = [value for key, value in named if _SECRET_KEY.search(key)]
+        secrets += [password for text in texts for password in _PASSWORD.findall(text)]
+        # A driver that misreads a password's `@` or `/` quotes its pieces as a host or a port.
+        pieces = [piece for secret in secrets for piece in (secret, *re.split(r"[@/:?#&=,\[\]\s]", secret)) if piece]
+        for word in sorted({*pieces, *map(unquote, pieces)}, key=len, reverse=True):
+            message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", "***", message)
+        return message
 
 
 def _expanded(text: str) -> str:
