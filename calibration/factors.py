@@ -148,10 +148,7 @@ def _optimum(rng: Generator, runs: int) -> Table:
         plan, peak = _plan(cells), np.array([0.25, -0.2, 0.1])[: cells.shape[1]]
         rates = 1.4 * RATE - fall * ((quadratic.Region.of(plan.layout).values - peak) ** 2).sum(1)
         fits = [_surface(plan, _counted(each)) for each in rng.binomial(UNITS, rates, (runs, len(rates)))]
-        given = [each.stationary.settings for each in fits if each.has_optimum and each.stationary]
-        covered = [
-            np.mean([own.interval[0] <= true <= own.interval[1] for own, true in zip(each, peak, strict=True)])
-            for each in given
-        ]
+        given = [np.array(each.stationary.intervals).T for each in fits if each.has_optimum and each.stationary]
+        covered = [np.all((low <= peak) & (peak <= high)) for low, high in given]
         rows.append(Row(label, mean(covered), _COVERS, [f"{len(given) / runs:.0%}"]))
-    return Table("The optimum of a surface", ["Design", "A setting's interval covers", "An optimum is given"], rows)
+    return Table("The optimum of a surface", ["Design", "The intervals all cover", "An optimum is given"], rows)

@@ -29,7 +29,8 @@ class Span:
 class Stationary:
     """Where the quadratic is level. Each tuple runs over the factors."""
 
-    settings: tuple[Measure, ...]
+    settings: tuple[float, ...]
+    intervals: tuple[tuple[float, float], ...]  # they hold all at once
     coded: tuple[float, ...]
     predicted: Measure
     is_inside: bool

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
 
 from twyman.scorecard import Method, MetricInfo
 from twyman.sections import factors as section
-from twyman.stats import multiplicity
 from twyman.stats.factors import selection
 from twyman.stats.factors.layout import Layout, Term
 from twyman.stats.factors.linear import Fit, Model, Observed, separable
@@ -121,7 +121,7 @@ class Effects:
         return found
 
     def _adjusted(self, p: Array) -> Array:
-        correct = multiplicity.holm if self._plan.method.correction == "holm" else multiplicity.bonferroni
+        correct = partial(self._yardstick.adjusted, correction=self._plan.method.correction)
         mains = len(self._layout.factors)
         if len(p) == mains:
             return correct(p)

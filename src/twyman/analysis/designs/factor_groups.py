@@ -113,14 +113,12 @@ class Groups:
     def _counts(self, metric: MetricInfo, trials: str) -> tuple[Array, Array]:
         found, at = self._fetched(factors.counts(self.values[metric], blocked=bool(self.block_names)))
         if metric.kind == "ratio":
-            raise InputError(
-                f"{metric.name} is a ratio, and these rows are counts out of '{trials}'. Name the count alone."
-            )
+            raise InputError(f"{metric.name} is a ratio, and the rows count out of '{trials}'. Name the count alone.")
         if found["odd"].any():
             raise InputError(
                 f"{self.ledger.name}: in the cell '{found['variant'][found['odd'].argmax()]}', {metric.name} is not a "
-                f"whole number from 0 to '{trials}', so it does not count successes (--trials). A total such as revenue "
-                f"needs a row for each unit. To take each row as one run, name '{trials}' under --metrics."
+                f"whole number from 0 to '{trials}', so it does not count successes (--trials). A total "
+                f"needs a row for each unit. To take a row as one run, name '{trials}' under --metrics only."
             )
         count = self._summed(at, found["n"])
         self._require_every_cell(metric, count)

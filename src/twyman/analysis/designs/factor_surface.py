@@ -29,19 +29,13 @@ def surface(plan: Plan, metric: MetricInfo, observed: Observed, blocks: Sequence
     curvatures = _measures(fit, yardstick, quadratic.columns(np.linalg.eigh(bend)[1].T)[:, count:] @ terms[count:])
     shape = _shape(fit, yardstick, terms[:count], terms[count:], curvatures)
 
-    stationary = None
-    if shape in ("maximum", "minimum", "saddle"):
-        point = np.linalg.solve(bend, -own[:count] / 2)
-        # By the delta method: the point moves so as to keep the slope at zero.
-        moves = -np.linalg.solve(2 * bend, quadratic.slopes(point)) @ terms * region.step[:, None]
-        settings = _measures(fit, yardstick, moves, region.natural(point))
-        height = fit.model.at(quadratic.columns(point[None]))
-        [predicted] = _measures(fit, yardstick, height, height @ fit.coefficients)
-        stationary = Stationary(settings, tuple(point.tolist()), predicted, np.allclose(region.confined(point), point))
+    stationary = _stationary(fit, yardstick, region, terms) if shape in ("maximum", "minimum", "saddle") else None
     has_optimum = bool(stationary and stationary.is_inside and shape == ("maximum" if sign > 0 else "minimum"))
     # A curve that may be noise must not bend the way uphill.
     believed = own * (np.arange(len(own)) < count) if shape == "slope" else own
-    best = point if has_optimum else quadratic.highest_within(region, sign * believed)
+    best = (
+        np.array(stationary.coded) if stationary and has_optimum else quadratic.highest_within(region, sign * believed)
+    )
 
     groups = len(every) - len(terms)  # fewer than the blocks if one has no results
     offsets = [f"(block {name})" for name in (blocks if len(blocks) == groups else range(1, groups + 1))]
@@ -66,19 +60,27 @@ def surface(plan: Plan, metric: MetricInfo, observed: Observed, blocks: Sequence
     )
 
 
-def _measures(fit: Fit, yardstick: Student, weights: Array, values: Array | None = None) -> tuple[Measure, ...]:
-    """Contrasts, each tested against zero; or `values`, whose errors are those of the contrasts."""
+def _measures(fit: Fit, yardstick: Student, weights: Array) -> tuple[Measure, ...]:
     errors, freedom = fit.se(weights), fit.freedom(weights)
-    centres = weights @ fit.coefficients if values is None else values
-    figures = np.array([centres, errors, errors * yardstick.critical(freedom), freedom]).T.tolist()
+    figures = np.array([weights @ fit.coefficients, errors, errors * yardstick.critical(freedom), freedom]).T.tolist()
     return tuple(
-        Measure(
-            value,
-            se,
-            (value - reach, value + reach),
-            yardstick.p((value / se) ** 2, 1, spare) if values is None and se else None,
-        )
+        Measure(value, se, (value - reach, value + reach), yardstick.p((value / se) ** 2, 1, spare) if se else None)
         for value, se, reach, spare in figures
+    )
+
+
+def _stationary(fit: Fit, yardstick: Student, region: quadratic.Region, terms: Array) -> Stationary:
+    own, count = terms @ fit.coefficients, len(region.centre)
+    point = np.linalg.solve(quadratic.curvature(own, count), -own[:count] / 2)
+    critical = yardstick.joint_critical(count, fit.freedom(quadratic.slopes(point) @ terms).min())
+    lows, highs = map(region.natural, quadratic.plausible(point, own, terms @ fit.covariance @ terms.T, critical))
+    [predicted] = _measures(fit, yardstick, fit.model.at(quadratic.columns(point[None])))
+    return Stationary(
+        settings=tuple(region.natural(point).tolist()),
+        intervals=tuple(zip(lows.tolist(), highs.tolist(), strict=True)),
+        coded=tuple(point.tolist()),
+        predicted=predicted,
+        is_inside=np.allclose(region.confined(point), point),
     )
 
 

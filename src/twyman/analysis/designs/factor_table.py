@@ -29,7 +29,8 @@ from twyman.wording import listed
 MOST_CELLS = 512  # of runs
 
 _BLOCKS = {"block", "blocks"}
-_TRIALS = {"trials", "visitors", "users", "units", "n", "samplesize", "recipients", "exposed", "exposures"}
+_TRIALS = {"trials", "visitors"}
+_TRIALS_WITHOUT_IDS = _TRIALS | {"users", "n", "samplesize", "recipients"}  # beside an id, these may describe a unit
 _OF_UNITS = ("unit", "cluster", "segments", "covariates", "permute")
 _RUNS = (
     "Each row is one run, and all runs weigh the same. If a row counts successes out of so many units, name the "
@@ -48,12 +49,14 @@ class _FactorTable(Table):
         self._block = self._part(relation, options.blocks, "--blocks", _BLOCKS, "The blocks are in")
         has_ids = options.unit or options.cluster or guess.unit_columns(relation.columns)
         opening = "A row counts successes out of the units in"
-        self._trials = self._part(relation, options.trials, "--trials", set() if has_ids else _TRIALS, opening)
+        self._trials = self._part(
+            relation, options.trials, "--trials", _TRIALS if has_ids else _TRIALS_WITHOUT_IDS, opening
+        )
         design = [*self._factors, *filter(None, (self._block, self._trials))]
         columns = Columns(relation, options, design)
         measured = {column for metric in columns.metrics for column in metric.columns}
         for place, column in enumerate(design):
-            if column in design[:place] or (column in measured and column != self._trials):
+            if column in design[:place] or column in measured:
                 cure = "Give a column one part among --factors, --blocks, --trials and the metrics."
                 raise InputError(f"{relation.label}: '{column.name}' is named twice. {cure}")
         if self._block:  # for rows that are units, whose moments are then kept by block

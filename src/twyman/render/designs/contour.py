@@ -74,7 +74,7 @@ class _Plane:
         ends = [(each.low - (gap := _MARGIN * (each.high - each.low)), each.high + gap) for each in self._spans]
         x, y = Scale(*ends[0], LEFT, RIGHT), Scale(*ends[1], BOTTOM, TOP)
         grid = self._heights(*(np.linspace(low, high, _GRID) for low, high in ends))
-        values = _round(Scale(grid.min(), grid.max(), 0, 1), (1, 2, 5, 10)) if np.ptp(grid) else []
+        values = _round(Scale(grid.min(), grid.max(), 0, 1)) if np.ptp(grid) else []
         levels = []
         for rank, value in enumerate(values[:: self._sign]):
             if segments := list(_crossings(grid - value)):
@@ -85,12 +85,12 @@ class _Plane:
         across, up = self._pair
         best, whiskers, point = (x(self.held[across]), y(self.held[up])), "", self._surface.stationary
         if point and self._surface.has_optimum:
-            left, right = (x(np.clip(end, *ends[0])) for end in point.settings[across].interval)
-            low, high = (y(np.clip(end, *ends[1])) for end in point.settings[up].interval)
+            left, right = (x(np.clip(end, *ends[0])) for end in point.intervals[across])
+            low, high = (y(np.clip(end, *ends[1])) for end in point.intervals[up])
             whiskers = f"M{left},{best[1]}H{right}M{best[0]},{low}V{high}"
         is_marked = self._surface.best_settings is not None
         marked = f" The dot is {self._mark}{', with its intervals' * bool(whiskers)}." * is_marked
-        first, second = ([Tick(axis(each), f"{each:,.6g}") for each in _round(axis, (1, 2, 5, 10))] for axis in (x, y))
+        first, second = ([Tick(axis(each), f"{each:,.6g}") for each in _round(axis)] for axis in (x, y))
         return Contours(
             names=(self._spans[0].factor, self._spans[1].factor),
             ticks=(first, second),
@@ -124,9 +124,9 @@ class _Plane:
         yield from [f"● is {self._mark}."] * is_marked
 
 
-def _round(scale: Scale, steps: tuple[int, ...]) -> list[float]:
+def _round(scale: Scale) -> list[float]:
     power = 10.0 ** np.floor(np.log10((scale.high - scale.low) / 7))
-    return scale.ticks(tuple(power * each for each in steps))
+    return scale.ticks(tuple(power * each for each in (1, 2, 2.5, 5, 10)))
 
 
 def _from_labels(point: tuple[float, float]) -> float:

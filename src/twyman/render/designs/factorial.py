@@ -10,14 +10,14 @@ from twyman.render.exhibit import Exhibit, Grid
 from twyman.scorecard import Chart, Line, MetricInfo, Scorecard
 from twyman.sections.factors import Contrast, Factorial, Response, Term
 
-_ALL_TERMS_UP_TO = 11
+_ALL_TERMS_UP_TO = 8
 _MOST_PLOTS = 2
 _MOST_OTHERS = 20
 _BEST_CELLS, _WORST_CELLS = 6, 2
 _NOISES = {
     "units": "",
     "residuals": "The error comes from the runs' residuals.",
-    "lenth": "No runs are to spare, so the error comes from the smaller effects (Lenth's method), taking most to be nil.",
+    "lenth": "With no runs to spare, the error comes from the smaller effects, taken to be noise (Lenth's method).",
     None: "Nothing is left to measure the error by, so no effect can be told from noise. Repeat some runs.",
 }
 _SCALE = (
@@ -52,7 +52,7 @@ def exhibits(card: Scorecard) -> Iterator[Exhibit]:
             *([others] if others and others.rows else []),
             _cells(card, design, first, info),
         ],
-        [_effects_chart(shown, info, design), *_interaction_charts(design, first, info)],
+        [_effects_chart(shown, first, design), *_interaction_charts(design, first, info)],
     )
 
 
@@ -186,18 +186,19 @@ def _cells(card: Scorecard, design: Factorial, response: Response, info: MetricI
     )
 
 
-def _effects_chart(shown: dict[str, Term], info: MetricInfo, design: Factorial) -> Chart:
+def _effects_chart(shown: dict[str, Term], response: Response, design: Factorial) -> Chart:
     named = {
         f"{name} {_levels(term, each, design)}" if len(term.contrasts) > 1 else name: (term, each)
         for name, term in shown.items()
         for each in term.contrasts
     }
-    scale = 100 if info.is_rate else 1
+    is_relative = all(each is None or each > 0 for each in response.cell_means)
+    scale = 1 / response.mean if is_relative and response.mean else 1
     intervals = [each.interval and (scale * each.interval[0], scale * each.interval[1]) for _, each in named.values()]
     line = Line("effect", tuple(scale * each.effect for _, each in named.values()), tuple(intervals))
     marked = tuple(label for label, (term, _) in named.items() if term.significant)
-    title = f"Effects on {info.name}{', in percentage points' * info.is_rate}"
-    return Chart(title, "intervals", "number", tuple(named), (line,), 0, marked)
+    title = f"Effects on {response.metric}{', as a share of its mean' * is_relative}"
+    return Chart(title, "intervals", "lift" if is_relative else "number", tuple(named), (line,), 0, marked)
 
 
 def _interaction_charts(design: Factorial, response: Response, info: MetricInfo) -> Iterator[Chart]:

@@ -14,11 +14,11 @@ _MOST_PLOTS = 3
 _CURVE_POINTS = 9
 _NEGLIGIBLE = 0.15  # of a coded step of length one
 _SHAPES = {
-    "saddle": "This is a saddle, not an optimum: {metric} improves away from its level point one way, and worsens another.",
-    "ridge": "This is a ridge, not an optimum: {metric} clearly curves in some directions only, so many settings may do as well.",
+    "saddle": "This is a saddle, not an optimum: from its level point, {metric} improves one way and worsens another.",
+    "ridge": "This is a ridge, not an optimum: {metric} clearly curves only one way, so many settings may do as well.",
     "slope": "There is no clear curve, so no optimum here: {metric} lies on a slope.",
-    "flat": "The settings do not clearly move {metric}, so there is no optimum to give. Try wider ranges, or more units.",
-}  # fmt: skip
+    "flat": "The settings do not clearly move {metric}, so there is no optimum. Try wider ranges, or more units.",
+}
 
 
 def doubts(card: Scorecard, metric: str, is_sequential: bool) -> Iterator[str]:
@@ -48,16 +48,20 @@ def exhibit(surface: Surface, info: MetricInfo, card: Scorecard) -> Exhibit:
 def _reading(surface: Surface, info: MetricInfo) -> Iterator[str]:
     point, spans = surface.stationary, surface.spans
     if point and surface.has_optimum:
+        ranges = list(zip(spans, point.settings, point.intervals, strict=True))
         where = wording.listed(
-            f"{span.factor} = {_setting(each.value, span)} ({' to '.join(_setting(end, span) for end in each.interval)})"
-            for span, each in zip(spans, point.settings, strict=True)
+            f"{span.factor} = {_setting(value, span)} ({_setting(low, span)} to {_setting(high, span)})"
+            for span, value, (low, high) in ranges
         )
         blocks = ", on average over the blocks" * any(name.startswith("(block") for name in surface.coefficients)
-        yield f"The optimum is a {surface.shape} at {where}. There, {info.name} is {_height(point.predicted, info)}{blocks}."
-        yield "Confirm it against the control before you launch it: no cell need have run at that point."
+        height = f"There, {info.name} is {_height(point.predicted, info)}{blocks}."
+        yield f"The optimum is a {surface.shape} at {where}. {height}"
+        if loose := [span.factor for span, _, (low, high) in ranges if low < span.low or high > span.high]:
+            yield f"It could yet lie outside the tested range of {wording.listed(loose)}. More units would tell."
+        yield "Confirm it against the control before you launch it, since it comes from a fit."
         return
     if point and surface.shape != "saddle":
-        where = _settings([each.value for each in point.settings], spans)
+        where = _settings(point.settings, spans)
         if (surface.shape == "maximum") == (info.goal == "increase"):
             yield f"The optimum lies outside the tested range. The fit puts it at {where}, which is only a guess."
         else:

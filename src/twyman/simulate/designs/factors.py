@@ -66,7 +66,7 @@ class _Story:
 
 def _factorial() -> _Story:
     def part(colour: str, size: str, badge: bool) -> float:
-        return 0.4 * (colour == "green") + {"s": 0, "m": 0.1, "l": 0.2}[size] + 0.4 * (colour == "green" and badge)
+        return 0.1 * (colour == "green") + {"s": 0, "m": 0.1, "l": 0.2}[size] + 0.7 * (colour == "green" and badge)
 
     cells = list(product(["blue", "green"], ["s", "m", "l"], [False, True]))
     return _Story("factorial", ["colour", "size", "badge"], cells, part)

@@ -11,6 +11,8 @@ from twyman.stats.factors.linear import Model, wald
 from twyman.stats.moments import Array
 
 _CLIMBING_STEPS = 500
+_RAYS, _HALVINGS = 60, 10
+_FARTHEST = 10.0  # in coded units. A region that reaches this far says nothing more
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,9 @@ def columns(points: Array) -> Array:
 
 
 def slopes(point: Array) -> Array:
-    """[factor, term]: the derivatives of `columns`, which a central difference gives exactly."""
-    steps = np.eye(len(point))
-    return np.asarray((columns(point + steps) - columns(point - steps)) / 2)
+    """[..., factor, term]: the derivatives of `columns`, which a central difference gives exactly."""
+    steps, here = np.eye(point.shape[-1]), point[..., None, :]
+    return np.asarray((columns(here + steps) - columns(here - steps)) / 2)
 
 
 def curvature(coefficients: Array, factors: int) -> Array:
@@ -79,6 +81,37 @@ def highest_within(region: Region, coefficients: Array) -> Array:
     for _ in range(_CLIMBING_STEPS):
         points = region.confined(points + stride * (linear + 2 * points @ bend))
     return np.asarray(points[(columns(points) @ coefficients).argmax()])
+
+
+def plausible(point: Array, coefficients: Array, covariance: Array, critical: float) -> tuple[Array, Array]:
+    """The lowest and highest settings around a level point at which the slope may still be zero.
+
+    This is the extent of Box and Hunter's (1954) region. The delta method's intervals are too short for a weak curve.
+    """
+    count = len(point)
+    moves = np.linalg.solve(curvature(coefficients, count), slopes(point))
+    spread = moves @ covariance @ moves.T
+    # Rays to the ends of the delta method's ellipsoid, and others all over it.
+    rays = np.vstack(
+        [spread, np.random.default_rng(0).normal(size=(_RAYS, len(moves.T))) @ (moves * np.sqrt(np.diag(covariance))).T]
+    )
+    rays = np.vstack([rays, -rays]) / np.tile(np.linalg.norm(rays, axis=1), 2)[:, None]
+
+    def holds(distances: Array) -> Array:
+        weights = slopes(point + distances[..., None] * rays)
+        slope, noise = weights @ coefficients, weights @ covariance @ weights.swapaxes(-1, -2)
+        return np.asarray((slope * np.linalg.solve(noise, slope[..., None])[..., 0]).sum(-1) <= critical)
+
+    # The region may have a second part far away, so go outwards to the first exit before closing in on it.
+    far = np.full(len(rays), min(np.sqrt(np.diag(spread)).min() / 4, _FARTHEST))
+    near = 0 * far
+    while (inside := holds(far) & (far < _FARTHEST)).any():
+        near, far = np.where(inside, far, near), np.where(inside, np.minimum(2 * far, _FARTHEST), far)
+    for _ in range(_HALVINGS):
+        inside = holds(middle := (near + far) / 2)
+        near, far = np.where(inside, middle, near), np.where(inside, far, middle)
+    ends = point + far[:, None] * rays
+    return ends.min(0), ends.max(0)
 
 
 def misfit(model: Model) -> tuple[float, int, float] | None:

@@ -6,13 +6,14 @@ from functools import cache
 import numpy as np
 from scipy.special import chdtri, fdtrc, ndtr, stdtrit
 
-from twyman.stats import anytime
+from twyman.stats import anytime, multiplicity
 from twyman.stats.moments import Array
 
 FEWEST_FOR_LENTH = 7  # effects
 MAINS_SHARE = 2 / 3  # of alpha. The interactions, which are many and seldom real, share the rest
 
 _DRAWS = 500_000
+_HALVINGS = 20
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,18 @@ class Student:
     def critical(self, freedom: Array, among: int = 1) -> Array:
         """An interval's half-width in errors, such that `among` of them hold at once."""
         return np.asarray(-stdtrit(freedom, self.alpha / among / 2))
+
+    def adjusted(self, p: Array, correction: str) -> Array:
+        """For the number of these tests."""
+        return multiplicity.holm(p) if correction == "holm" else multiplicity.bonferroni(p)
+
+    def joint_critical(self, contrasts: int, freedom: float) -> float:
+        """The chi-square at which `p` is alpha."""
+        low, high = 0.0, np.log(1e6)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (low, middle) if self.p(np.exp(middle), contrasts, freedom) <= self.alpha else (middle, high)
+        return float(np.exp(high))
 
 
 @dataclass(frozen=True)
@@ -53,11 +66,17 @@ class Lenth(Student):
     effects: int
 
     def p(self, chi_square: float, contrasts: int, freedom: float) -> float:
-        null = _null_of_lenth(self.effects)
-        return float((len(null) + 1 - np.searchsorted(null, np.sqrt(chi_square))) / (len(null) + 1))
+        return _tail(_null_of_lenth(self.effects, 1), np.sqrt(chi_square))
+
+    def adjusted(self, p: Array, correction: str) -> Array:
+        """By the largest of that many. They share one error, which makes the usual corrections far too cautious."""
+        single = _null_of_lenth(self.effects, 1)
+        sizes = single[-np.rint(p * len(single)).astype(int).clip(1)]
+        return np.maximum([_tail(_null_of_lenth(self.effects, len(p)), each) for each in sizes], p)
 
     def critical(self, freedom: Array, among: int = 1) -> Array:
-        return np.full(np.shape(freedom), np.quantile(_null_of_lenth(self.effects), 1 - self.alpha / among))
+        single = _null_of_lenth(self.effects, 1)
+        return np.full(np.shape(freedom), single[int((1 - self.alpha / among) * len(single))])
 
 
 def pseudo_error(effects: Array) -> Array:
@@ -69,6 +88,12 @@ def pseudo_error(effects: Array) -> Array:
 
 
 @cache
-def _null_of_lenth(effects: int) -> Array:
+def _null_of_lenth(effects: int, among: int) -> Array:
+    """Sorted draws of the largest statistic among so many of the effects."""
     draws = np.random.default_rng(0).standard_normal((_DRAWS // effects, effects))
-    return np.sort(np.abs(draws) / pseudo_error(draws)[:, None], axis=None)
+    sizes = np.abs(draws[:, : effects - effects % among]) / pseudo_error(draws)[:, None]
+    return np.sort(sizes.reshape(-1, among).max(1))
+
+
+def _tail(null: Array, size: float) -> float:
+    return float((len(null) + 1 - np.searchsorted(null, size)) / (len(null) + 1))
