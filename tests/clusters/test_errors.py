@@ -64,3 +64,12 @@ def test_a_plan_from_history_measures_the_clusters():
     with pytest.raises(InputError, match="--cluster-size and --icc"):
         twyman.plan(plan, frames=without)
     assert twyman.plan(plan, frames=without, cluster_size=11, icc=0.1).clusters.design_effect == pytest.approx(2)
+
+
+@pytest.mark.parametrize(("broken", "is_aborted"), [(1, False), (15, True)])
+def test_the_exact_test_of_harm_counts_clusters(broken, is_aborted):
+    city = np.repeat(np.arange(80), 50)
+    table = pd.DataFrame({"city": city, "variant": city % 2, "errors": (city % 2 == 1) & (city < 2 * broken)})
+    report = twyman.analyze(table, cluster="city", control="0", guardrails="errors", goals={"errors": "decrease"})
+    assert report.result("errors", "1").estimate is None
+    assert (report.verdicts["1"].verdict == "abort") == is_aborted
