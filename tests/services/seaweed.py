@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+import s3fs
 
 KEY, SECRET = "twyman-test-key", "s3-secret-0815"
 
@@ -28,8 +29,8 @@ class Seaweed:
         user = {"name": "twyman", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
         options = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.ip.bind": "127.0.0.1"}
-        options |= {"master.telemetry": "false", "master.volumeSizeLimitMB": 64, "master.raftHashicorp": "true"}
-        options |= {"master.electionTimeout": "1s", "volume.max": 200, "volume.minFreeSpace": 0}
+        options |= {"master.telemetry": "false", "master.volumeSizeLimitMB": 1024, "master.peers": "none"}
+        options |= {"volume.max": 200, "volume.minFreeSpace": 0}
         options |= {"s3": "true", "s3.config": folder / "s3.json", "s3.port.iceberg": 0}
         options |= {"filer.localSocket": folder / "filer.sock", "s3.localSocket": folder / "s3.sock"}
         self._command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
@@ -48,18 +49,16 @@ class Seaweed:
 
     def start(self):
         """Its `variables` must be set."""
-        import s3fs
-
         with (self._folder / "log").open("a") as log:
             self.process = subprocess.Popen(self._command, cwd=self._folder, stdout=log, stderr=log)
-        s3fs.S3FileSystem.clear_instance_cache()  # of clients that know an earlier server
         self.files = s3fs.S3FileSystem(skip_instance_cache=True, use_listings_cache=False)
         deadline = time.monotonic() + 90
         while True:
             try:
                 socket.create_connection(("127.0.0.1", self._ports["s3.port"])).close()
                 self.files.makedirs("twyman", exist_ok=True)
-                self.files.pipe_file("twyman/ready", b"yes")
+                for _ in range(2):  # it takes one write at once, and the next only when it has warmed up
+                    self.files.pipe_file("twyman/ready", b"yes")
                 return
             except OSError:
                 assert self.process.poll() is None and time.monotonic() < deadline, (self._folder / "log").read_text()
@@ -76,20 +75,37 @@ class Seaweed:
         """A new, empty one."""
         return f"s3://twyman/log{next(self._numbers)}"
 
+    @contextmanager
+    def named(self):
+        """Meanwhile the AWS_* variables of this process, and so of its children, name this server."""
+        with pytest.MonkeyPatch.context() as patch:
+            for name in [name for name in os.environ if name.startswith("AWS_")]:
+                patch.delenv(name)
+            for name, value in self.variables.items():
+                patch.setenv(name, value)
+            s3fs.S3FileSystem.clear_instance_cache()  # of clients that know another server
+            try:
+                yield self
+            finally:
+                s3fs.S3FileSystem.clear_instance_cache()
+
 
 @contextmanager
-def running():
-    """Meanwhile the AWS_* variables of this process, and so of its children, name this server."""
+def started():
+    """It takes 15 seconds, so tests should share one."""
     if not (weed := shutil.which("weed")):
         pytest.skip("SeaweedFS is not installed: there is no weed")
-    with TemporaryDirectory(prefix="twyman-s3-") as folder, pytest.MonkeyPatch.context() as patch:
+    with TemporaryDirectory(prefix="twyman-s3-") as folder:
         server = Seaweed(weed, Path(folder))
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        for name, value in server.variables.items():
-            patch.setenv(name, value)
         try:
-            server.start()
+            with server.named():
+                server.start()
             yield server
         finally:
             server.stop()
+
+
+@contextmanager
+def running():
+    with started() as server, server.named():
+        yield server

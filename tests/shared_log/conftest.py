@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from collector.conftest import InProcess
@@ -7,15 +9,15 @@ from shared_log.support import Site
 from twyman.store.events import compactor
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def postgres():
     with postgres_service.running() as server:
         yield server
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def seaweed():
-    with seaweed_service.running() as server:
+    with seaweed_service.started() as server:
         yield server
 
 
@@ -25,6 +27,7 @@ def site(request, postgres, tmp_path, monkeypatch):
     monkeypatch.setattr(compactor, "Worker", InProcess)
     store = request.getfixturevalue("seaweed") if getattr(request, "param", None) == "s3" else None
     site = Site(tmp_path, postgres.database(), store)
-    yield site
-    for log in site.logs:
-        log.close()
+    with store.named() if store else nullcontext():
+        yield site
+        for log in site.logs:
+            log.close()

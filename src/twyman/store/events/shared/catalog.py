@@ -66,6 +66,6 @@ class SharedCatalog(Catalog):
             self._tables.execute("DELETE FROM @retired WHERE due <= now() AND path = ANY(?)", [paths])
 
     def prune_cache(self) -> None:
-        query = "SELECT name FROM unnest(?::text[]) name EXCEPT SELECT name FROM @files"
+        query = "SELECT held FROM unnest(?::text[]) held WHERE NOT EXISTS (SELECT FROM @files WHERE name = held)"
         self.cache.drop([name for (name,) in self._tables.execute(query, [self.cache.names()])])
         self.cache.shrink()

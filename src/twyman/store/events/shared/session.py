@@ -30,7 +30,7 @@ class Session:
     """It never connects by itself: a step that has lost its connection has lost the lock, and must not go on."""
 
     def __init__(self, parameters: Mapping[str, Any]) -> None:
-        self._parameters = _PATIENCE | {**parameters, "client_encoding": "utf8"}
+        self._parameters: dict[str, Any] = _PATIENCE | {**parameters, "client_encoding": "utf8"}
         self._connection: psycopg.Connection[Any] | None = None
         self._advanced = 0.0
 

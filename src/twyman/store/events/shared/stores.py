@@ -60,8 +60,8 @@ class Folder:
         self._root = root
 
     def put(self, source: Path, path: Path) -> None:
-        if path != MARKER and not self.has(MARKER):
-            raise Unavailable(f"{self._root} no longer holds the event log. Check that it is mounted.")
+        if path != MARKER:
+            self._require_mounted()
         target = self._root / path
         make_folder(target.parent)
         _unfinished(target).unlink(missing_ok=True)
@@ -77,11 +77,18 @@ class Folder:
         return (self._root / path).exists()
 
     def remove(self, path: Path) -> None:
+        self._require_mounted()
         target = self._root / path
         for each in (target, _unfinished(target)):
             each.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            sync(target.parent)
         with suppress(OSError):  # unless it is empty
             target.parent.rmdir()
+
+    def _require_mounted(self) -> None:
+        if not self.has(MARKER):
+            raise Unavailable(f"{self._root} no longer holds the event log. Check that it is mounted.")
 
 
 def _unfinished(path: Path) -> Path:
@@ -129,6 +136,8 @@ class Bucket:
             yield f"{self._location}/{path}"
         except FileNotFoundError:
             raise FileNotFoundError(f"{self._location}/{path} is not there") from None
+        except TimeoutError:
+            raise Unavailable(f"{self._location} cannot be used: it does not answer.") from None
         except Exception as error:  # the driver's have no common class, and none of them is an event's fault
             raise Unavailable(f"{self._location} cannot be used: {_without_secrets(error)}.") from None
 
