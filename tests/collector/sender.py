@@ -1,4 +1,4 @@
-"""Sends numbered batches, each until it is acknowledged, and prints its number then: `python sender.py URL`."""
+"""Sends numbered batches until each is acknowledged, and prints its number then: `python sender.py URL [PAUSE]`."""
 
 import itertools
 import sys
@@ -15,7 +15,7 @@ def batch(number):
     return [common | {"id": f"{number}-{n}", "unit": f"u{n}", "value": number * SIZE + n} for n in range(SIZE)]
 
 
-def send(url, numbers):
+def send(url, numbers, pause):
     client = httpx.Client(trust_env=False)
     for number in numbers:
         while True:
@@ -26,9 +26,10 @@ def send(url, numbers):
                 time.sleep(0.05)
         sys.stdout.write(f"{number}\n")
         sys.stdout.flush()
+        time.sleep(pause)
 
 
 if __name__ == "__main__":
-    numbers = itertools.count()
+    numbers, pause = itertools.count(), float(sys.argv[2]) if sys.argv[2:] else 0
     for _ in range(4):
-        threading.Thread(target=send, args=[sys.argv[1], numbers]).start()
+        threading.Thread(target=send, args=[sys.argv[1], numbers, pause]).start()

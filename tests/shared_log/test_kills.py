@@ -38,7 +38,9 @@ def test_kills_in_mid_write_lose_nothing_acknowledged_and_double_nothing(site, m
     watcher = site.open("watcher")
     feed, seen = follow(watcher)
     with acknowledged.open("a") as output:  # both send the same ids
-        loads = [subprocess.Popen([sys.executable, sender.__file__, each.url], stdout=output) for each in servers]
+        loads = [
+            subprocess.Popen([sys.executable, sender.__file__, each.url, "0.2"], stdout=output) for each in servers
+        ]
     try:
         for server in servers:
             server.start()
