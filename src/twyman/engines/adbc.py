@@ -26,7 +26,7 @@ def connected(address: Address, folder: Path, failure: str, *, writes: bool = Fa
         import adbc_driver_manager as manager
         from adbc_driver_manager import dbapi
     except ImportError:
-        raise InputError(f"{failure}: ADBC is not installed. Run `pip install 'twyman[databases]'`.") from None
+        raise InputError(f"{failure}: ADBC is not installed. Run `pip install 'twyman[adbc]'`.") from None
     import pyarrow as pa
 
     url = address.url
