@@ -111,7 +111,9 @@ class Columns:
             ("--segments", self.attributes.segments.values()),
         ]:
             for column in columns:
-                if column in measured or column in (self.variant, *self._design):
+                if column in self._design:
+                    raise InputError(f"{flag}: '{column.name}' is part of the design already. Leave it out here.")
+                if column in measured or column == self.variant:
                     raise InputError(
                         f"{flag}: '{column.name}' is also {'a metric' if column in measured else 'the variant'}. "
                         "Name only what was known before exposure, and so cannot depend on the treatment."

@@ -11,6 +11,7 @@ from twyman.scorecard import Chart, Line, MetricInfo, Scorecard
 from twyman.sections.factors import Contrast, Factorial, Response, Term
 
 _ALL_TERMS_UP_TO = 8
+_WORTH_A_LOOK = 0.01  # as a p-value before the correction
 _MOST_PLOTS = 2
 _MOST_OTHERS = 20
 _BEST_CELLS, _WORST_CELLS = 6, 2
@@ -61,10 +62,13 @@ def _names(responses: list[Response]) -> str:
 
 
 def _shown(response: Response) -> dict[str, Term]:
-    """Of many terms, the main effects and the significant interactions."""
+    """Of many terms, the main effects and the interactions that are significant or come near."""
     terms = response.terms
     is_few = sum(len(each.contrasts) for each in terms.values()) <= _ALL_TERMS_UP_TO
-    return {name: each for name, each in terms.items() if is_few or each.significant or len(each.factors) == 1}
+    near = [name for name, each in terms.items() if each.p_value is not None and each.p_value <= _WORTH_A_LOOK]
+    return {
+        name: each for name, each in terms.items() if is_few or each.significant or name in near or not each.factors[1:]
+    }
 
 
 def _moved(response: Response) -> str:

@@ -79,7 +79,7 @@ class Model:
     @property
     def residuals(self) -> Array:
         left: Array = self.observed.mean - self.matrix @ self.coefficients
-        return left * (np.abs(left) > _RESOLUTION * np.abs(self.observed.mean).max())
+        return np.where(np.abs(left) > _RESOLUTION * np.abs(self.observed.mean).max(), left, 0)
 
     @property
     def unscaled(self) -> Array:
