@@ -205,17 +205,15 @@ def test_apprise_is_not_imported_until_there_is_something_to_send():
 
 
 def test_the_outbox_and_the_memos_work_on_postgresql(hook, clock):
-    with postgres.running() as engine:
-        socket = engine.args[0].info.host
-        with closing(Database.at(f"postgresql://twyman@/postgres?host={socket}")) as database:
-            applied(platform := Platform(database, clock=clock))
-            settle(platform, alerts={"hook": hook.url, "typo": "nonesuch://127.0.0.1"})
-            for _ in range(2):
-                queue(platform, body="\x00")
-                deliver(platform)
-            assert states(platform) == {"hook": ("sent", 1), "typo": ("failed", 1)}
-            assert alerts.retry(platform, KIM) == 1
-            with database.writing() as connection:
-                for name, body in [("2", 0), ("1", 1), ("2", 2)]:
-                    memos.put(connection, "production", "topic", name, [body])
-                assert memos.last(connection, "production", "topic", 5) == [[1], [2]]
+    with postgres.running() as server, closing(Database.at(server.url())) as database:
+        applied(platform := Platform(database, clock=clock))
+        settle(platform, alerts={"hook": hook.url, "typo": "nonesuch://127.0.0.1"})
+        for _ in range(2):
+            queue(platform, body="\x00")
+            deliver(platform)
+        assert states(platform) == {"hook": ("sent", 1), "typo": ("failed", 1)}
+        assert alerts.retry(platform, KIM) == 1
+        with database.writing() as connection:
+            for name, body in [("2", 0), ("1", 1), ("2", 2)]:
+                memos.put(connection, "production", "topic", name, [body])
+            assert memos.last(connection, "production", "topic", 5) == [[1], [2]]

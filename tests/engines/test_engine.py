@@ -26,8 +26,8 @@ def engine():
 
 
 def test_another_engine_is_refused_without_its_password():
-    with pytest.raises(InputError, match="DuckDB is the only engine") as caught:
-        open_engine("postgresql://kim:hunter2@example.invalid/logs")
+    with pytest.raises(InputError, match="That is not an engine") as caught:
+        open_engine("oracle://kim:hunter2@example.invalid/logs")
     assert "hunter2" not in str(caught.value)
 
 

@@ -1,33 +1,77 @@
-"""A private PostgreSQL server, and the least engine that runs the stages on it."""
+"""A private PostgreSQL server, whose defaults are as far from DuckDB's as a user's might be."""
 
 import os
 import shutil
 import subprocess
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import psycopg
+import pyarrow as pa
 import pytest
-from sqlglot import exp
 
-from portability.typed import TypedEngine
-from twyman.query import sql
-from twyman.query.relation import Holds
+_TYPES = [
+    (pa.types.is_integer, "bigint"),
+    (pa.types.is_floating, "float8"),
+    (pa.types.is_decimal, "numeric(20, 2)"),
+    (pa.types.is_boolean, "boolean"),
+    (pa.types.is_date, "date"),
+    (lambda kind: pa.types.is_timestamp(kind) and kind.tz, "timestamptz"),
+    (pa.types.is_timestamp, "timestamp"),
+]
+# A reader may only SELECT, and has no TEMP privilege. On a standby every transaction is read-only too.
+_FOR_ANALYSIS = (
+    "CREATE DATABASE shop TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'tr'",
+    "ALTER DATABASE shop SET timezone = 'Asia/Kathmandu'",
+    "ALTER DATABASE shop SET datestyle = 'German'",
+    "CREATE ROLE analyst LOGIN IN ROLE pg_read_all_data",
+    "CREATE ROLE reader LOGIN IN ROLE pg_read_all_data",
+    "CREATE ROLE standby LOGIN IN ROLE analyst",
+    "ALTER ROLE standby SET default_transaction_read_only = on",
+    "REVOKE TEMP ON DATABASE shop FROM public",
+    "GRANT TEMP ON DATABASE shop TO analyst",
+)
 
-_TYPES = {
-    Holds.TEXT: "text",
-    Holds.INTEGER: "bigint",
-    Holds.NUMBER: "double precision",
-    Holds.BOOLEAN: "boolean",
-    Holds.TIME: "timestamptz",
-}
+
+@dataclass
+class Server:
+    folder: str
+    database: str = "postgres"
+
+    def url(self, role="twyman"):
+        return f"postgresql://{role}@/{self.database}?host={self.folder}"
+
+    @property
+    def args(self):
+        return [SimpleNamespace(info=SimpleNamespace(host=self.folder))]
+
+    def run(self, *statements):
+        """The rows of the last statement, if it has any."""
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            cursors = [connection.execute(each) for each in statements]
+            return cursors[-1].description and cursors[-1].fetchall()
+
+    def for_analysis(self):
+        self.run(*_FOR_ANALYSIS)
+        return Server(self.folder, "shop")
+
+    def store(self, name, rows):
+        """Makes a table of an Arrow table."""
+        types = [next((kind for test, kind in _TYPES if test(each.type)), "text") for each in rows.schema]
+        declared = ", ".join(f'"{column}" {kind}' for column, kind in zip(rows.column_names, types, strict=True))
+        self.run(f"DROP TABLE IF EXISTS {name}", f"CREATE TABLE {name} ({declared})")
+        with psycopg.connect(self.url()) as connection, connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+            for row in rows.to_pylist():
+                copy.write_row(list(row.values()))
 
 
 @contextmanager
 def running():
-    """Gives a maker of engines. The server listens only on a socket in its own folder."""
+    """The server listens only on a socket in its own folder."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if initdb is None:
         pytest.skip("PostgreSQL is not installed: there is no initdb")
@@ -40,43 +84,6 @@ def running():
         run([initdb, "--pgdata=data", "--username=twyman", "--auth=trust", "--no-sync", "--no-locale", "-E", "UTF8"])
         run([*control, "-o", f"-k '{folder}' -c listen_addresses='' -c fsync=off -c jit=off -c timezone=UTC", "start"])
         try:
-            with psycopg.connect(host=folder, user="twyman", dbname="postgres", autocommit=True) as connection:
-                yield partial(PostgresEngine, connection)
+            yield Server(folder)
         finally:
             run([*control, "--mode=immediate", "stop"])
-
-
-class PostgresEngine(TypedEngine):
-    dialect = "postgres"
-
-    def __init__(self, connection):
-        super().__init__()
-        self._connection = connection
-
-    def load(self, name, table, columns):
-        declared = ", ".join(f'"{column.name}" {_TYPES[column.holds]}' for column in columns)
-        self._connection.execute(f"CREATE TEMPORARY TABLE {name} ({declared})")
-        with self._connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
-            for row in table.to_pylist():
-                copy.write_row(list(row.values()))
-        self._connection.execute(f"ANALYZE {name}")
-
-    def microseconds(self, time):
-        return sql.cast(exp.Extract(this=exp.var("EPOCH"), expression=time) * 1_000_000, "bigint")
-
-    def stage(self, name, query, reads="often"):
-        # The query may read the stage that it replaces.
-        self._connection.execute(f"CREATE TEMPORARY TABLE incoming AS {self.text(query)}")
-        self.drop(name)
-        self._connection.execute(f"ALTER TABLE incoming RENAME TO {name}")
-        self._connection.execute(f"ANALYZE {name}")
-        self.names.add(name)
-
-    def drop(self, name):
-        if name in self.names:
-            self._connection.execute(f"DROP TABLE {name}")
-            self.names.remove(name)
-
-    def rows(self, text):
-        cursor = self._connection.execute(text)
-        return [column.name for column in cursor.description], cursor.fetchall()

@@ -1,84 +1,69 @@
-"""A local Spark, and the least engine that runs the stages on it."""
+"""A Spark cluster of two executor processes and a Connect server, on loopback, set up as a user's might be."""
 
 import os
 import shutil
+import socket
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 import pytest
-from sqlglot import exp
 
-from portability.typed import TypedEngine
-from twyman.query import sql
-
+_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Duser.timezone=Asia/Kathmandu"
 _SETTINGS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "OFF",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.sql.session.timeZone": "UTC",
+    "spark.driver.extraJavaOptions": _JAVA,
+    "spark.executor.extraJavaOptions": _JAVA,
+    "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+    "spark.connect.grpc.binding.address": "127.0.0.1",
+    "spark.sql.session.timeZone": "America/Sao_Paulo",
+    "spark.sql.ansi.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
     # On so few rows, planning and compiling cost more than they save.
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
 }
+
+
+@dataclass
+class Cluster:
+    session: object
+    connect_url: str
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @contextmanager
 def running():
-    """Gives a maker of engines."""
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         pytest.skip("Spark needs Java 17 or later, and there is no java")
+    import pyspark
     from pyspark.sql import SparkSession
 
     with TemporaryDirectory(prefix="twyman-spark-") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        folders = {"spark.local.dir": folder, "spark.sql.warehouse.dir": f"{folder}/warehouse"}
-        spark = SparkSession.builder.master("local[2]").config(map=_SETTINGS | folders).getOrCreate()
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        # Workers keep their logs under Spark's home.
+        os.symlink(f"{pyspark.__path__[0]}/jars", f"{folder}/jars")
+        open(f"{folder}/RELEASE", "w").close()
+        port = free_port()
+        own = {
+            "spark.test.home": folder,
+            "spark.local.dir": folder,
+            "spark.sql.warehouse.dir": f"{folder}/warehouse",
+            "spark.connect.grpc.binding.port": port,
+        }
+        session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=_SETTINGS | own).getOrCreate()
         try:
-            yield partial(SparkEngine, spark)
+            yield Cluster(session, f"sc://127.0.0.1:{port}")
         finally:
-            spark.stop()
-
-
-class SparkEngine(TypedEngine):
-    dialect = "spark"
-
-    def __init__(self, spark):
-        super().__init__()
-        self._spark = spark
-
-    def load(self, name, table, columns):
-        self._keep(name, self._spark.createDataFrame(table))
-
-    def microseconds(self, time):
-        return exp.Anonymous(this="unix_micros", expressions=[time])
-
-    def text(self, query):
-        return super().text(query.transform(_in_stored_order))
-
-    def stage(self, name, query, reads="often"):
-        self._keep(name, self._spark.sql(self.text(query)))
-
-    def drop(self, name):
-        self._spark.catalog.dropTempView(name)
-        self.names.discard(name)
-
-    def rows(self, text):
-        frame = self._spark.sql(text)
-        return frame.columns, frame.collect()
-
-    def _keep(self, name, frame):
-        # A cache could be recomputed, and would then number the units differently.
-        frame.coalesce(2).localCheckpoint().createOrReplaceTempView(name)
-        self.names.add(name)
-
-
-def _in_stored_order(node):
-    """A bare ROW_NUMBER() OVER () means a row's place in its input, which Spark needs spelt out."""
-    if isinstance(node, exp.Window) and isinstance(node.this, exp.RowNumber) and not node.args.get("order"):
-        return sql.over(exp.RowNumber(), order=[exp.Anonymous(this="monotonically_increasing_id")])
-    return node
+            session.stop()

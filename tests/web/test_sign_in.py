@@ -161,10 +161,7 @@ def test_sign_in_leads_back_to_the_page_that_was_asked_for(site):
 
 def test_people_work_on_postgresql():
     browser, kim = Browser("b", "here", ""), "kim@example.org"
-    with (
-        postgres.running() as engine,
-        closing(Database.at(f"postgresql://twyman@/postgres?host={engine.args[0].info.host}")) as database,
-    ):
+    with postgres.running() as server, closing(Database.at(server.url())) as database:
         platform = Platform(database)
         sign_in.as_first_admin(platform, sign_in.first_token(platform), kim, "Kim", PASSWORD, browser)
         assert sessions.person_of(platform, sign_in.with_password(platform, kim, PASSWORD, browser)).has_password

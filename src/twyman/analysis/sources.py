@@ -12,6 +12,7 @@ from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
+from twyman.engines.base import EngineError
 from twyman.errors import InputError
 from twyman.query import events, grouping, spellings, sql, units
 from twyman.query.events import Clock, Labelled
@@ -43,6 +44,8 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
         has_only_dates = _has_only_dates(engine, scan, keys, logs.spec.project.timezone)
         ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
         engine.stage(stage, events.labelled(scan, keys, clock, logs.directory, ages=ages))
+    except EngineError:
+        raise
     except InputError as error:
         cure = "Check that the file is whole, and that each `where` and `value` over it suits its columns' types."
         raise InputError(f"{scan.reader.relation.label}: {str(error).rstrip('.')}. {cure}") from None

@@ -16,7 +16,7 @@ from twyman.api import outputs
 from twyman.api.analysis import TableArguments, find_spec, given_options, parse_as_of, read_spec
 from twyman.api.inputs import locate
 from twyman.api.shown import Shown
-from twyman.engines import open_engine
+from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 from twyman.spec.table import table_options
 
@@ -56,7 +56,7 @@ def aa(
     seed: int = 0,
     as_of: str | date | None = None,
     frames: Mapping[str, object] | None = None,
-    engine: str = "duckdb",
+    engine: object = "duckdb",
     progress: Reporter | None = None,
     **options: Unpack[TableArguments],
 ) -> AAReport:
@@ -72,7 +72,7 @@ def aa(
         raise InputError(f"--runs: {runs:,} is out of range. Choose from {FEWEST_RUNS} to {MOST_RUNS:,}.")
     if seed < 0:
         raise InputError(f"--seed: {seed} is negative. Choose 0 or more.")
-    with closing(open_engine(engine)) as connection:
+    with closing(open_engine(engine_for(engine, [data, *(frames or {}).values()]))) as connection:
         harness = Harness(Job(connection, progress or silent), runs, seed)
         if spec_path or isinstance(data, Mapping):
             found = harness.logs(read_spec(data, given), experiment, parse_as_of(as_of), frames or {})

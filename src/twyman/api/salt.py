@@ -15,7 +15,7 @@ from twyman.analysis.timeline import instant
 from twyman.api.analysis import find_spec, given_options, parse_as_of, read_spec
 from twyman.api.inputs import locate
 from twyman.api.shown import Shown
-from twyman.engines import open_engine
+from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration
 from twyman.lifecycle.split import split_of
@@ -49,6 +49,7 @@ def salt(
     frames: Mapping[str, object] | None = None,
     salts: int = search.SALTS,
     seed: int | None = None,
+    engine: object = "duckdb",
     progress: Reporter | None = None,
     **options: Any,
 ) -> Salt:
@@ -61,8 +62,8 @@ def salt(
     if not 2 <= salts <= MOST_SALTS:
         raise InputError(f"--salts: {salts:,} is out of range. Choose from 2 to {MOST_SALTS:,}.")
     tried = search.candidates(salts, seed)
-    with closing(open_engine("duckdb")) as engine:
-        job = Job(engine, progress or silent)
+    with closing(open_engine(engine_for(engine, [data, *(frames or {}).values()]))) as connection:
+        job = Job(connection, progress or silent)
         if find_spec(data) or isinstance(data, Mapping):
             found = _of_spec(job, read_spec(data, given), experiment, parse_as_of(as_of), frames or {}, tried)
         elif experiment or as_of or frames:

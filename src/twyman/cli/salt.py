@@ -21,6 +21,7 @@ def salt(
     encoding: Annotated[Text, option("NAME", "Table: the text encoding. Default: utf-8.")] = None,
     sheet: Annotated[Text, option("NAME", "Table: the sheet of a workbook.")] = None,
     decimal: Annotated[Text, option(".|,", "Table: the decimal mark, where it is ambiguous.")] = None,
+    engine: Annotated[str, option("URL", "Where the queries run. Default: duckdb.")] = "duckdb",
     json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
 ) -> None:
     """Find a salt that splits last week's units evenly, and show the balance before and after."""
@@ -33,7 +34,7 @@ def salt(
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in {"metrics": metrics, "weights": weights}.items() if given}
     with console.progress() as step:
-        found = search(data or SPEC_NAME, salts=salts, seed=seed, progress=step, **options)
+        found = search(data or SPEC_NAME, salts=salts, seed=seed, engine=engine, progress=step, **options)
     if json:
         print(found.to_json())
     else:

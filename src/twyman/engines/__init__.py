@@ -1,6 +1,7 @@
 """Engines attach inputs and run SQL. Nothing else imports a driver."""
 
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 from twyman.engines.base import Engine
 from twyman.errors import InputError
@@ -29,10 +30,30 @@ def is_spark(value: object, class_name: str) -> bool:
     return any(kind.__name__ == class_name and kind.__module__.startswith("pyspark.") for kind in type(value).__mro__)
 
 
-def open_engine(url: object = EMBEDDED) -> Engine:
-    if url != EMBEDDED:
-        # The URL is not repeated, because it may hold a password.
-        raise InputError("DuckDB is the only engine in this version. Leave the engine out, or set it to 'duckdb'.")
-    from twyman.engines.duck import DuckEngine  # here, so that only a job pays for importing the driver
+def open_engine(engine: object = EMBEDDED) -> Engine:
+    """A URL or a SparkSession. Drivers are imported here, so that only a job which uses one pays for it."""
+    url = engine if isinstance(engine, str) else ""
+    if url == EMBEDDED:
+        from twyman.engines.duck import DuckEngine
 
-    return DuckEngine()
+        return DuckEngine()
+    if url.startswith(("postgresql://", "postgres://")):
+        _require("postgresql", "psycopg")
+        from twyman.engines.postgres.engine import PostgresEngine
+
+        return PostgresEngine(url)
+    if url.startswith(("spark:", "sc://")) or is_spark(engine, "SparkSession"):
+        _require("spark", "pyspark", *["grpc"] * url.startswith("sc://"))
+        from twyman.engines.spark.engine import SparkEngine
+
+        return SparkEngine(engine)
+    # What was given is not repeated, because it may hold a password.
+    raise InputError(
+        "That is not an engine. Use duckdb, spark:MASTER, sc://HOST:PORT or postgresql://USER@HOST/DATABASE "
+        "(from Python, also a SparkSession)."
+    )
+
+
+def _require(extra: str, *packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise InputError(f"This engine is not installed. Run `pip install 'twyman[{extra}]'`.")

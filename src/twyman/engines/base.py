@@ -7,11 +7,16 @@ from typing import Any, Literal, Protocol
 from numpy.typing import NDArray
 from sqlglot import exp
 
+from twyman.errors import InputError
 from twyman.query.relation import Relation
 from twyman.spec.location import Location
 
 Columns = dict[str, NDArray[Any]]
 Reads = Literal["once", "often"]
+
+
+class EngineError(InputError):
+    """The engine is out of reach, was stopped or refused an input. The message has its own cure."""
 
 
 class Engine(Protocol):

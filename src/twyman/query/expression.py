@@ -9,6 +9,7 @@ from twyman.query.relation import As, Field, Holds, Relation, lookup
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 150
+READING = "reading"  # in the `meta` of a bound column, so that an engine knows its type
 
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
 _COMPARISONS = (*_EQUALITIES, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -18,7 +19,7 @@ _ON_NUMBERS = (
     exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Log, exp.Exp,
 )  # fmt: skip
 _TEXT_TESTS = (exp.Like, exp.ILike, exp.StartsWith, exp.EndsWith, exp.Contains, exp.RegexpLike, exp.RegexpFullMatch)
-_ON_TEXT = (
+ON_TEXT = (
     *_TEXT_TESTS, exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.Substring, exp.Left, exp.Right, exp.Concat,
     exp.DPipe, exp.SplitPart, exp.StrPosition, exp.RegexpExtract, exp.JSONExtractScalar,
 )  # fmt: skip
@@ -31,8 +32,8 @@ _OTHERS = (
     exp.Column, exp.Identifier, exp.Literal, exp.Null, exp.Boolean, exp.Is, exp.Case, exp.If, exp.Cast, exp.DataType,
     exp.DataTypeParam, exp.Interval, exp.Var, exp.Escape, exp.JSONPath, exp.JSONPathPart,
 )  # fmt: skip
-_ALLOWED = (*_COMPARISONS, *_ON_FLAGS, *_ON_NUMBERS, *_ON_TEXT, *_ON_TIMES, *_PASSING, *_OTHERS)
-_CONDITIONS = (*_COMPARISONS, *_ON_FLAGS, *_TEXT_TESTS, exp.Is, exp.Boolean, exp.Escape)
+_ALLOWED = (*_COMPARISONS, *_ON_FLAGS, *_ON_NUMBERS, *ON_TEXT, *_ON_TIMES, *_PASSING, *_OTHERS)
+CONDITIONS = (*_COMPARISONS, *_ON_FLAGS, *_TEXT_TESTS, exp.Is, exp.Boolean, exp.Escape)
 _NATURAL = {Holds.INTEGER: As.NUMBER, Holds.NUMBER: As.NUMBER, Holds.BOOLEAN: As.BOOLEAN, Holds.TIME: As.CLOCK}
 
 
@@ -46,7 +47,7 @@ class Reader:
 
     def condition(self, text: str) -> sql.Expr:
         tree = parse(text)
-        if not isinstance(tree.unnest(), (*_CONDITIONS, exp.Column, exp.Case, exp.If, exp.Cast, exp.Coalesce)):
+        if not isinstance(tree.unnest(), (*CONDITIONS, exp.Column, exp.Case, exp.If, exp.Cast, exp.Coalesce)):
             raise InputError(f"`{text}` is not a condition. Write a test, such as event = 'purchase'.")
         return self._bind(tree, As.BOOLEAN)
 
@@ -54,7 +55,7 @@ class Reader:
         bound = self._bind(self._column_or_tree(text), As.NUMBER)
         if isinstance(bound, exp.Column):
             return bound
-        if isinstance(bound.unnest(), _CONDITIONS):
+        if isinstance(bound.unnest(), CONDITIONS):
             bound = sql.case((bound, 1), (exp.Not(this=exp.Paren(this=bound.copy())), 0))
         return sql.cast(bound, "double")
 
@@ -76,6 +77,7 @@ class Reader:
         readings = [(node, self._field(node, wanted)) for node in root.find_all(exp.Column)]
         for node, field in readings:
             bound: sql.Expr = sql.col(self.names.setdefault(field, f"f{len(self.names)}"))
+            bound.meta[READING] = field.reading
             parent = node.parent
             node.replace(bound)
             if field.reading is As.TEXT and isinstance(parent, _EQUALITIES):
@@ -145,7 +147,7 @@ def _reading(column: sql.Expr, holds: Holds, wanted: As) -> As:
     place = node.parent
     if place is None:
         return As.INTEGER if (holds, wanted) == (Holds.INTEGER, As.TEXT) else wanted
-    if isinstance(place, _ON_TEXT):
+    if isinstance(place, ON_TEXT):
         return As.TEXT if node.arg_key in ("this", "expression", "expressions") else natural
     if isinstance(place, _ON_TIMES) or holds is Holds.TIME:
         return As.CLOCK

@@ -38,7 +38,7 @@ class Split:
 
 
 def bucket(prefix: sql.Expr, unit: sql.Expr) -> sql.Expr:
-    """`twyman_sdk.hashing.bucket`, where `prefix` is the salt and a colon. Reading `0x...` as a number is DuckDB's."""
+    """`twyman_sdk.hashing.bucket`, where `prefix` is the salt and a colon. Each engine reads `0x...` its own way."""
     digest = exp.SHA2(this=exp.DPipe(this=prefix, expression=unit), length=sql.lit(256))
     word = exp.Substring(this=digest, start=sql.lit(1), length=sql.lit(8))
     return sql.cast(exp.DPipe(this=sql.lit("0x"), expression=word), "bigint") % BUCKETS

@@ -1,0 +1,127 @@
+"""Stages are temporary tables. Where the role can make none, each query carries the stages that it needs."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import psycopg
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+from sqlglot import exp
+
+from twyman.engines import adbc
+from twyman.engines.base import EngineError
+from twyman.engines.postgres.columns import Columns
+from twyman.engines.postgres.dialect import dialect
+from twyman.engines.postgres.session import Session
+from twyman.engines.remote.dialect import verbatim
+from twyman.engines.remote.engine import RemoteEngine
+from twyman.engines.remote.native import Native, Rows
+from twyman.query import sql
+from twyman.query.relation import Relation
+from twyman.spec.location import Location
+
+MOST_CARRIED_ROWS = 1_000_000  # of a file, without temporary tables
+
+_DECLARED = {"string": "text", "int64": "bigint", "double": "float8", "bool": "boolean", "timestamp[us]": "timestamp"}
+_FETCHED = {"int2": "int64", "int4": "int64", "int8": "int64", "float4": "double", "float8": "double", "bool": "bool"}
+
+
+class PostgresEngine(RemoteEngine):
+    def __init__(self, url: str) -> None:
+        self._session = Session(url)
+        super().__init__(dialect(self._session.collation))
+        self._sources: set[str] = set()  # the SQL of the user's tables and queries
+
+    def close(self) -> None:
+        self._session.connection.close()  # which rolls back, and so drops every stage
+        super().close()
+
+    def _in_place(self, location: Location) -> Relation | None:
+        if not (location.table or location.query):
+            return None
+        table = location.table and adbc.table_sql(location.table, self.dialect.name)
+        source = verbatim(table) if table else self._users_query(location)
+        self._sources.add(source.name)
+        columns = Columns(self._session, self.dialect, source)
+        with self._running(source.name, location.label):
+            leaves = columns.of_table(table) if table else columns.of_query()
+        return Native(self.dialect, location, [Rows(location.label, source, leaves)])
+
+    def _load(self, label: str, file: Path) -> exp.Expr:
+        name = self._new_name("input")
+        with pq.ParquetFile(file) as rows, self._running("", label):
+            types = {each.name: _DECLARED[str(each.type)] for each in rows.schema_arrow}
+            if self._session.has_temporary_tables:
+                self._copy(name, rows, types)
+            else:
+                self._carry(name, label, rows, types)
+        return sql.table(name)
+
+    def _copy(self, name: str, rows: pq.ParquetFile, types: dict[str, str]) -> None:
+        declared = ", ".join(f"{key} {kind}" + ' COLLATE "C"' * (kind == "text") for key, kind in types.items())
+        self._session.run(f"CREATE TEMPORARY TABLE {name} ({declared})")
+        with self._session.connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv)") as copy:
+            for batch in rows.iter_batches():
+                pyarrow.csv.write_csv(batch, text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
+                copy.write(text.getvalue())
+        self._session.run(f"ANALYZE {name}")
+
+    def _carry(self, name: str, label: str, rows: pq.ParquetFile, types: dict[str, str]) -> None:
+        """A setting is the one thing that a read-only transaction can store."""
+        if rows.metadata.num_rows > MOST_CARRIED_ROWS:
+            raise EngineError(
+                f"{label} has over {MOST_CARRIED_ROWS:,} rows, and this role cannot make a temporary table for them. "
+                "Load it into a table, or use a role with the TEMP privilege on a server that is not read-only."
+            )
+        arrays = []
+        for key, kind in types.items():
+            cells = rows.read([key])[key].cast(pa.string()).to_pylist()
+            stored = "SELECT set_config(%s, CAST(CAST(%s AS text[]) AS text), true) IS NULL"
+            self._session.run(stored, [f"{name}.{key}", cells])
+            arrays.append(f"CAST(current_setting('{name}.{key}') AS {kind}[])" + ' COLLATE "C"' * (kind == "text"))
+        self._definitions[name] = f"SELECT * FROM unnest({', '.join(arrays)}) AS cells ({', '.join(types)})"
+
+    def _keep(self, name: str, text: str) -> None:
+        if not self._session.has_temporary_tables:
+            return
+        # Filling it is a step of its own, which can be read-only.
+        with self._running(""):
+            self._session.run(f"CREATE TEMPORARY TABLE {name} AS {text} WITH NO DATA")
+        with self._running(text):
+            self._session.run(f"INSERT INTO {name} {text}")
+        with self._running(""):
+            self._session.run(f"ANALYZE {name}")
+
+    def _release(self, name: str) -> None:
+        if self._session.has_temporary_tables:
+            with self._running(""):
+                self._session.run(f"TRUNCATE {name}")  # DROP alone would keep the disk until the transaction ends
+                self._session.run(f"DROP TABLE {name}")
+
+    def _result(self, text: str) -> pa.Table:
+        if not self._session.has_temporary_tables and (needed := self._lineage(self._names_in(text))):
+            stages = ", ".join(f"{name} AS MATERIALIZED ({self._definitions[name]})" for name in needed)
+            text = f"WITH {stages} {text}"
+        with self._running(text):
+            cursor = self._session.run(text)
+            rows = cursor.fetchall()
+        columns = {}
+        for place, column in enumerate(cursor.description or ()):
+            values, kind = [row[place] for row in rows], psycopg.postgres.types[column.type_code].name
+            if kind == "numeric":
+                values, kind = [None if each is None else float(each) for each in values], "float8"
+            columns[column.name] = pa.array(values, _FETCHED.get(kind, "string" if kind == "text" else None))
+        return pa.table(columns)
+
+    @contextmanager
+    def _running(self, text: str, label: str | None = None) -> Iterator[None]:
+        """Read-only where the SQL reaches a source. Not always, as many subtransactions slow a whole server."""
+        try:
+            with self._session.read_only() if any(source in text for source in self._sources) else nullcontext():
+                yield
+        except psycopg.Error as error:
+            cause = self._session.address.censored(error.diag.message_primary or str(error))
+            raise self._session.stopped(error) or self._failure(cause, label) from None

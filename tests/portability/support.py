@@ -1,0 +1,76 @@
+"""Runs one job on DuckDB and on another engine, each reading the same rows in place."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import twyman
+from twyman.spec.location import Location
+
+ON_SPARK = pytest.mark.xdist_group("spark")  # one worker starts the cluster
+
+
+def on(*places, slowly=()):
+    """`python -m calibration --part engines` runs the test in the places where it is slow as well."""
+    chosen = [*places, *(slowly if os.environ.get("TWYMAN_SLOW_ENGINES") else ())]
+    marked = [pytest.param(each, marks=[ON_SPARK] * (each in ("spark", "connect"))) for each in chosen]
+    return pytest.mark.parametrize("place", marked, indirect=True)
+
+
+@dataclass
+class Place:
+    engine: object
+    folder: Path
+    server: object = None
+
+    def put(self, name, rows):
+        """Keys of a spec for DuckDB, and for this engine: a table on PostgreSQL, and the same file on Spark."""
+        rows = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
+        path = self.folder / f"{name}.parquet"
+        pq.write_table(rows, path)
+        if self.server:
+            self.server.store(name, rows)
+        return {"path": str(path)}, {"table": name} if self.server else {"path": str(path)}
+
+    def locations(self, rows, **options):
+        return [Location("sample", **keys, **options) for keys in self.put("sample", rows)]
+
+    def alike(self, document, frames, job=twyman.analyze, **options):
+        """The job's answer on this engine, which must be DuckDB's."""
+        keys = {name: self.put(name, rows) for name, rows in frames.items()}
+
+        def located(side):
+            sources = {name: _at(each, keys[name][side]) for name, each in document["sources"].items()}
+            return document | {"exposures": _at(document["exposures"], keys["exposures"][side]), "sources": sources}
+
+        found = job(located(1), engine=self.engine, **options)
+        labels = {name: own["path"] for name, (own, _) in keys.items()} if self.server else {}
+        assert_alike(found, job(located(0), **options), labels)
+        return found
+
+
+def _at(log, keys):
+    return {key: value for key, value in log.items() if key != "path"} | keys
+
+
+def assert_alike(found, expected, labels=None):
+    def roughly(value):
+        for name, path in (labels or {}).items() if isinstance(value, str) else ():
+            value = value.replace(path, name)
+        return pytest.approx(value, rel=1e-6, abs=1e-9) if isinstance(value, float) else value
+
+    ours, theirs = dict(_leaves(found.to_dict())), dict(_leaves(expected.to_dict()))
+    assert ours.keys() == theirs.keys()
+    assert not {path: (value, theirs[path]) for path, value in ours.items() if value != roughly(theirs[path])}
+
+
+def _leaves(value, path=""):
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, f"{path}/{key}")
+    else:
+        yield path, value
