@@ -118,6 +118,11 @@ def test_levels_fill_in_the_variants(keys):
     assert plan.control == "blue-s" and plan.params["green-l"] == {"colour": "green", "size": "l"}
 
 
+def test_the_cells_may_have_their_own_weights():
+    plan = experiment(factors={"badge": [False, True]}, variants={"none": 9, "badge": 1})
+    assert plan.weights == [[9, 1]] and plan.params["badge"] == {"badge": True}
+
+
 def written(cells, kind="factorial"):
     params = {f"v{n}": dict(zip("ab", cell, strict=False)) for n, cell in enumerate(cells)}
     return {
@@ -133,7 +138,8 @@ def written(cells, kind="factorial"):
     [
         ({"factors": ["a", "b"]}, "each factor with its levels"),
         ({"factors": {"a": [1, 1]}}, r"factors\.a: list two or more"),
-        ({"factors": LEVELS, "variants": {"a": 1, "b": 1}}, "written too"),
+        ({"factors": LEVELS, "variants": {"a": 1, "b": 1}}, "cells are blue-s, blue-m"),
+        ({"factors": LEVELS, "params": {}}, "written too"),
         ({"factors": {name: [0, 1] for name in "abcdefg"}}, "128 cells"),
         (written([(0, 0), (0, 1), (1, 0)]), r"1 of the 4 cells is empty \(a=1 b=1\)"),
         (written([(0, 0), (1, 1)]), "more terms than cells"),

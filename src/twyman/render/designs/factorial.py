@@ -97,11 +97,18 @@ def _best(card: Scorecard, design: Factorial, response: Response, info: MetricIn
     verdict = card.verdicts.get(best.variant)
     yield (
         f"{'The best combination is' if is_clear else 'No combination clearly beats the control. The likeliest is'} "
-        f"{best.variant}. It measured {measured} against the control. Pooling what all the cells say, and allowing for "
+        f"{best.variant}. It {'measured' if _is_exact(response) else 'is fitted at'} {measured} against the control. "
+        "Pooling what all the cells say, and allowing for "
         f"its having been picked, expect {expected}{lift}, within {low} to {high}."
         + (f" Its verdict: {labels.VERDICTS[verdict.verdict].lower()}." if verdict else "")
     )
     yield from _untried(design, response, info)
+
+
+def _is_exact(response: Response) -> bool:
+    """The model has a coefficient for every cell, and so gives back the cells' own means."""
+    cells = sum(each is not None for each in response.cell_means)
+    return 1 + sum(len(each.contrasts) for each in response.terms.values()) == cells
 
 
 def _untried(design: Factorial, response: Response, info: MetricInfo) -> Iterator[str]:
@@ -186,7 +193,11 @@ def _cells(card: Scorecard, design: Factorial, response: Response, info: MetricI
             rows.append([str(rank), cell.variant, said, value, f"{card.units[cell.variant]:,}"])
     note = f"These are {len(rows)} of {len(ranked)}." if len(rows) < len(ranked) else ""
     return Grid(
-        "Cells, as measured", ["rank", "cell", "verdict" if card.verdicts else " ", info.name, "units"], rows, 3, note
+        f"Cells, as {'measured' if _is_exact(response) else 'fitted'}",
+        ["rank", "cell", "verdict" if card.verdicts else " ", info.name, "units"],
+        rows,
+        3,
+        note,
     )
 
 

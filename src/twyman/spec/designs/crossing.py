@@ -10,6 +10,7 @@ from twyman.spec.designs.factors import level_text
 from twyman.spec.experiment import MAX_VARIANTS
 from twyman.spec.problem import Problem
 from twyman.spec.values import fold
+from twyman.wording import listed
 
 Written = Mapping[str, Any]
 
@@ -72,17 +73,22 @@ def problems(experiment: Written) -> Iterator[Problem]:
     if not (isinstance(levels, Mapping) and levels):
         yield Problem(at, "give each factor with its levels, as in {colour: [blue, green], size: [s, m, l]}.")
         return
-    for key in ("variants", "params"):
-        if key in experiment:
-            yield Problem(at, f"levels fill in `{key}`, which is written too. Remove it, or list only the names here.")
+    if "params" in experiment:
+        yield Problem(at, "levels fill in `params`, which is written too. Remove it, or list only the names here.")
     if _design(experiment).get("kind", "factorial") not in _KINDS:
         yield Problem(at, "factors go with a factorial or a surface, and `design` has another kind. Remove one.")
     misshapen = [name for name, own in levels.items() if not is_varied(own)]
     for name in misshapen:
         yield Problem((*at, name), "list two or more different levels, the control's first, as in [blue, green].")
-    if not misshapen and (cells := math.prod(map(len, levels.values()))) > MAX_VARIANTS:
+    if misshapen:
+        return
+    if (cells := math.prod(map(len, levels.values()))) > MAX_VARIANTS:
         cure = "`twyman design fractional` tests as many factors with fewer."
         yield Problem(at, f"these make {cells:,} cells, and the limit is {MAX_VARIANTS}. {cure}")
+    elif isinstance(weights := experiment.get("variants"), Mapping):
+        names = _names(list(map(str, levels)), list(product(*levels.values())))
+        if set(weights) != set(names):
+            yield Problem(("variants",), f"the factors' cells are {listed(names)}. Give each a weight, or remove this.")
 
 
 def is_varied(levels: object) -> bool:
