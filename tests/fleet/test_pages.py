@@ -7,9 +7,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from server.running import eventually
+from server.running import bearer, eventually
 from server.support import KIM
-from twyman.service import job_results, sign_in, tidying, uploads
+from twyman.service import fleet, job_results, sign_in, tidying, uploads
 from twyman.service.jobs import Jobs
 from twyman.service.sessions import Browser
 from twyman.store import uploads as stored
@@ -66,6 +66,15 @@ def test_what_a_server_that_has_gone_left_is_failed_or_removed(sites):
         assert third.here.scratch.is_dir() and here.scratch.is_dir() and not left.exists()
     assert "has stopped" in Jobs(here.platform, here.fleet).get(KIM, job.id).error
     gate.set()
+
+
+def test_while_the_database_hangs_requests_are_refused_at_once_and_assignment_goes_on(sites, monkeypatch):
+    site, admin = sites[0], sites[0].client("admin")
+    headers = bearer(site.key("admin"))
+    monkeypatch.setattr(fleet, "_SILENT_SECONDS", 0)
+    answers = [admin.get(path, headers=headers) for path in ("/v1/experiments", "/app/account", "/v1/config")]
+    assert [each.status_code for each in answers] == [503, 503, 200]
+    assert "database cannot be used" in text_of(answers[1])
 
 
 def test_a_stored_result_is_only_data():

@@ -41,7 +41,7 @@ def test_servers_that_share_a_folder_survive_a_hang_and_the_death_of_a_follower(
                 abort_across_a_failure(crowd, first, second, "hung", signal.SIGSTOP)
             finally:
                 first.process.send_signal(signal.SIGCONT)
-            eventually(lambda: "Another server has taken" in first.log)
+            eventually(lambda: "Another server has taken" in first.log and first.get("/v1/keys").is_success)
             assert crowd.leader() is second
             assert "twyman_chore_age" in second.get("/metrics").text
             assert "twyman_chore_age" not in first.get("/metrics").text

@@ -15,6 +15,7 @@ from twyman.server.metrics import Metrics
 from twyman.server.web import site
 from twyman.service.fleet import Fleet
 from twyman.service.installation import Installation
+from twyman.store.database import OUTAGES
 
 
 def create_app(installation: Installation) -> ASGIApp:
@@ -26,7 +27,7 @@ def create_app(installation: Installation) -> ASGIApp:
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await router.app(scope, receive, send)
-        except HTTPException as error:
+        except (HTTPException, *OUTAGES) as error:
             await (await rest.refusal(Request(scope), error))(scope, receive, send)
 
     return metrics.around(application)

@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 class ForAdmins:
     def __init__(self, installation: Installation) -> None:
-        self._live = installation.live
+        self._live, self._fleet = installation.live, installation.fleet
         self.api = FastAPI(
             title="Twyman",
             description=_ABOUT,
@@ -60,6 +60,7 @@ class ForAdmins:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         key = access.require(self._live, dict(scope["headers"]), ["admin"])
+        self._fleet.require_database()
         request.state.actor = Actor(f"{key.name} (key {key.id})" if key.name else f"key {key.id}", key.environment)
         message = {"type": "http.request", "body": await read_body(request, MOST_BODY_BYTES)}
         # Every body is JSON, whatever `curl -d` calls it.

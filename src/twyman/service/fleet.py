@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exc
 
 from twyman.service.platform import Platform
 from twyman.store import servers
@@ -19,6 +19,7 @@ from twyman.store.servers import Server
 
 BEAT_SECONDS = 1.0
 _LEASE_SECONDS = servers.LEASE.total_seconds()
+_SILENT_SECONDS = 15
 _PATIENCE_SECONDS = 2  # for a writer, which must be well within the lease
 
 logger = logging.getLogger(__name__)
@@ -47,6 +48,9 @@ class Fleet:
         """Without the database, a server neither leads nor follows."""
         return self.is_connected and not self.leads
 
+    def require_database(self) -> None:
+        """For a request: one that waited for a database which has long been silent would hang with it."""
+
     def servers(self, connection: Connection) -> list[Server]:
         return [self.me]
 
@@ -71,7 +75,7 @@ class SharedFleet(Fleet):
         self._hear: Callable[[bytes], None] = lambda bulletin: None
         self._begin: Callable[[], None] = lambda: None
         self._leads, self._has_company, self._is_failing = False, False, False
-        self._sure_until = self._failed_at = -math.inf
+        self._sure_until = self._answered_at = self._failed_at = -math.inf
         self._warned_of: set[str] = set()
         self._beating, self._stopping = threading.Lock(), threading.Event()
         self._beat()
@@ -86,6 +90,10 @@ class SharedFleet(Fleet):
     def leads(self) -> bool:
         """As far as it knows, which saves work. What keeps two from acting is the fence."""
         return self._leads and self.is_connected
+
+    def require_database(self) -> None:
+        if monotonic() - self._answered_at > _SILENT_SECONDS:
+            raise exc.TimeoutError(f"It has not answered for over {_SILENT_SECONDS} seconds.")
 
     def servers(self, connection: Connection) -> list[Server]:
         return servers.everyone(connection)
@@ -149,7 +157,7 @@ class SharedFleet(Fleet):
             self._begin()
         if leads != self._leads:
             logger.info("This server runs the scheduler." if leads else "Another server has taken the scheduler over.")
-        self._leads, self._sure_until = leads, began + _LEASE_SECONDS
+        self._leads, self._sure_until, self._answered_at = leads, began + _LEASE_SECONDS, monotonic()
 
     def _take_over(self) -> bool:
         with suppress(*OUTAGES), self._database.urgently() as connection:  # a slow writer puts it off to the next beat

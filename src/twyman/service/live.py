@@ -105,14 +105,14 @@ class Live:
                 # Keys first, since compiling takes seconds when there are many experiments.
                 self._keys = {hashed: key for hashed, key in valid.items() if key.environment in held}
                 if held.keys() >= {*stale}:
-                    self._vouch(began)
+                    self._vouch(began, compiles_next=True)
                 loaded = [Workspace.load(connection, name) for name in stale]
         if stale:
             self.editions = self.editions | {each.environment: _edition(each) for each in loaded}
             self._keys = valid
         self._vouch(began)
 
-    def _vouch(self, read_at: float) -> None:
+    def _vouch(self, read_at: float, *, compiles_next: bool = False) -> None:
         self._fresh_until = read_at + self._lease
 
 
@@ -136,12 +136,13 @@ class PolledLive(Live):
         """The thread is late, as on a busy machine. Requests wait for it briefly, and only once until it is back."""
         if self._is_patient and not self._is_failing:
             with self._news:
-                self._is_patient = self._news.wait_for(lambda: monotonic() <= self._fresh_until, self._lease)
+                if not self._news.wait_for(lambda: monotonic() <= self._fresh_until, self._lease):
+                    self._is_patient = False
 
-    def _vouch(self, read_at: float) -> None:
+    def _vouch(self, read_at: float, *, compiles_next: bool = False) -> None:
         with self._news:
             super()._vouch(read_at)
-            self._is_patient = True
+            self._is_patient = not compiles_next
             self._news.notify_all()
 
 

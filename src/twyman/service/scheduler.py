@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Chore:
     name: str
-    seconds: float  # between passes
+    seconds: int  # between passes
     work: Callable[[], object]
     wake: threading.Event = field(default_factory=threading.Event)
     passes: int = 0
@@ -43,7 +43,7 @@ class Chore:
 @dataclass(frozen=True)
 class Passes:
     chore: str
-    seconds: float
+    seconds: int
     count: int
     failures: int
     finished: datetime

@@ -77,13 +77,17 @@ async def _answer(site: Site, threads: CapacityLimiter, page: Page, request: Req
     """Handlers run on threads, so none holds up assignment or intake. No body is read from those who are refused."""
     visit = Visit(site, request, page.module)
     try:
+        site.here.fleet.require_database()
         response = await to_thread.run_sync(_admit, visit, page, limiter=threads)
         if response is None:
             if page.method == "POST":
                 visit.form = Form(await forms.read(request, page.most_bytes, page.files))
             response = await to_thread.run_sync(_handle, visit, page, limiter=threads)
     except Exception as error:
-        response = await to_thread.run_sync(_explain, visit, error, limiter=threads)
+        # Requests that hang with the database may hold all of these threads.
+        response = await to_thread.run_sync(
+            _explain, visit, error, limiter=None if isinstance(error, OUTAGES) else threads
+        )
     finally:
         await visit.form.data.close()
     response.headers.update(HEADERS)
