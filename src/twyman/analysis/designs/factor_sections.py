@@ -31,7 +31,10 @@ def with_factorial(card: Scorecard, plan: Plan, observe: Observe) -> Scorecard:
         responses=tuple(map(response, card.metrics)),
         is_sequential=isinstance(plan.yardstick, AnyMoment),
     )
-    return replace(card, factorial=factorial, effects=factorial.responses[0].terms)
+    first = factorial.responses[0]
+    # The best cell's verdict leads, also where the verdicts are shown without the rest.
+    verdicts = dict(sorted(card.verdicts.items(), key=lambda each: not first.best or each[0] != first.best.variant))
+    return replace(card, factorial=factorial, effects=first.terms, verdicts=verdicts)
 
 
 def with_surface(card: Scorecard, plan: Plan, observe: Observe, blocks: Sequence[str] = ()) -> Scorecard:
