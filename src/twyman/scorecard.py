@@ -8,6 +8,7 @@ from twyman.sections.bandit import Adaptation
 from twyman.sections.classical import Test
 from twyman.sections.clusters import Clustering
 from twyman.sections.factors import Factorial, Term
+from twyman.sections.replay import Pairing, Switching
 from twyman.sections.surface import Surface
 
 Role = Literal["oec", "guardrail", "diagnostic", "quality"]
@@ -314,6 +315,8 @@ class Scorecard:
     surface: Surface | None = None
     bandit: Adaptation | None = None
     clusters: Clustering | None = None
+    pairs: Pairing | None = None
+    switchback: Switching | None = None
     tests: tuple[Test, ...] = ()  # omnibus, permutation and randomisation tests
     sql: tuple[str, ...] = field(default=(), repr=False, compare=False)
 

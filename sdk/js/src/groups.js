@@ -19,13 +19,14 @@ export class GroupExperiment extends Experiment {
   #by;
   #block;
   #offset;
+  #washout;
   #listed = null; // each group's variant, or null where its units are drawn one by one
   #pairs = new Map();
 
   constructor(key, entry, hidden) {
     super(key, entry, hidden);
-    const { by, assigned, mixed = [], paired, block = 0, offset = 0 } = typed(entry.groups, "mapping");
-    [this.#block, this.#offset] = [block, offset].map((seconds) => 1000 * typed(seconds, "integer"));
+    const { by, assigned, mixed = [], paired, block = 0, offset = 0, washout = 0 } = typed(entry.groups, "mapping");
+    [this.#block, this.#offset, this.#washout] = [block, offset, washout].map((each) => 1000 * typed(each, "integer"));
     if (block < 0) throw new Error("a block has no length");
     this.#by = by === undefined && block ? null : typed(by, "text");
     if (assigned === undefined) return;
@@ -55,7 +56,9 @@ export class GroupExperiment extends Experiment {
     if (block !== null) answer.until = (block + 1) * this.#block + this.#offset;
     if (answer.enrolled) {
       const named = group === null ? {} : { [this.#by]: group };
-      visit.expose?.(this, answer, unit, visit.attributes, { named, block, time });
+      // An exposure in the washout is not analysed, so it must not stand for a later one.
+      const part = block === null ? null : 2 * block + ((time - this.#offset) % this.#block >= this.#washout);
+      visit.expose?.(this, answer, unit, visit.attributes, { named, part, time });
     }
     return answer;
   }

@@ -56,9 +56,9 @@ export class Recorder {
     }
   }
 
-  /** In a design of groups, a unit is exposed anew on each `occasion`: in each group, and in each block. */
+  /** In a design of groups, a unit is exposed anew on each `occasion`: in each group, washout and block. */
   expose = (experiment, { key, variant, version, warmUp }, unit, attributes, occasion) => {
-    const mark = digestOf(experiment.run, variant, warmUp, occasion ? [unit, occasion.named, occasion.block] : unit);
+    const mark = digestOf(experiment.run, variant, warmUp, occasion ? [unit, occasion.named, occasion.part] : unit);
     if (this.#filter.has(mark)) return;
     if (this.#memory?.hasDelivered(mark)) return this.#filter.add(mark);
     const fields = { experiment: key, variant, version, attributes: experiment.segments(attributes) };

@@ -64,9 +64,9 @@ class Segments:
 class GroupSegments(Segments):
     """For one decision in a design of groups. The exposure names the group, and is dated within the block."""
 
-    def __init__(self, usual: Segments, by: str | None, group: str | None, block: int | None, time: float) -> None:
+    def __init__(self, usual: Segments, by: str | None, group: str | None, part: int | None, time: float) -> None:
         self._usual, self._group = usual, {} if by is None else {by: group}
-        self.occasion, self.time = (group, block), time
+        self.occasion, self.time = (group, part), time
 
     def of(self, attributes: Attributes) -> dict[str, Any]:
         return self._usual.of(attributes) | self._group

@@ -47,6 +47,7 @@ class GroupExperiment(Experiment):
         self._serve_group = self._serve
         groups, self._clock = typed(entry["groups"], dict), clock
         self._block, self._offset = typed(groups.get("block", 0), int), typed(groups.get("offset", 0), int)
+        self._washout = typed(groups.get("washout", 0), int)
         self._by = typed(groups["by"], str) if "by" in groups or self._block <= 0 else None
         if self._block < 0:
             raise ValueError("a block has no length")
@@ -83,7 +84,9 @@ class GroupExperiment(Experiment):
         if block is not None:
             answer = replace(answer, until=(block + 1) * self._block + self._offset)
         if expose and answer.enrolled:
-            expose(answer, unit, attributes, GroupSegments(self._segments, self._by, group, block, now))
+            # An exposure in the washout is not analysed, so it must not stand for a later one.
+            part = None if block is None else 2 * block + ((now - self._offset) % self._block >= self._washout)
+            expose(answer, unit, attributes, GroupSegments(self._segments, self._by, group, part, now))
         return answer
 
     def _group_of(self, attributes: Attributes) -> str | None:

@@ -21,11 +21,11 @@ from twyman.checks import (
     pre_period,
     ratio_denominator,
     reconciliation,
-    roster,
     segment_shift,
     slowdown,
     srm_segment,
     telemetry_loss,
+    timetable,
     too_large,
     trigger,
     underpowered,
@@ -49,8 +49,8 @@ class Check:
 # A cause stands before its symptoms, and findings are listed in this order.
 CHECKS: dict[str, Check] = {
     "bots": Check(bots.check, spoils=True),
-    "srm": Check(roster.split, gate=True),
-    "multiple_variants": Check(roster.overlap, gate=True),
+    "srm": Check(timetable.split, gate=True),
+    "multiple_variants": Check(timetable.overlap, gate=True),
     "unknown_variant": Check(unknown_variant.check, gate=True),
     "unmatched_ids": Check(unmatched_ids.check, gate=True),
     "bad_rows": Check(bad_rows.check, gate=True),

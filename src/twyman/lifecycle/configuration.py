@@ -1,5 +1,6 @@
 """The JSON that SDKs hold. docs/assignment.md defines it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -81,7 +82,9 @@ def _in_groups(key: str, experiment: Experiment, design: Grouped, served: Served
         paired=isinstance(design, Pairs),
     )
     if isinstance(design, Switchback):
-        groups |= _given(block=int(design.block.total_seconds()), offset=int(design.offset.total_seconds()))
+        groups |= _given(
+            **{key: math.ceil(getattr(design, key).total_seconds()) for key in ("block", "offset", "washout")}
+        )
     segments = [*filter(None, [design.by]), *entry.get("segments", ())]
     return entry | {"hash": GROUPS_HASH_VERSION, "groups": groups} | _given(segments=segments)
 

@@ -21,13 +21,17 @@ def pooled(enrolment: Enrolment, buckets: int) -> Enrolment:
     return replace(enrolment, arms=("everyone",), layouts=(Layout(BUCKET, (dimension,)),), is_dated=False)
 
 
-def bucketed(enrolment: Enrolment, buckets: int, seed: int) -> exp.Query:
-    """`units` for `pooled`. Dealing them out in the order of a hash evens the buckets, and parts all if they fit."""
+def digest(enrolment: Enrolment, seed: int) -> sql.Expr:
+    """Of what was randomised, over `units`."""
     key = sql.cast(col("cluster" if enrolment.clustered else "id"), "text")
     # The salt keeps this hash apart from any that assigned the real variants.
-    digest = exp.MD5(this=exp.DPipe(this=sql.lit(f"twyman-aa:{seed}:"), expression=key))
+    return exp.MD5(this=exp.DPipe(this=sql.lit(f"twyman-aa:{seed}:"), expression=key))
+
+
+def bucketed(enrolment: Enrolment, buckets: int, seed: int) -> exp.Query:
+    """`units` for `pooled`. Dealing them out in the order of a hash evens the buckets, and parts all if they fit."""
     phase = sql.cast(exp.Floor(this=col(WHOLE.column) / sql.lit(float(len(enrolment.arms)))), "int")
-    place = sql.over(exp.DenseRank(), [phase.copy()], [digest])
+    place = sql.over(exp.DenseRank(), [phase.copy()], [digest(enrolment, seed)])
     kept = ["id", "t", "earliest", "unit", *enrolment.covariates]
     kept += ["cluster"] * enrolment.clustered + ["until_time"] * enrolment.has_switchers
     cells = {WHOLE.column: phase, BUCKET: sql.cast(phase * buckets + place % buckets, "int")}

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from twyman.query import sql
+from twyman.query.blocks import washed_out
 from twyman.query.fates import Fate, excluded, fate_of, has_fate, lacks_id
 from twyman.query.formula import Filter, Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Lookup, Scan
 from twyman.query.sql import col
 from twyman.query.units import DAY, UNITS
+from twyman.spec.designs.groups import Switchback
 
 _UNITS_IN_A_SAMPLE = 20_000
 
@@ -27,6 +29,7 @@ class Clock:
     has_looks: bool = False  # there are earlier cut-offs too
     has_strays: bool = False  # some units were exposed before the start as well
     gaps: tuple[tuple[int, int], ...] = ()  # the excluded time ranges
+    switchback: Switchback | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
     unmatched = sql.is_null(col("unit", UNITS))
     # What follows a stray exposure before the start may already show the treatment.
     history_end = sql.least(sql.lit(clock.start), col("earliest", UNITS)) if clock.has_strays else clock.start
-    has_exceptions = "event_id" in keys or bool(clock.gaps)
+    washout = washed_out(clock.switchback, time)
+    has_exceptions = "event_id" in keys or bool(clock.gaps or washout)
     counted = [
         (sql.all_of([time >= first, time < clock.cutoff]), Fate.USED),
         (sql.all_of([time < history_end, time >= clock.history_start, exp.Not(this=unmatched.copy())]), Fate.HISTORY),
@@ -95,6 +99,7 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
         (sql.case((unmatched, no_id)), Fate.NO_ID),
         *([(col("repeated", "e"), Fate.REPEATED)] if "event_id" in keys else []),
         (sql.all_of([unmatched, time < clock.start]), Fate.TOO_EARLY),
+        *washout,
         (unmatched, Fate.UNMATCHED),
         *excluded(time, clock.gaps),
         *(counted if has_exceptions else []),

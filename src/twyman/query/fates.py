@@ -26,6 +26,8 @@ class Fate(IntEnum):
     BEFORE_EXPOSURE = 11
     FILTERED = 12
     EXCLUDED = 13
+    WASHOUT = 14
+    OFF_BLOCK = 15
 
 
 # Why a row was left out.
@@ -42,6 +44,8 @@ REASONS = {
     Fate.BEFORE_EXPOSURE: "before the unit's first exposure",
     Fate.FILTERED: "not picked by `where`",
     Fate.EXCLUDED: "in an excluded time range",
+    Fate.WASHOUT: "in a washout",
+    Fate.OFF_BLOCK: "not its block's variant",
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from twyman.query import sql
+from twyman.query.blocks import own_id
 from twyman.query.cells import MISSING, code_of
 from twyman.query.events import meets
 from twyman.query.fates import Fate, has_fate
@@ -38,9 +39,10 @@ def is_crawler(column: str, pattern: str) -> sql.Expr:
     return exp.In(this=col(column), query=exp.Subquery(this=matching))
 
 
-def named(ids: Sequence[str]) -> exp.Query:
+def named(ids: Sequence[str], *, in_blocks: bool = False) -> exp.Query:
     wanted = sql.values("named", ["spelt"], [(each,) for each in set(ids)])
-    return sql.select(sql.cols(["unit"]), UNITS, sql.join(wanted, sql.cast(col("id"), "text").eq(col("spelt"))))
+    own = own_id(col("id")) if in_blocks else sql.cast(col("id"), "text")
+    return sql.select(sql.cols(["unit"]), UNITS, sql.join(wanted, own.eq(col("spelt"))))
 
 
 def only_between(arms: Sequence[str], start: int, end: int) -> exp.Query:

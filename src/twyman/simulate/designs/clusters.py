@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +17,15 @@ from twyman.designs.clusters import deal, deal_halves, lists
 from twyman.designs.graphs import Graph, cluster_names
 from twyman.engines import open_engine
 from twyman.errors import InputError
-from twyman.lifecycle.configuration import configuration
-from twyman.lifecycle.standalone import at_full_traffic
 from twyman.simulate.designs import Wish
-from twyman.simulate.files import parquet_bytes, write_files
+from twyman.simulate.designs.parts import ARMS, FILES, client_for, contents, timestamps
+from twyman.simulate.files import write_files
 from twyman.simulate.scenario import Scenario
 from twyman.simulate.shop import DAY, START
-from twyman.spec.document import parse
-from twyman.spec.load import from_mapping
 from twyman.spec.location import Location
 from twyman.stats.moments import Array
-from twyman_sdk import Client
 
-_FILES = ("exposures.parquet", "events.parquet", "twyman.yaml", "truth.json")
-_KEY, _ARMS = "share-a-cart", ("control", "treatment")
+_KEY = "share-a-cart"
 _CITIES, _FEWEST_UNITS = 40, 200
 _ORDERS, _HABIT = 2.0, 0.25  # a unit's mean orders in its window, and the relative variance of that mean
 _MOST_CORRELATION = 0.5
@@ -117,7 +112,7 @@ def write(wish: Wish, folder: Path) -> Path:
         raise InputError("--spillover: it is a share of the lift. Give one from -100% to 100%.")
     if correlation > _MOST_CORRELATION:
         raise InputError(f"--correlation: orders cannot be so alike. Give at most {_MOST_CORRELATION}.")
-    return write_files(folder, _FILES, lambda: _contents(wish, scenario, spillover, correlation))
+    return write_files(folder, FILES, lambda: _contents(wish, scenario, spillover, correlation))
 
 
 def _town(rng: Generator, wish: Wish, units: int, spillover: float) -> Town:
@@ -140,7 +135,7 @@ def _contents(wish: Wish, scenario: Scenario, spillover: float, correlation: flo
     town = _town(rng, wish, scenario.units, spillover)
     names = cluster_names(town.cluster.max() + 1)
     arms = (deal_halves if wish.design == "network" else deal)(town.traits, [1, 1], rng)
-    design = {"kind": wish.design, "by": "cluster", **lists(names, arms, _ARMS)}
+    design = {"kind": wish.design, "by": "cluster", **lists(names, arms, ARMS)}
     spec = _SPEC.format(
         key=_KEY,
         seed=scenario.seed,
@@ -157,8 +152,8 @@ def _contents(wish: Wish, scenario: Scenario, spillover: float, correlation: flo
     is_mobile = rng.random(count) < rng.beta(6, 4, len(names))[town.cluster]
     exposures = {
         "user_id": ids,
-        "timestamp": _timestamps(entry),
-        "variant": pa.array(_ARMS).take(treated.astype(int)),
+        "timestamp": timestamps(entry),
+        "variant": pa.array(ARMS).take(treated.astype(int)),
         "cluster": homes,
         "device": pa.array(["desktop", "mobile"]).take(is_mobile.astype(int)),
     }
@@ -171,19 +166,13 @@ def _contents(wish: Wish, scenario: Scenario, spillover: float, correlation: flo
         "correlation": correlation,
         "edges_cut": town.graph and town.graph.share_cut(town.cluster),
     }
-    logged = pa.table({"user_id": ids.take(unit), "cluster": homes.take(unit), **events}).sort_by("timestamp")
-    tables = map(parquet_bytes, (pa.table(exposures), logged))
-    return [*tables, spec.encode(), f"{json.dumps(truth, indent=2)}\n".encode()]
+    return contents(exposures, {"user_id": ids.take(unit), "cluster": homes.take(unit), **events}, spec, truth)
 
 
 def _treated(text: str, ids: Sequence[str], homes: Sequence[str]) -> Array:
-    document: Any = parse(text.encode(), "twyman.yaml")
-    spec = from_mapping(document)
-    served = at_full_traffic(spec, datetime.now(UTC), winners={}, stopped=(), held={})
-    config = configuration(spec.project, served, public=False, environment="production")
-    with closing(Client(config=config, sink=lambda _: None)) as client:
+    with closing(client_for(text)) as client:
         answers = (client.assign(_KEY, unit, {"cluster": home}) for unit, home in zip(ids, homes, strict=True))
-        return np.array([each.variant == _ARMS[1] for each in answers])
+        return np.array([each.variant == ARMS[1] for each in answers])
 
 
 def _events(
@@ -198,12 +187,8 @@ def _events(
     buys = np.arange(len(unit)) >= 2 * len(everyone)
     wealth, distance = rng.normal(0, 0.1, (2, town.cluster.max() + 1))[:, town.cluster[unit]]
     return unit, {
-        "timestamp": _timestamps(time),
+        "timestamp": timestamps(time),
         "event": pa.array(["visit", "purchase"]).take(buys.astype(int)),
         "amount": pa.array(rng.lognormal(3.4 + wealth, 0.5).round(2), mask=~buys),
         "ms": pa.array(rng.lognormal(6 + distance, 0.4).round(1), mask=buys),
     }
-
-
-def _timestamps(micros: Array) -> Array:
-    return np.asarray(np.datetime64(START, "us") + micros)

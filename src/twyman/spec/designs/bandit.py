@@ -47,6 +47,8 @@ class Bandit(BaseDesign):
         yield from _plan(experiment)
         yield from self._shares(experiment)
         yield from self._batches(experiment)
+        for key in (key for key in ("permute", "omnibus") if getattr(experiment, key)):
+            yield Problem((key,), "a bandit's weights follow its results, which this test ignores. Remove this key.")
 
     def _shares(self, experiment: "Experiment") -> Iterator[Problem]:
         arms, total = len(experiment.variants), sum(experiment.variants.values())

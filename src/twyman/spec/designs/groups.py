@@ -64,6 +64,7 @@ class Clusters(Grouped):
         if self.assigned:
             yield from _arms(self.assigned, experiment)
             yield from _listed_once((("assigned", name), each) for name, each in self.assigned.items())
+            yield from _unshuffled(experiment)
 
 
 class Network(Grouped):
@@ -79,6 +80,7 @@ class Network(Grouped):
         yield from _arms(self.assigned, experiment)
         whole = [(("assigned", name), each) for name, each in self.assigned.items()]
         yield from _listed_once([*whole, (("mixed",), self.mixed)])
+        yield from _unshuffled(experiment)
         if len(self.mixed) < 2:
             message = "the two ways to randomise cannot be compared with under 2 mixed clusters. List about half here."
             yield Problem(("design", "mixed"), message)
@@ -99,6 +101,11 @@ class Pairs(Grouped):
             message = "a fair coin splits each pair. Give two variants of equal weight, or use `kind: clusters`."
             yield Problem(("variants",), message)
         yield from _listed_once((("pairs", place), pair) for place, pair in enumerate(self.pairs))
+        if experiment.open_ended:
+            message = "the same regions are measured every day, so only a planned end can be judged. Give a `duration`."
+            yield Problem(("open_ended",), message)
+        if experiment.covariates:
+            yield Problem(("covariates",), "pairs are adjusted for each metric's own past alone. Remove this key.")
         if len(self.pairs) < (fewest := fewest_tosses(experiment.alpha, experiment.sides)):
             yield Problem(
                 ("design", "pairs"),
@@ -122,6 +129,8 @@ class Switchback(Grouped):
         for key in ("block", "offset"):
             if getattr(self, key) % _SECOND:
                 yield Problem(("design", key), "every SDK must agree on when a block starts. Use whole seconds.")
+        if experiment.covariates:
+            yield Problem(("covariates",), "an earlier block's variant may have changed them. Remove this key.")
         if self.washout >= self.block:
             message = "this takes the whole block, so nothing is left to analyse. Shorten it, or lengthen `block`."
             yield Problem(("design", "washout"), message)
@@ -144,6 +153,14 @@ def draw_of(experiment: "Experiment") -> set[tuple[str, str]]:
 
 def same_draw(first: "Experiment", second: "Experiment") -> bool:
     return bool(draw := draw_of(first)) and draw == draw_of(second)
+
+
+def _unshuffled(experiment: "Experiment") -> Iterator[Problem]:
+    if experiment.permute:
+        message = (
+            "the lists were drawn within strata, which a shuffle of the clusters would not replay. Remove this key."
+        )
+        yield Problem(("permute",), message)
 
 
 def _arms(assigned: Mapping[str, Names], experiment: "Experiment") -> Iterator[Problem]:

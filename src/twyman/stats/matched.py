@@ -1,0 +1,104 @@
+"""Matched pairs: the estimate and its error come from the differences within pairs.
+
+Tallies run over [..., arm, pair, (total, size)]. An arm's mean is its total over its size, so regions count by size.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from twyman.stats.contrast import Contrast
+from twyman.stats.moments import Array, divide
+from twyman.stats.permutation import quotient
+
+FEWEST_TO_ADJUST = 4
+_CANCELLED = 1e-11
+_LEVEL_KNOWN_TO = 1 / 8
+
+
+def complete(now: Array) -> Array:
+    """Over [..., pair]: both regions have something to measure."""
+    return np.asarray((now[..., 1] != 0).all(-2))
+
+
+def _linearised(tallies: Array, kept: Array) -> tuple[Array, Array]:
+    """Each arm's mean, and each region's part in its error."""
+    total, size = np.moveaxis(tallies * kept[..., None, :, None], -1, 0)
+    whole = size.sum(-1, keepdims=True)
+    mean = divide(total.sum(-1, keepdims=True), whole, np.nan)
+    residual = np.nan_to_num(total - mean * size)
+    return mean[..., 0], divide(residual * (np.abs(residual) > _CANCELLED * np.abs(total)), whole)
+
+
+def contrast(now: Array, before: Array | None = None) -> Contrast:
+    """With regions of one size and no `before`, this is the paired t-test.
+
+    The slope on the past is fitted across all the regions. Fitted on the pairs' differences, which matching made
+    small, it would be mostly noise.
+    """
+    kept = complete(now)
+    pairs = kept.sum(-1)
+    mean, errors = _linearised(now, kept)
+    factor = divide(pairs, np.maximum(pairs - 1, 0), np.nan)
+    if before is not None:
+        past, drifts = _linearised(before, kept)
+        gap = past[..., 1] - past[..., 0]
+        spread = (drifts**2).sum((-1, -2)) * (np.isfinite(gap) & (pairs >= FEWEST_TO_ADJUST))
+        slope, gap = divide((errors * drifts).sum((-1, -2)), spread), np.nan_to_num(gap)
+        halves = np.array([-0.5, 0.5])
+        mean = mean - (slope * gap)[..., None] * halves
+        errors = errors - (slope[..., None] * _within(drifts))[..., None, :] * halves[:, None]
+        factor *= np.where(spread > 0, (1 + divide(gap**2, 2 * pairs * spread)) * (1 + 1 / (2 * pairs - 3)), 1)
+
+    within, level = _within(errors), errors.mean(-2)
+    within = within * (np.abs(within) > _CANCELLED * np.abs(level))
+    # The regions' sizes cancel out of a lift. They are given and not sampled, so however unequal they are, they must
+    # not put the control's level in doubt. Counting less of them only widens the lift's interval.
+    doubt = np.sqrt(factor * (level**2).sum(-1))
+    level = level * np.minimum(divide(_LEVEL_KNOWN_TO * np.abs(mean[..., 0]), doubt), 1)[..., None]
+    control, treatment = level - within / 2, level + within / 2
+    return Contrast(
+        control=mean[..., 0],
+        treatment=mean[..., 1],
+        se=np.sqrt(factor * (within**2).sum(-1)),
+        freedom=np.where(pairs > 1, pairs - 1.0, np.nan),
+        control_variance=factor * (control**2).sum(-1),
+        treatment_variance=factor * (treatment**2).sum(-1),
+        covariance=factor * (control * treatment).sum(-1),
+    )
+
+
+def _within(by_arm: Array) -> Array:
+    return np.asarray(by_arm[..., 1, :] - by_arm[..., 0, :])
+
+
+def correlated(apart: Contrast, above: Array) -> Contrast:
+    """Quantiles whose errors were found arm by arm. They move together as the shares of events `above` them do."""
+    kept = complete(above)
+    pairs, (control, treatment) = kept.sum(-1), np.moveaxis(_linearised(above, kept)[1], -2, 0)
+    correlation = divide((control * treatment).sum(-1), np.sqrt((control**2).sum(-1) * (treatment**2).sum(-1)))
+    # Both errors are rough, so their ratio is taken from the shares too.
+    share = divide((control**2).sum(-1), (control**2 + treatment**2).sum(-1))
+    both = apart.control_variance + apart.treatment_variance
+    covariance = correlation * both * np.sqrt(share * (1 - share))
+    return replace(
+        apart,
+        se=np.sqrt(np.maximum(both - 2 * covariance, 0)),
+        freedom=np.where(pairs > 1, np.fmin(pairs - 1.0, apart.freedom), np.nan),
+        covariance=covariance,
+    )
+
+
+def flipped(now: Array, before: Array | None) -> Callable[[Array], Array]:
+    """The t of `contrast` for tosses over [draw, pair], which are true where a pair stays as it is."""
+
+    def statistic(tosses: Array) -> Array:
+        def dealt(tallies: Array) -> Array:
+            return np.where(tosses[:, None, :, None], tallies, tallies[::-1])
+
+        found = contrast(dealt(now), None if before is None else dealt(before))
+        difference = found.difference * (np.abs(found.difference) > _CANCELLED * np.abs(found.control))
+        return quotient(difference, found.se**2)
+
+    return statistic
