@@ -4,16 +4,25 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _LISTED_CHOICES = 12
+_SHOWN_CHARACTERS = 60
+_COMPARED_CHARACTERS = 200  # the time of a comparison grows with the square of this
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the file, the place and the cure."""
 
 
+def quoted(value: object) -> str:
+    """A user's value for a message: short, and writable even if the command line gave bytes that are not UTF-8."""
+    text = str(value)
+    start = text[:_SHOWN_CHARACTERS].encode(errors="replace").decode()
+    return f"'{start}{'...' if len(text) > _SHOWN_CHARACTERS else ''}'"
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or else lists some."""
     by_lower = {choice.lower(): choice for choice in choices}
-    if nearest := get_close_matches(word.lower(), by_lower, n=1):
+    if nearest := get_close_matches(word[:_COMPARED_CHARACTERS].lower(), by_lower, n=1):
         return f"Did you mean '{by_lower[nearest[0]]}'?"
     if not by_lower:
         return "There are none to choose from."

@@ -53,7 +53,7 @@ def redacted(config: Mapping[str, Any]) -> dict[str, Any]:
 def secrets(config: Mapping[str, Any]) -> dict[str, str]:
     """For each entry of a full configuration that a browser cannot evaluate, the cause."""
     entries = {**config["experiments"], **config["flags"]}
-    private = set(config.get("private_attributes", ()))
+    private = set(map(str, config.get("private_attributes", ())))
     own = {key: cause for key, entry in entries.items() if (cause := next(_causes(entry, private), None))}
     held = {
         key: f"it is under the holdout {holdout}"
@@ -71,14 +71,14 @@ def _causes(entry: Mapping[str, Any], private: Collection[str]) -> Iterator[str]
                 yield f"its rule on {condition['attribute']} names people"
     if "assigned" in (groups := entry.get("groups", {})):
         # Regions are as public as a rule on them would be. Clusters are often customers, whatever they are called.
-        names = [name for each in groups["assigned"].values() for name in each]
+        names = [str(name) for each in groups["assigned"].values() for name in each]
         as_rule = {"attribute": groups["by"], "operator": "in", "value": names}
         if not groups.get("paired") or _names_people(as_rule, private):
             yield f"its lists of {groups['by']} may name customers"
 
 
 def _names_people(condition: Mapping[str, Any], private: Collection[str]) -> bool:
-    if condition["attribute"] in private or is_personal(condition["attribute"]):
+    if (attribute := str(condition["attribute"])) in private or is_personal(attribute):
         return True
     texts = condition["value"] if condition["operator"] in TEXT_OPERATORS else []
     return len(texts) > _LONGEST_PUBLIC_LIST or any(holds_address(text) or _ID_LIKE.search(text) for text in texts)

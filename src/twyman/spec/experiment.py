@@ -16,6 +16,8 @@ from twyman.spec.values import Duration, Lift, Model, Moment, Name, Names, Share
 
 MAX_VARIANTS = 100
 MAX_SEGMENTS = 20
+MAX_METRICS = 10_000
+MAX_PHASES = 1000
 
 
 def _guardrails(value: object) -> object:

@@ -10,7 +10,7 @@ from typing import get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from twyman.errors import suggest
+from twyman.errors import quoted, suggest
 from twyman.spec.designs import Design
 from twyman.spec.metrics import Metric
 from twyman.spec.problem import KeyPath, Problem, dotted
@@ -19,10 +19,10 @@ from twyman.spec.syntax import NO_BREAK_SPACE
 from twyman.spec.values import Model
 from twyman.wording import listed
 
-_SHOWN_CHARACTERS = 60
 _BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most"}
 _EXPECTED = {
     "string_type": "text. Give one value, and put quotes around it",
+    "string_unicode": "text in UTF-8. Type it again",
     "float_type": "a number",
     "float_parsing": "a number. Write one like 50 or 0.95",
     "finite_number": "a finite number",
@@ -39,6 +39,12 @@ class _Place:
     model: type[Model]  # the one that holds the last key
     root: type[Model]
 
+    @property
+    def description(self) -> str:
+        """Of the last key. An entry of a list or a mapping has none."""
+        field = self.model.model_fields.get(str(self.path[-1]))
+        return (field and field.description) or ""
+
 
 def models_in(annotation: object) -> list[type[Model]]:
     if isinstance(annotation, type) and issubclass(annotation, Model):
@@ -54,7 +60,11 @@ def kinds(noun: str = "metric") -> dict[str, type[Model]]:
 
 def explain(error: ValidationError, root: type[Model] = Project) -> list[Problem]:
     """One problem a key. A key that is missing only because it is misspelt is not a second problem."""
-    located = [(details, _locate(details["loc"], root)) for details in error.errors(include_url=False)]
+    errors = error.errors(include_url=False)
+    for details in errors:
+        if details["type"] == "string_unicode" and not details["loc"]:  # a key at the top that is not Unicode
+            details["loc"] = (quoted(details["input"]),)
+    located = [(details, _locate(details["loc"], root)) for details in errors]
     misspelt = {(*place.path[:-1], _meant(place)) for details, place in located if details["type"] == "extra_forbidden"}
     problems: dict[KeyPath, Problem] = {}
     for details, place in located:
@@ -89,8 +99,9 @@ def _problem(details: ErrorDetails, place: _Place) -> Problem:
     if details["type"] == "extra_forbidden":
         return Problem(place.path, _unknown_key(place, details["input"]))
     if details["type"] == "missing":
-        description = place.model.model_fields[str(place.path[-1])].description
-        return Problem(place.path, f"this key is missing. Add it. {description or ''}".strip())
+        if isinstance(details["loc"][-1], int):
+            return Problem(place.path, "this list is too short. Add the entry that it lacks.")
+        return Problem(place.path, f"this key is missing. Add it. {place.description}".strip())
     if details["input"] is None:
         return Problem(place.path, _missing_space(place.path) or "this has no value. Give it one, or remove it.")
     return Problem(place.path, _bad_value(details, place))
@@ -154,8 +165,9 @@ def _bad_value(details: ErrorDetails, place: _Place) -> str:
         return re.sub(r"(?<![.?])$", ".", str(context["error"]))
     if kind == "literal_error":
         choices = [choice.strip("'") for choice in re.split(r", | or ", context["expected"])]
-        description = place.model.model_fields[str(place.path[-1])].description
-        return f"{_shown(value)} is not allowed. {description or ''} {suggest(str(value), choices)}"
+        return " ".join(
+            filter(None, [f"{_shown(value)} is not allowed.", place.description, suggest(str(value), choices)])
+        )
     if kind in ("too_short", "too_long"):
         bound = f"at least {context['min_length']}" if kind == "too_short" else f"at most {context['max_length']}"
         return f"the number of entries is {len(value):,}. Give {bound}."
@@ -178,5 +190,4 @@ def _shown(value: object) -> str:
         return "keys with values"
     if isinstance(value, list | tuple):
         return "a list"
-    text = str(value)
-    return f"'{text[:_SHOWN_CHARACTERS]}{'...' if len(text) > _SHOWN_CHARACTERS else ''}'"
+    return quoted(value)

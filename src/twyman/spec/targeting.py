@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from twyman.errors import suggest
+from twyman.errors import quoted, suggest
 from twyman.spec.literals import TRUTHS
 from twyman.spec.values import Name
 from twyman_sdk.conditions import NUMBER_OPERATORS, OPERATORS, TEXT_OPERATORS, as_number, as_text, as_version
@@ -26,7 +26,7 @@ def parse_tests(value: object) -> dict[str, Any]:
 
 def _operand(operator: object, operand: object) -> object:
     if operator not in OPERATORS:
-        raise ValueError(f"'{operator}' is not an operator. {suggest(str(operator), OPERATORS)}")
+        raise ValueError(f"{quoted(operator)} is not an operator. {suggest(str(operator), OPERATORS)}")
     if operator in TEXT_OPERATORS:
         texts = [_text(item) for item in (operand if isinstance(operand, list | tuple) else [operand])]
         if not texts:
@@ -34,10 +34,10 @@ def _operand(operator: object, operand: object) -> object:
         return list(dict.fromkeys([*texts, *(text.lower() for text in texts if text in TRUTHS)]))
     if operator in NUMBER_OPERATORS:
         if (number := as_number(operand)) is None:
-            raise ValueError(f"'{operand}' is not a number such as 12.5. For versions, use `version_{operator}`")
+            raise ValueError(f"{quoted(operand)} is not a number such as 12.5. For versions, use `version_{operator}`")
         return number
     if as_version(text := str(operand)) is None:
-        raise ValueError(f'\'{text}\' is not a version. Write one like "2.10" or "3.0.0-beta.1"')
+        raise ValueError(f'{quoted(text)} is not a version. Write one like "2.10" or "3.0.0-beta.1"')
     return text
 
 

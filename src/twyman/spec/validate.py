@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from twyman.errors import suggest
-from twyman.spec.experiment import MAX_SEGMENTS, Experiment, Questions
+from twyman.spec.experiment import MAX_METRICS, MAX_PHASES, MAX_SEGMENTS, Experiment, Questions
 from twyman.spec.metrics import ADDITIVE, Composite, EventMetric, Funnel, Metric, Quantile
 from twyman.spec.population import Events
 from twyman.spec.problem import KeyPath, Problem
@@ -195,6 +195,9 @@ def _variants(experiment: Experiment) -> Iterator[Problem]:
 
 
 def _phase_weights(experiment: Experiment) -> Iterator[Problem]:
+    if len(experiment.phases) > MAX_PHASES:
+        cure = f"Keep at most {MAX_PHASES:,}: only a change of the split between variants needs one."
+        yield Problem(("phases",), f"there are {len(experiment.phases):,} phases. {cure}")
     names = _Names("variant", experiment.variants)
     for index, phase in enumerate(experiment.phases):
         path = ("phases", index, "weights")
@@ -249,6 +252,8 @@ def _lists(experiment: Questions) -> Iterator[Problem]:
         yield from _repeats(key, getattr(experiment, key))
     if len(experiment.segments) > MAX_SEGMENTS:
         yield Problem(("segments",), f"there are {len(experiment.segments)} segments. Keep at most {MAX_SEGMENTS}.")
+    if (metrics := len(experiment.roles)) > MAX_METRICS:
+        yield Problem(("diagnostics",), f"there are {metrics:,} metrics in all. Keep at most {MAX_METRICS:,}.")
 
 
 def _repeats(key: str, names: Iterable[str]) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from twyman.errors import suggest
+from twyman.errors import quoted, suggest
 
 _SECONDS = {
     "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600,
@@ -29,9 +29,9 @@ def parse_duration(value: object) -> timedelta:
     elif (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+?)s?", str(value).strip().lower())) and match[2] in _SECONDS:
         seconds = float(match[1]) * _SECONDS[match[2]]
     else:
-        raise ValueError(f"'{value}' is not a duration. Write a number and a unit, such as 30m, 48h, 7d or 2w")
+        raise ValueError(f"{quoted(value)} is not a duration. Write a number and a unit, such as 30m, 48h, 7d or 2w")
     if not 0 <= seconds <= _LONGEST.total_seconds():
-        raise ValueError(f"'{value}' is outside the limits for a duration. Use one from 0 to {_LONGEST.days}d")
+        raise ValueError(f"{quoted(value)} is outside the limits for a duration. Use one from 0 to {_LONGEST.days}d")
     return timedelta(seconds=seconds)
 
 
@@ -41,13 +41,13 @@ def parse_share(value: object) -> float:
     try:
         figure = float(text.removesuffix("%").replace(",", "."))
     except ValueError:
-        raise ValueError(f"'{value}' is not a share. Write it like 2% or 0.02") from None
+        raise ValueError(f"{quoted(value)} is not a share. Write it like 2% or 0.02") from None
     if not 0 <= figure < float("inf"):
-        raise ValueError(f"'{value}' is not a share. Write a size without a sign, like 2% or 0.02")
+        raise ValueError(f"{quoted(value)} is not a share. Write a size without a sign, like 2% or 0.02")
     if text.endswith("%"):
         return figure / 100
     if figure >= 1:
-        raise ValueError(f"'{value}' could mean {text}% or {figure:.0%}. Write it with a percent sign")
+        raise ValueError(f"{quoted(value)} could mean {text}% or {figure:.0%}. Write it with a percent sign")
     return figure
 
 
@@ -64,10 +64,10 @@ def parse_moment(value: object) -> datetime:
         moment = datetime.fromisoformat(text.replace("/", "-"))
     except ValueError:
         raise ValueError(
-            f"'{value}' is not a date or a time. Write the year first, like 2026-03-02 or 2026-03-02T09:00:00Z"
+            f"{quoted(value)} is not a date or a time. Write the year first, like 2026-03-02 or 2026-03-02T09:00:00Z"
         ) from None
     if moment.year not in _YEARS:
-        raise ValueError(f"'{value}' is outside the years {_YEARS[0]} to {_YEARS[-1]}. Check the year")
+        raise ValueError(f"{quoted(value)} is outside the years {_YEARS[0]} to {_YEARS[-1]}. Check the year")
     return moment
 
 
@@ -103,7 +103,7 @@ def _timezone(name: str) -> str:
         return name
     zones = {zone.lower(): zone for zone in sorted(available_timezones())}
     if name.lower() not in zones:
-        raise ValueError(f"'{name}' is not a time zone such as Europe/Paris. {suggest(name, zones.values())}")
+        raise ValueError(f"{quoted(name)} is not a time zone such as Europe/Paris. {suggest(name, zones.values())}")
     return zones[name.lower()]
 
 

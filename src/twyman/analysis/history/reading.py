@@ -25,6 +25,7 @@ from twyman.spec.table import SummaryOptions
 from twyman.spec.values import fold
 
 SCHEMA = 1
+MOST_REPORT_BYTES = 256 * 2**20
 _CURE = "Write it again with `twyman analyze --json`, or move it out of the history."
 
 
@@ -109,12 +110,17 @@ def _report(file: File) -> Past | None:
     if file.format is not Format.JSON:
         return None
     try:
-        with naming(file.label):
-            content = gzip.decompress(file.path.read_bytes()) if file.gzipped else file.path.read_bytes()
+        with naming(file.label), gzip.open(file.path) if file.gzipped else file.path.open("rb") as stream:
+            content = stream.read(MOST_REPORT_BYTES + 1)
     except (EOFError, zlib.error):
         raise InputError(f"{file.label} is a damaged or incomplete gzip file. {_CURE}") from None
     if b'"schema"' not in content.replace(b"\0", b""):  # some shells save their output as UTF-16
         return None
+    if len(content) > MOST_REPORT_BYTES:
+        raise InputError(
+            f"{file.label} holds over {MOST_REPORT_BYTES // 2**20} MiB, the most that is read of a report. "
+            "Write it again with fewer segments, or move it out of the history."
+        )
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:

@@ -22,6 +22,8 @@ from twyman.service.permissions import ForbiddenError
 from twyman.service.refusals import NotFoundError
 from twyman.spec.literals import typed
 
+MOST_UPLOAD_SECONDS = 3600
+
 _MOST_FIELDS = 5000
 
 
@@ -121,7 +123,7 @@ async def read(request: Request, most_bytes: int, files: int) -> FormData:
 
     longest_field = MOST_FORM_BYTES if files else most_bytes
     try:
-        async with asyncio.timeout(None if files else MOST_SECONDS):
+        async with asyncio.timeout(MOST_UPLOAD_SECONDS if files else MOST_SECONDS):
             limited = Request(request.scope, receive)
             return await limited.form(max_files=files, max_fields=_MOST_FIELDS, max_part_size=longest_field)
     except (TimeoutError, ClientDisconnect):
