@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from twyman.analysis.commons import Commons
 from twyman.engines import Engine
 
 Reporter = Callable[[str], None]
@@ -16,3 +17,4 @@ def silent(_: str) -> None:
 class Job:
     engine: Engine
     progress: Reporter  # told what is about to be done
+    commons: Commons | None = None  # of the analyses that share this one's reading

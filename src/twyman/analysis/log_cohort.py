@@ -13,7 +13,8 @@ from twyman.analysis.timeline import instant, spoken
 from twyman.checks.census import Census
 from twyman.checks.evidence import Ledger
 from twyman.errors import InputError, suggest
-from twyman.query import cells, events, exposures, sql, units
+from twyman.query import cells, dates, exposures, sql, units
+from twyman.query.dates import Span
 from twyman.query.events import Clock
 from twyman.query.expression import Reader
 from twyman.query.fates import REASONS, Fate
@@ -41,19 +42,14 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
     logs.job.progress(f"Reading {logs.exposures.label}")
     engine, plan, zone = logs.job.engine, logs.plan, logs.spec.project.timezone
     start = instant(plan.start, zone) if plan.start else None
-    try:
-        attributes = cohort.Attributes.of(logs.exposures, plan)
-    except InputError as error:
-        raise logs.spec.error(("experiments", logs.key), str(error)) from None
-    where, tested = exposure_condition(logs)
     exclusions = Exclusions(logs)
-    fields = logs.exposure_fields() | attributes.fields() | tested | exclusions.fields
-    fields |= randomised.cluster_field(logs, logs.exposures)
-    seen = exposures.seen(logs.exposures, fields, logs.key, start, cutoff, where, exclusions.gaps)
-    engine.stage(SEEN, seen, reads="once")
+    attributes, fields = _attributes(logs), seen_fields(logs)
+    rows, others = logs.own_exposures(fields)
+    seen = exposures.seen(rows, fields, start, cutoff, exposure_condition(logs)[0], exclusions.gaps)
+    engine.stage(SEEN, seen, reads="often" if others else "once")  # so that the others are passed over only once
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
     found = engine.fetch(units.ledger(SEEN, span))
-    ledger = Ledger(logs.exposures.label, cohort.by_fate(found))
+    ledger = Ledger(logs.exposures.label, cohort.by_fate(found) | ({Fate.OTHER_EXPERIMENT: others} if others else {}))
     if not ledger.count(Fate.USED):
         raise _no_exposures(logs, ledger, start, cutoff)
     first, last = (cohort.by_fate(found, column)[Fate.USED] for column in span)
@@ -82,6 +78,19 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
     return Cohort(enrolment, census, ledger, clock, exclusions, tuple(_notes(logs, early, last, cutoff)))
 
 
+def seen_fields(logs: Logs) -> dict[str, Field]:
+    """All that an analysis reads of the exposures."""
+    described = _attributes(logs).fields() | exposure_condition(logs)[1] | Exclusions(logs).fields
+    return logs.exposure_fields() | described | randomised.cluster_field(logs, logs.exposures)
+
+
+def _attributes(logs: Logs) -> cohort.Attributes:
+    try:
+        return cohort.Attributes.of(logs.exposures, logs.plan)
+    except InputError as error:
+        raise logs.spec.error(("experiments", logs.key), str(error)) from None
+
+
 def exposure_condition(logs: Logs) -> tuple[sql.Expr | None, dict[str, Field]]:
     """The exposures' `where`, with the columns that it tests."""
     where, reader = logs.spec.project.exposures.where, Reader(logs.exposures)
@@ -105,7 +114,8 @@ def _latest(logs: Logs, last_exposure: int, enough: int, cutoff: int) -> int:
     latest = last_exposure
     for name, scan in logs.scans.items():
         if latest < enough:
-            found = logs.job.engine.fetch(events.latest(scan, logs.source_keys(name), cutoff))
+            rows = dates.during(scan.reader.relation, logs.source_keys(name) | scan.fields, Span(latest, cutoff))
+            found = logs.job.engine.fetch(dates.latest(rows))
             latest = max([latest, *found["t"].tolist()])
     return latest
 
@@ -128,7 +138,7 @@ def _no_exposures(logs: Logs, ledger: Ledger, start: int | None, cutoff: int) ->
         hint = suggest(logs.key, logs.job.engine.fetch(exposures.experiments(logs.exposures, field))["experiment"])
         message = f"{ledger.name} has no row of '{logs.key}' in its column '{field.column}'. {hint}"
     else:
-        rows = listed(f"{n:,} ({REASONS[fate]})" for fate, n in ledger.fates.items()) or "none"
+        rows = listed(f"{n:,} ({REASONS[fate]})" for fate, n in sorted(ledger.fates.items())) or "none"
         span = f"from {spoken(start)} to {spoken(cutoff)}" if start is not None else f"before {spoken(cutoff)}"
         message = f"{ledger.name} has no usable exposure {span}. Its rows: {rows}. Check the file and the dates."
     return logs.spec.error(("experiments", logs.key), message)

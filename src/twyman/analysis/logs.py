@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from sqlglot import exp
+
+from twyman.analysis.commons import Commons, Pool
 from twyman.analysis.job import Job
 from twyman.errors import InputError, suggest
+from twyman.query import exposures
 from twyman.query.catalogue import Catalogue
 from twyman.query.formula import Derivation, Formula, Measure, QuantileOf, Selection
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup, require
@@ -22,6 +26,7 @@ from twyman.spec.problem import KeyPath
 class Logs:
     def __init__(self, job: Job, spec: Spec, key: str | None, frames: Mapping[str, object]) -> None:
         self.job = job
+        self.commons = job.commons or Commons(job.engine)
         self.spec = spec
         self.key, self.plan = spec.experiment(key)
         self._frames = frames
@@ -31,7 +36,9 @@ class Logs:
 
         job.progress("Opening the logs")
         enrolling = self._open_exposures()
-        self._catalogue = Catalogue(spec, lambda name: self.attach(("sources", name), spec.project.sources[name]))
+        self._catalogue = Catalogue(
+            spec, lambda name: self.attach(("sources", name), spec.project.sources[name]), self.commons.scan
+        )
         self.metrics = self._scorecard_metrics()
         self.compiled = {metric.name: self._catalogue.compile(metric.name) for metric in self.metrics}
         trigger, rate = self.plan.trigger, spec.project.bots.rate
@@ -53,6 +60,26 @@ class Logs:
     @property
     def derivations(self) -> Mapping[str, Derivation]:
         return self._catalogue.derivations
+
+    @property
+    def pool(self) -> Pool | None:
+        """The experiments that this one's logs have been read with."""
+        pools = (each for each in self.commons.pools if each.log is self.exposures and self.key in each.keys)
+        return next((each for each in pools if each.unit == self.exposure_fields()["id"]), None)
+
+    def exposures_of(self, fields: Mapping[str, Field], spellings: list[str] | None) -> exp.Query:
+        """The exposures of some experiments or of all, from the pool if it has them."""
+        pool = self.pool
+        if pool and {*fields.values()} <= pool.exposures.names.keys() and {*(spellings or ())} <= pool.spellings:
+            return exposures.of(pool.exposures, fields, spellings)
+        return exposures.of(self.exposures, fields, spellings)
+
+    def own_exposures(self, fields: Mapping[str, Field]) -> tuple[exp.Query, int]:
+        """This experiment's rows, and how many are of others."""
+        if "experiment" not in fields:
+            return self.exposures_of(fields, None), 0
+        spellings, others = self.commons.spellings(self.exposures, fields, [self.key])
+        return self.exposures_of(fields, spellings), others
 
     def select(self, events: Events, path: KeyPath) -> Selection:
         """Has their source scanned for these events, whether or not a metric uses it."""
@@ -123,7 +150,7 @@ class Logs:
             )
 
     def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
-        return self.job.engine.attach(locate_log(self.spec, path, log, self._frames.get(path[-1])))
+        return self.commons.attach(locate_log(self.spec, path, log, self._frames.get(path[-1])))
 
     def column(self, relation: Relation, path: tuple[str, ...], key: str, name: str) -> Column:
         try:

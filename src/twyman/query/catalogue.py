@@ -18,13 +18,14 @@ from twyman.spec.problem import KeyPath
 class Catalogue:
     """Implements `formula.Compiler`. A source is attached when a metric first needs it."""
 
-    def __init__(self, spec: Spec, attach: Callable[[str], Relation]) -> None:
+    def __init__(self, spec: Spec, attach: Callable[[str], Relation], scan: Callable[[Relation], Scan] = Scan) -> None:
         self.scans: dict[str, Scan] = {}
         self.derivations: dict[str, Derivation] = {}  # each is a source too, by this name
         self.families: dict[str, Family] = {}
         self._derived: dict[Derivation, str] = {}
         self._spec = spec
         self._attach = attach
+        self._new_scan = scan
         self._compiled: dict[str, Formula | QuantileOf] = {}
         self._names = {id(metric): name for name, metric in spec.project.metrics.items()}
 
@@ -97,7 +98,7 @@ class Catalogue:
     def _scan(self, events: EventMetric | Events) -> Scan:
         source = self._source(events)
         if source not in self.scans:
-            self.scans[source] = Scan(self._attach(source))
+            self.scans[source] = self._new_scan(self._attach(source))
         return self.scans[source]
 
     @contextmanager

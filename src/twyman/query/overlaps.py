@@ -14,47 +14,59 @@ ELSEWHERE = "elsewhere"
 MOST_EXPOSURES = 12  # units with more are compared as alike
 
 
-def elsewhere(rows: exp.Query, key: str, enrolment: Enrolment, cutoff: int) -> exp.Query:
-    """A row for each unit and other experiment in which it saw exactly one variant.
-
-    `rows` has the log's id, t, variant and experiment.
-    """
+def served(rows: exp.Query) -> exp.Query:
+    """Each spelling of an experiment and variant, with its names and their numbers, `other` and `theirs`."""
+    spelt = sql.select({}, rows, by=sql.cols(["experiment", "variant"]))
     name, variant = exp.Trim(this=col("experiment")), exp.Trim(this=col("variant"))
-    is_other = sql.folded(col("experiment")).neq(sql.folded(sql.lit(key)))
-    named = [exp.Not(this=is_blank(col(each))) for each in ("experiment", "variant")]
+    columns = sql.cols(["experiment", "variant"]) | {"other_name": name, "their_variant": variant}
+    for number, order in (("other", [name]), ("theirs", [name, variant])):
+        columns[number] = sql.cast(sql.over(exp.DenseRank(), order=[each.copy() for each in order]), "int")
+    return sql.select(columns, spelt, where=[exp.Not(this=is_blank(col(each))) for each in ("experiment", "variant")])
+
+
+def coded(rows: exp.Query, names: str) -> exp.Query:
+    """Exposures with the numbers of `served` for their experiment and variant."""
+    on = sql.all_of([sql.same(each, "q", names) for each in ("experiment", "variant")])
+    return sql.select(sql.cols(["id", "t", "other", "theirs"]), rows, sql.join(sql.table(names), on))
+
+
+def elsewhere(rows: str | exp.Query, units: exp.Query, start: int, cutoff: int) -> exp.Query:
+    """A row for each unit and experiment in which it saw exactly one variant. `rows` are `coded`."""
+    ends = {"low": exp.Min(this=col("theirs")), "high": exp.Max(this=col("theirs")), "latest": exp.Max(this=col("t"))}
     grouped = sql.select(
-        {"low": exp.Min(this=variant), "high": exp.Max(this=variant.copy()), "latest": exp.Max(this=col("t", "log"))},
-        sql.subquery(rows, "log"),
-        sql.join(sql.table(UNITS), sql.same("id", "log", UNITS)),
-        where=[*named, is_other, col("t", "log") < cutoff, *enrolment.stayed()],
-        by=sql.cols(["unit", WHOLE.column]) | {"other": name},
+        ends,
+        sql.table(rows, "q") if isinstance(rows, str) else rows,
+        sql.join(sql.subquery(units, UNITS), sql.same("id", "q", UNITS)),
+        where=[col("t") < cutoff],
+        by=sql.cols(["unit", WHOLE.column, "other"]),
     )
-    columns = sql.cols(["unit", WHOLE.column, "other", "latest"]) | {"their_variant": col("low")}
+    columns = sql.cols(["unit", WHOLE.column]) | {"theirs": col("low"), "is_recent": col("latest") >= start}
     return sql.select(columns, grouped, where=[col("low").eq(col("high"))])
 
 
-def shared(start: int, most_variants: int) -> exp.Query:
+def shared(names: str, key: str, most_variants: int) -> exp.Query:
     """Units by their cell here and their variant there, for the commonest variants of experiments that still ran."""
-    keys = ["other", "their_variant", WHOLE.column]
-    counts = sql.select({"n": sql.count(), "latest": exp.Max(this=col("latest"))}, ELSEWHERE, by=sql.cols(keys))
+    tallies = {"n": sql.count(), "recent": sql.count_if(col("is_recent"))}
+    counts = sql.select(tallies, ELSEWHERE, by=sql.cols(["theirs", WHOLE.column]))
+    is_other = sql.folded(col("other_name")).neq(sql.folded(sql.lit(key)))
+    named = sql.select({}, names, where=[is_other], by=sql.cols(["theirs", "other_name", "their_variant"]))
+    kept = sql.cols(["other_name", "their_variant", WHOLE.column, "n"])
     sized = {
-        "size": sql.over(exp.Sum(this=col("n")), [col("other"), col("their_variant")]),
-        "ran_until": sql.over(exp.Max(this=col("latest")), [col("other")]),
+        "theirs": col("theirs", "q"),
+        "size": sql.over(exp.Sum(this=col("n")), [col("theirs", "q")]),
+        "still_ran": sql.over(exp.Max(this=col("recent")), [col("other_name")]),
     }
-    place = sql.over(exp.DenseRank(), [col("other")], [-col("size"), col("their_variant")])
-    running = [col("ran_until") >= start]
-    ranked = sql.select(
-        sql.cols([*keys, "n"]) | {"place": place}, sql.select(sql.cols([*keys, "n"]) | sized, counts), where=running
-    )
-    return sql.select(sql.cols([*keys, "n"]), ranked, where=[col("place") <= most_variants])
+    rows = sql.select(kept | sized, counts, sql.join(sql.subquery(named, "named"), sql.same("theirs", "q", "named")))
+    place = sql.over(exp.DenseRank(), [col("other_name")], [-col("size"), col("their_variant")])
+    ranked = sql.select(sql.cols([*kept, "theirs"]) | {"place": place}, rows, where=[col("still_ran") > 0])
+    return sql.select(sql.cols([*kept, "theirs"]), ranked, where=[col("place") <= most_variants])
 
 
-def combinations(parts: Mapping[tuple[str, str], tuple[int, int]], columns: Sequence[str]) -> exp.Query:
+def combinations(parts: Mapping[int, tuple[int, int]], columns: Sequence[str]) -> exp.Query:
     """Each unit's combination in each column. `parts` gives a variant of an experiment its column and what it adds."""
-    known = sql.values("parts", ["of_other", "of_variant", "layout", "part"], [(*key, *parts[key]) for key in parts])
-    on = sql.all_of([col("other").eq(col("of_other")), col("their_variant").eq(col("of_variant"))])
+    known = sql.values("parts", ["of_variant", "layout", "part"], [(number, *parts[number]) for number in parts])
     sums = {name: exp.Sum(this=sql.case((col("layout").eq(n), col("part")))) for n, name in enumerate(columns)}
-    return sql.select(sums, ELSEWHERE, sql.join(known, on), by=sql.cols(["unit"]))
+    return sql.select(sums, ELSEWHERE, sql.join(known, col("theirs").eq(col("of_variant"))), by=sql.cols(["unit"]))
 
 
 def moves(seen: exp.Query, enrolment: Enrolment, dimension: str) -> exp.Query:

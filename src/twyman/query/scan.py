@@ -1,13 +1,14 @@
 """What the one scan of a source must work out for each event, gathered from all the metrics over it."""
 
 import math
+from collections.abc import Iterable
 
 from sqlglot import exp
 
 from twyman.query import sql
 from twyman.query.expression import Reader
 from twyman.query.formula import Filter
-from twyman.query.relation import As, Relation
+from twyman.query.relation import As, Field, Relation
 
 MOST_COMBINATIONS = 10_000  # of one filter's lists, which are crossed. Further lists are tested row by row
 _SHORT_LIST = 16
@@ -34,14 +35,39 @@ class Lookup:
 
 
 class Scan:
-    def __init__(self, relation: Relation) -> None:
-        self.reader = Reader(relation)
+    def __init__(self, relation: Relation, common: "Scan | None" = None) -> None:
+        """`common` hands out the names and codes, so that one pass over the events can serve several scans."""
+        self._common = common or self
+        self.reader: Reader = common.reader if common else Reader(relation)
         self.lookups: dict[sql.Expr, Lookup] = {}
         self.flags: dict[sql.Expr, str] = {}
         self.numbers: dict[sql.Expr, str] = {}
         self.others: dict[sql.Expr, str] = {}
         self._filters: dict[str, Filter] = {}
         self._numbers_by_text: dict[str, str] = {}
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        """What must be read, by our names for it, in an order that no other scan has a part in."""
+        trees = [*self.lookups, *self.flags, *self.numbers, *self.others]
+        known = {name: field for field, name in self.reader.names.items()}
+        return {node.name: known[node.name] for tree in trees for node in tree.find_all(exp.Column)}
+
+    @property
+    def needs(self) -> frozenset[object]:
+        """The columns that a pass must give. A lookup that has gained a value since is another."""
+        lookups = [(each.name, len(each.values)) for each in self.lookups.values()]
+        return frozenset([*lookups, *self.flags.values(), *self.numbers.values(), *self.others.values()])
+
+    def joined(self, others: Iterable["Scan"]) -> "Scan":
+        """One scan with all that these need."""
+        whole = Scan(self.reader.relation, self._common)
+        for each in (self, *others):
+            whole.lookups |= each.lookups
+            whole.flags |= each.flags
+            whole.numbers |= each.numbers
+            whole.others |= each.others
+        return whole
 
     def filter(self, where: str | None) -> Filter:
         if where is None or not where.strip():
@@ -53,7 +79,7 @@ class Scan:
     def number(self, value: str) -> str:
         if value not in self._numbers_by_text:
             tree = self.reader.number(value)
-            self._numbers_by_text[value] = self.numbers.setdefault(tree, f"number{len(self.numbers)}")
+            self._numbers_by_text[value] = _named(tree, "number", self.numbers, self._common.numbers)
         return self._numbers_by_text[value]
 
     def text_of(self, number: str) -> str:
@@ -61,7 +87,7 @@ class Scan:
         return next(text for text, name in self._numbers_by_text.items() if name == number)
 
     def anything(self, value: str) -> str:
-        return self.others.setdefault(self.reader.anything(value), f"other{len(self.others)}")
+        return _named(self.reader.anything(value), "other", self.others, self._common.others)
 
     def _split(self, condition: sql.Expr) -> Filter:
         codes: dict[str, frozenset[int]] = {}
@@ -70,11 +96,12 @@ class Scan:
             equality = self._equality(test)
             if equality and math.prod(map(len, codes.values())) * len(equality[1]) <= MOST_COMBINATIONS:
                 key, choices = equality
-                lookup = self.lookups.setdefault(key, Lookup(f"code{len(self.lookups)}", key))
+                known = self._common.lookups
+                lookup = self.lookups[key] = known.setdefault(key, Lookup(f"code{len(known)}", key))
                 passing = frozenset(lookup.code(choice) for choice in choices)
                 codes[lookup.name] = passing & codes.get(lookup.name, passing)
             else:
-                flags.add(self.flags.setdefault(test, f"flag{len(self.flags)}"))
+                flags.add(_named(test, "flag", self.flags, self._common.flags))
             reads_numbers |= any(self.reader.reading(node) is As.NUMBER for node in test.find_all(exp.Column))
         return Filter(tuple(sorted(codes.items())), tuple(sorted(flags)), reads_numbers)
 
@@ -87,6 +114,11 @@ class Scan:
         numbers = isinstance(key, exp.Column) and all(choice.is_number for choice in choices)
         texts = all(_is_folded_text(choice) for choice in choices)
         return (key, choices) if numbers or texts else None
+
+
+def _named(tree: sql.Expr, stem: str, own: dict[sql.Expr, str], common: dict[sql.Expr, str]) -> str:
+    own[tree] = common.setdefault(tree, f"{stem}{len(common)}")
+    return own[tree]
 
 
 def _is_folded_text(node: sql.Expr) -> bool:

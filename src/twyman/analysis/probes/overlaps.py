@@ -4,14 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from sqlglot import exp
 
+from twyman.analysis.logs import Logs
 from twyman.analysis.probes.lab import Lab
 from twyman.analysis.probes.regrouping import numbered, sliced, summarise
 from twyman.checks.effects import UnitMoments
 from twyman.checks.interaction import Overlap, Overlaps
 from twyman.engines.base import Columns
-from twyman.query import cells, overlaps, sql
+from twyman.query import cells, commons, overlaps, sql
 from twyman.query.cells import Layout
+from twyman.query.dates import Span
 from twyman.query.overlaps import ELSEWHERE
 from twyman.query.units import UNITS, WHOLE
 from twyman.stats.moments import Array
@@ -23,11 +26,17 @@ def probe(lab: Lab, request: Overlaps) -> list[Overlap] | None:
     if lab.scanned is None:
         return None
     engine, logs, clock = lab.job.engine, lab.scanned.logs, lab.scanned.clock
-    rows = logs.exposures.read(logs.exposure_fields())
-    engine.stage(ELSEWHERE, overlaps.elsewhere(rows, logs.key, lab.enrolment, clock.cutoff))
+    names, rows, people = _exposures(logs, Span(clock.start, clock.cutoff))
+    units = commons.renumbered(UNITS, ["unit", WHOLE.column], people).where(*lab.enrolment.stayed(), copy=False)
+    engine.stage(ELSEWHERE, overlaps.elsewhere(rows, units, clock.start, clock.cutoff))
     shape = lab.enrolment.phases, len(lab.enrolment.arms)
-    counts = _counts(engine.fetch(overlaps.shared(clock.start, MOST_VARIANTS)), math.prod(shape))
-    moments = _moments(lab, request.metrics, {name: list(own) for name, own in counts.items()}) if counts else {}
+    found = engine.fetch(overlaps.shared(names, logs.key, MOST_VARIANTS))
+    counts = _counts(found, math.prod(shape))
+    numbers = dict(
+        zip(zip(found["other_name"], found["their_variant"], strict=True), found["theirs"].tolist(), strict=True)
+    )
+    variants = {name: [numbers[name, variant] for variant in own] for name, own in counts.items()}
+    moments = _moments(lab, request.metrics, variants) if counts else {}
     engine.drop(ELSEWHERE)
     return [
         Overlap(
@@ -40,22 +49,41 @@ def probe(lab: Lab, request: Overlaps) -> list[Overlap] | None:
     ]
 
 
+def _exposures(logs: Logs, span: Span) -> tuple[str, str | exp.Query, str | None]:
+    """Of the experiments that ran in the span: a stage of their names, their coded rows, and the ids' numbers."""
+    fields, common, pool = logs.exposure_fields(), logs.commons, logs.pool
+
+    def read(during: Span) -> tuple[str, exp.Query]:
+        spellings = common.running(logs.exposures, fields, during)
+        names = common.stage("served", overlaps.served(logs.exposures_of(fields, spellings)))
+        return names, overlaps.coded(logs.exposures_of(fields, spellings), names)
+
+    if pool is None or not pool.span.covers(span):
+        return *read(span), None
+
+    def read_for_all() -> tuple[str, str, str | None]:
+        names, rows = read(pool.span)
+        return names, common.stage("coded", commons.numbered(rows, pool.people) if pool.people else rows), pool.people
+
+    return common.once(pool.exposures, ("coded", *fields.values()), read_for_all)
+
+
 def _counts(found: Columns, size: int) -> dict[str, dict[str, Array]]:
     """By experiment and then variant, in the order of their names. One variant alone gives nothing to compare."""
     counts: dict[str, dict[str, Array]] = {}
-    columns = (found[name].tolist() for name in ("other", "their_variant", WHOLE.column, "n"))
+    columns = (found[name].tolist() for name in ("other_name", "their_variant", WHOLE.column, "n"))
     for name, variant, cell, units in sorted(zip(*columns, strict=True)):
         counts.setdefault(name, {}).setdefault(variant, np.zeros(size))[cell] = units
     return {name: own for name, own in counts.items() if len(own) > 1}
 
 
-def _moments(lab: Lab, metrics: Sequence[str], variants: Mapping[str, Sequence[str]]) -> dict[str, list[UnitMoments]]:
+def _moments(lab: Lab, metrics: Sequence[str], variants: Mapping[str, Sequence[int]]) -> dict[str, list[UnitMoments]]:
     """Several experiments are crossed in each layout, as segments are. The value 0 is for units outside one."""
     dimensions = [numbered(name, len(own) + 1) for name, own in variants.items()]
     arranged = cells.arrange(dimensions, lab.enrolment.phases * len(lab.enrolment.arms), crossed=True)
     layouts = [Layout(f"other{n}", each.dimensions) for n, each in enumerate(arranged)]
     parts = {
-        (dimension.name, variant): (n, code * math.prod(layout.sizes[place + 1 :]))
+        variant: (n, code * math.prod(layout.sizes[place + 1 :]))
         for n, layout in enumerate(layouts)
         for place, dimension in enumerate(layout.dimensions)
         for code, variant in enumerate(variants[dimension.name], 1)

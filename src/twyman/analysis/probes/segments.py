@@ -32,9 +32,8 @@ def moves(lab: Lab, request: Moves) -> Array | None:
         return None
     logs, clock, arms = lab.scanned.logs, lab.scanned.clock, len(lab.enrolment.arms)
     where, tested = log_cohort.exposure_condition(logs)
-    seen = exposures.seen(
-        logs.exposures, logs.exposure_fields() | tested, logs.key, clock.start, clock.cutoff, where, clock.gaps
-    )
+    fields = logs.exposure_fields() | tested
+    seen = exposures.seen(logs.own_exposures(fields)[0], fields, clock.start, clock.cutoff, where, clock.gaps)
     found = lab.job.engine.fetch(overlaps.moves(seen, lab.enrolment, request.dimension))
     values = len(regrouping.value_of(lab.enrolment, request.dimension)[1])
     counts = np.zeros((lab.enrolment.phases, overlaps.MOST_EXPOSURES + 1, values, arms, values))

@@ -1,0 +1,77 @@
+"""Reading only the rows of some dates, so that a store can skip the files, row groups and partitions of others."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol, runtime_checkable
+
+from sqlglot import exp
+
+from twyman.query import sql
+from twyman.query.relation import Field, Relation
+from twyman.query.sql import col
+from twyman.query.units import DAY
+
+_WRITABLE = range(-(10**16), 10**17)  # from 1653 to 5138, which every engine can spell
+
+
+@dataclass(frozen=True)
+class Span:
+    """From `start` to just before `end`, in microseconds since 1970. None leaves that side open."""
+
+    start: int | None = None
+    end: int | None = None
+
+    def tests(self, time: sql.Expr) -> list[sql.Expr]:
+        since: list[sql.Expr] = [] if self.start is None else [time >= self.start]
+        return since if self.end is None else [*since, time < self.end]
+
+    def covers(self, other: "Span") -> bool:
+        return self | other == self
+
+    def __or__(self, other: "Span") -> "Span":
+        return Span(
+            None if self.start is None or other.start is None else min(self.start, other.start),
+            None if self.end is None or other.end is None else max(self.end, other.end),
+        )
+
+    def on_clock(self, column: sql.Expr, type_name: str, *, is_utc: bool, suffix: str = "") -> list[sql.Expr]:
+        """Tests on a stored time as it is, which no row of the span fails. No zone is a day away from UTC."""
+        slack = 0 if is_utc else DAY
+        tests: list[sql.Expr] = []
+        for test, edge, shift in ((exp.GTE, self.start, -slack), (exp.LT, self.end, slack)):
+            if edge is not None and edge in _WRITABLE:
+                written = (datetime(1970, 1, 1) + timedelta(microseconds=edge + shift)).isoformat(" ") + suffix
+                tests.append(test(this=column.copy(), expression=sql.cast(sql.lit(written), type_name)))
+        return tests
+
+
+@runtime_checkable
+class Prunable(Protocol):
+    """A relation whose store cannot see through the way that it reads a time."""
+
+    def read_near(self, fields: Mapping[str, Field], time: str, span: Span) -> exp.Query:
+        """`read`, less any rows that the store can tell are outside the span. `time` is a key of `fields`."""
+
+
+def during(relation: Relation, fields: Mapping[str, Field], span: Span, time: str = "t") -> exp.Query:
+    """`relation.read`, for the rows of a span."""
+    rows = relation.read_near(fields, time, span) if isinstance(relation, Prunable) else relation.read(fields)
+    tests = span.tests(col(time)) or [sql.not_null(col(time))]
+    return sql.select(sql.cols(fields), sql.subquery(rows, "dated"), where=tests)
+
+
+def latest(rows: exp.Query) -> exp.Query:
+    """The last `t`, in no row if there is none."""
+    found = sql.select({"t": exp.Max(this=col("t"))}, rows)
+    return sql.select(sql.cols(["t"]), found, where=[sql.not_null(col("t"))])
+
+
+def unread(relation: Relation, fields: Mapping[str, Field], cutoff: int) -> exp.Query:
+    """How many rows there are in all, with no time, and from the cut-off on.
+
+    They are three counts, since a store's statistics answer the first two and narrow the third.
+    """
+    untimed = sql.select(sql.cols(["t"]), relation.read(fields), where=[sql.is_null(col("t"))])
+    picked = {"total": relation.read(fields), "untimed": untimed, "late": during(relation, fields, Span(cutoff))}
+    return sql.union_all([sql.select({"kind": sql.lit(name), "n": sql.count()}, rows) for name, rows in picked.items()])
