@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from twyman.analysis import quantiles
+from twyman.analysis import misspelt, quantiles
 from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.cohort import by_fate
 from twyman.analysis.job import silent
@@ -32,7 +32,8 @@ class LogMetrics:
         self.scanned = {}
         for place, (name, scan) in enumerate(logs.scans.items()):
             logs.job.progress(f"Reading {scan.reader.relation.label}")
-            self.scanned[name] = scan_source(logs, name, f"events{place}", clock)
+            found = scan_source(logs, name, f"events{place}", clock)
+            self.scanned[name] = replace(found, notes=(*found.notes, *misspelt.notes(logs, name, found.labelled.stage)))
         logs.job.engine.drop(FIRSTS)
         self.sources = {name: each.labelled for name, each in self.scanned.items()}
         for place, (name, derivation) in enumerate(logs.derivations.items()):

@@ -52,6 +52,9 @@ def check(evidence: Evidence) -> Finding:
     if count is None:
         message = "Nothing says which ids are one person. It needs logs, and a table of links in `identities`."
         return Finding(NAME, "skipped", message)
+    if not (count.further_units or count.linked_ids or count.hubs):
+        message = "The table in `identities` links no unit to another id. It needs rows, with ids spelt as in the logs."
+        return Finding(NAME, "skipped", message)
     units = int(members(evidence.census).sum())
     joined = _joined(count, units)
     if not count.mixed_people:

@@ -1,5 +1,6 @@
 """What a sample of text cells looks like."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -9,6 +10,7 @@ from twyman.engines.cells.times import is_time
 from twyman.query.relation import Holds
 
 _TRUTH_LETTERS = ({"y", "n"}, {"t", "f"})
+_PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++(?:e0)?)?\n)++")
 
 
 def look_of(cell: str) -> Holds:
@@ -22,7 +24,10 @@ def look_of(cell: str) -> Holds:
 
 def majority(cells: Iterable[str]) -> Holds | None:
     """What most of the cells hold, or None if all are missing. Text loses a tie, so a stray word is refused."""
-    counts = {trimmed(cell): count for cell, count in Counter(cells).items() if not is_missing(cell)}
+    seen = Counter(cells)
+    if _PLAIN_NUMBERS.fullmatch("\n".join([*seen, ""])):  # most columns of a wide table, in one step
+        return Holds.NUMBER
+    counts = {trimmed(cell): count for cell, count in seen.items() if not is_missing(cell)}
     if not counts:
         return None
     if {cell.lower() for cell in counts} in _TRUTH_LETTERS:

@@ -30,7 +30,8 @@ def stored_text(value: object, reading: As) -> str:
     if value.is_integer():
         return str(int(value))
     # With an exponent, 1.234 cannot be taken for a thousand and more.
-    return f"{value}e0" if reading is As.NUMBER and "." in str(value) and "e" not in str(value) else str(value)
+    text = str(value)
+    return f"{text}e0" if reading is As.NUMBER and "." in text and "e" not in text else text
 
 
 def _listed(words: Iterable[str]) -> str:

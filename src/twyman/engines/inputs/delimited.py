@@ -11,21 +11,30 @@ from twyman.engines.cells.looks import majority
 from twyman.engines.cells.text import IS_MISSING, TRIMMED, trimmed
 from twyman.engines.database import Database, Macro, QueryError
 from twyman.engines.inputs.files import LONGEST_LINE, File, is_utf8, partition_value, path_list
-from twyman.engines.inputs.layout import Layout, data_rows, find_layout, refuse_footer
+from twyman.engines.inputs.grid import TOTAL_LABEL
+from twyman.engines.inputs.layout import Layout, data_rows, find_layout, refuse_footer, refuse_subtotal
 from twyman.engines.inputs.parts import Heading, Part
 from twyman.engines.inputs.textual import SAMPLED_ROWS, TextPart
-from twyman.engines.trees import array, call, column, select
+from twyman.engines.trees import array, call, column, quote, select
 from twyman.query.relation import Field
 from twyman.spec.location import Location
 
 _LATE_SAMPLE = 25
 _USUAL_LINE = 2 * 10**6
 
+_TOTAL_SEEN = "a row may be a total"
+
 # Empty rows and repeats of the header are not data. The first cell settles that for nearly every row.
 _IS_DATA = Macro(
     "is_data",
-    "first, cells, first_name, names",
-    """CASE WHEN lower(trimmed(first)) <> lower(first_name) THEN true
+    "first, cells, first_name, names, stops_at_total",
+    f"""CASE WHEN first < ':' AND try_cast(first AS UBIGINT) IS NOT NULL AND first <> first_name THEN true
+  WHEN lower(trimmed(first)) <> lower(first_name)
+    AND NOT regexp_matches(trim(first), {quote(TOTAL_LABEL.pattern)})
+    THEN true
+  WHEN stops_at_total AND regexp_matches(
+    trimmed(list_filter(cells, lambda cell: trimmed(cell) IS NOT NULL)[1]), {quote(TOTAL_LABEL.pattern)})
+    THEN error('{_TOTAL_SEEN}')
   ELSE lower(array_to_string(list_transform(cells, lambda cell: coalesce(trimmed(cell), '')), ''))
     NOT IN ('', lower(names)) END""",
     (TRIMMED,),
@@ -80,6 +89,7 @@ class DelimitedPart(TextPart):
         self._layout = group[0][1]
         self._indexes = {name: n for n, name in enumerate(self._layout.header.cells) if name}
         self._rewritten = False
+        self._stops_at_total = True
         self._readable = self._readable_files()
         for (file, layout), readable in zip(group, self._readable, strict=True):
             refuse_footer(file, location.encoding, layout, readable)
@@ -103,6 +113,11 @@ class DelimitedPart(TextPart):
 
     def recover(self, error: QueryError) -> bool:
         """Python names the line at fault. If none is, it evens out what DuckDB trips on, such as mixed line ends."""
+        if self._stops_at_total and str(error) == _TOTAL_SEEN:
+            for file, layout in self._group:
+                refuse_subtotal(file, self.location.encoding, layout)
+            self._stops_at_total = False
+            return True
         if self._rewritten:
             return False
         self._readable = [self._rewrite(file, layout) for file, layout in self._group]
@@ -135,7 +150,8 @@ class DelimitedPart(TextPart):
         )
         name, first = next(iter(self._indexes.items()))
         cells, names = array([_cell(n) for n in range(self._layout.width)]), "".join(self._layout.header.cells)
-        return select(values, source).where(self.database.call(_IS_DATA, _cell(first), cells, name, names), copy=False)
+        is_data = self.database.call(_IS_DATA, _cell(first), cells, name, names, self._stops_at_total)
+        return select(values, source).where(is_data, copy=False)
 
     def _value(self, name: str) -> exp.Expr:
         return partition_value(self.files, name) if name in self.partitions else _cell(self._indexes[name])
@@ -148,7 +164,7 @@ class DelimitedPart(TextPart):
                 lambda: self.database.rows(self._rows({name: self._commonest(name) for name in names}))
             )
             holds = {name: majority(cells or ()) for name, cells in zip(dict.fromkeys(names), found, strict=True)}
-            self.headings = [Heading(name, known or holds[name]) for name, known in self.headings]
+            self.headings = [Heading(each.name, each.holds or holds[each.name]) for each in self.headings]
 
     def _commonest(self, name: str) -> exp.Expr:
         present = exp.case().when(self.database.call(IS_MISSING, self._value(name)).not_(), self._value(name))

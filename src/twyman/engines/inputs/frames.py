@@ -1,12 +1,15 @@
 """pandas, Polars and Arrow frames, all read as Arrow tables."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
 
 from twyman.engines.cells.text import stored_text
-from twyman.engines.database import Database
+from twyman.engines.database import BATCH_ROWS, Database
 from twyman.engines.inputs import batches
+from twyman.engines.inputs.deferred import DeferredPart
 from twyman.engines.inputs.parts import Part
 from twyman.engines.inputs.stored import StoredPart
 from twyman.engines.trees import call, column, table
@@ -23,7 +26,9 @@ def part(database: Database, location: Location) -> Part:
     if isinstance(frame, pa.RecordBatchReader) and frame.schema.names:
         return batches.part(database, location, frame)
     if type(frame).__module__.startswith("pyarrow") and hasattr(frame, "scanner") and frame.schema.names:
-        return batches.part(database, location, frame.scanner(batch_readahead=1, fragment_readahead=1).to_reader())
+        return DeferredPart(database, location, frame.schema, partial(_scanned, frame))
+    if hasattr(frame, "collect_batches") and (schema := frame.clear().collect().to_arrow().schema).names:
+        return DeferredPart(database, location, schema, partial(_collected, frame))
     names, arrays = _named_arrays(location)
     if not names:
         raise InputError(f"{location.label} has no columns.")
@@ -31,6 +36,18 @@ def part(database: Database, location: Location) -> Part:
     columns = batches.stored_columns(database, source, names, [column(f"column_{n}") for n in range(len(names))])
     position = exp.Literal.number(0), exp.Window(this=call("row_number"), over="OVER") - 1
     return StoredPart(database, location, [location.label], source, columns, position)
+
+
+def _scanned(dataset: Any, names: list[str]) -> Any:
+    return dataset.scanner(columns=names, batch_readahead=1, fragment_readahead=1).to_reader()
+
+
+def _collected(lazy: Any, names: list[str]) -> Iterator[Any]:
+    import polars as pl
+
+    places = {name: place for place, name in enumerate(lazy.collect_schema())}  # a name could be taken for a pattern
+    for frame in lazy.select(pl.nth([places[name] for name in names])).collect_batches(chunk_size=BATCH_ROWS):
+        yield from frame.rechunk().to_arrow().to_batches()
 
 
 def _named_arrays(location: Location) -> tuple[list[str], list[Any]]:

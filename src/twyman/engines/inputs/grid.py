@@ -1,7 +1,8 @@
-"""Where the table is in a grid of cells that people have edited: its header, and any footer under it."""
+"""Where the table is in a grid of cells that people have edited: its header, and any totals in or under it."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from twyman.engines.cells.looks import look_of
@@ -9,9 +10,12 @@ from twyman.engines.cells.text import is_missing
 from twyman.errors import InputError
 from twyman.query.relation import Holds
 
+FOOTER_ROWS = 5
 _MOST_TITLE_ROWS = 50
-_FOOTER_ROWS = 5
-_TOTAL = re.compile(r"(?:grand |sub-?)?totals?|totale|totaal|gesamt|summe", re.IGNORECASE)
+_ROWS_TO_COMPARE = 200
+_TOTAL = re.compile(r"(?:grand |sub[- ]?)?totals?|totale|totaal|gesamt|(?:zwischen)?summe|ergebnis", re.IGNORECASE)
+# As in `Subtotal`, `control Total` and `Total for March`. DuckDB is given this pattern too.
+TOTAL_LABEL = re.compile(f"(?i)^(?:{_TOTAL.pattern})(?:$|[ :])| (?:{_TOTAL.pattern}):?$")
 _MAYBE_TOTAL = re.compile(r"sum|average|avg|mean|overall", re.IGNORECASE)
 
 
@@ -29,6 +33,11 @@ class Row(NamedTuple):
     def extent(self) -> int:
         """Its width without the empty cells at its end."""
         return next(n for n in range(len(self.cells), 0, -1) if self.cells[n - 1])
+
+    @property
+    def first(self) -> tuple[int, str]:
+        """The first cell that is not empty, with its index."""
+        return next((index, cell) for index, cell in enumerate(self.cells) if cell)
 
     def cell(self, index: int) -> str:
         return self.cells[index] if index < len(self.cells) else ""
@@ -52,10 +61,10 @@ def is_names(row: Row) -> bool:
 
 def find_footer(rows: Sequence[Row], header: Row) -> Row | None:
     """A total or a note among the last rows. A word that the data above also has is a value."""
-    for row in rows[-_FOOTER_ROWS:]:
-        index, first = next((index, cell) for index, cell in enumerate(row.cells) if cell)
+    for row in rows[-FOOTER_ROWS:]:
+        index, first = row.first
         if _TOTAL.fullmatch(word := first.rstrip(": ")):
-            others = rows[:-_FOOTER_ROWS]  # there may be a total for each variant
+            others = rows[:-FOOTER_ROWS]  # there may be a total for each variant
         elif _MAYBE_TOTAL.fullmatch(word) or _is_note(row, first, header):
             others = [other for other in rows if other is not row]
         else:
@@ -65,9 +74,34 @@ def find_footer(rows: Sequence[Row], header: Row) -> Row | None:
     return None
 
 
-def footer_error(place: str, row: Row) -> InputError:
-    first = next(filter(None, row.cells))
-    return InputError(f"{place}: the row that starts with {first[:60]!r} looks like a total or a note. Delete it.")
+def find_subtotal(rows: Iterable[Row]) -> Row | None:
+    """The first row that is labelled as a total, unless it fits in with those above: then the word is a value."""
+    above: deque[Row] = deque(maxlen=_ROWS_TO_COMPARE)
+    for row in rows:
+        if TOTAL_LABEL.search(row.first[1]):
+            return row if len(above) > 1 and _stands_out(row, above) else None
+        above.append(row)
+    return None
+
+
+def total_error(place: str, row: Row) -> InputError:
+    return InputError(
+        f"{place}: the row that starts with {row.first[1][:60]!r} looks like a total or a note. "
+        "Delete it, and any others like it."
+    )
+
+
+def _stands_out(row: Row, above: Sequence[Row]) -> bool:
+    index, label = row.first
+    column = [other.cell(index) for other in above]
+    if all(look_of(cell) is not Holds.TEXT for cell in column):
+        return True
+    gaps = (n for n in range(len(above[-1].cells)) if not row.cell(n))
+    has_gap = any(all(other.cell(n) for other in above) for n in gaps)
+    if _TOTAL.fullmatch(label.rstrip(": ")):
+        is_among_ids = len(set(column)) == len(column) > FOOTER_ROWS
+        return has_gap or is_among_ids
+    return has_gap and all(look_of(cell) is Holds.NUMBER for cell in row.cells[index + 1 :] if cell)
 
 
 def _displaces(rows: Sequence[Row], index: int, best: int) -> bool:

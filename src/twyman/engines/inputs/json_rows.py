@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from twyman.engines.cells.text import stored_text, trimmed
 from twyman.engines.database import Database, Macro, QueryError
+from twyman.engines.inputs.envelopes import unwrapped
 from twyman.engines.inputs.files import LONGEST_LINE, File, is_utf8, partition_value, path_list
 from twyman.engines.inputs.parts import Heading, Part, require_few_columns
 from twyman.engines.inputs.textual import SAMPLED_ROWS, TextPart
@@ -38,7 +39,10 @@ _CELL = Macro(
 def parts(database: Database, location: Location, files: Sequence[File]) -> Iterator[Part]:
     groups: dict[tuple[str, bool, Keys], list[File]] = {}
     for file in files:
-        if form := _form(file, location.encoding):
+        form = _form(file, location.encoding)
+        if form in (_LINES, _SPREAD) and (copy := unwrapped(database, file, location.encoding, alone=len(files) == 1)):
+            file, form = copy, _ARRAY
+        if form:
             groups.setdefault((form, file.gzipped, tuple(file.partitions)), []).append(file)
     for (form, _, _), alike in groups.items():
         part = JsonPart(database, location, alike, form)
@@ -52,6 +56,7 @@ class JsonPart(TextPart):
     def __init__(self, database: Database, location: Location, files: Sequence[File], form: str) -> None:
         super().__init__(database, location, files)
         self._form = form
+        self._is_recovered = False
         self._paths = [file.path for file in files]
         self._compression = "gzip" if files[0].gzipped else "uncompressed"
         if not is_utf8(location.encoding):
@@ -77,6 +82,9 @@ class JsonPart(TextPart):
 
     def recover(self, error: QueryError) -> bool:
         """Python names the line at fault. If none is, a copy evens out the line ends."""
+        if self._is_recovered:
+            return False
+        self._is_recovered = True
         deque(self._objects(), maxlen=0)
         self._read_copies()
         return True
@@ -122,7 +130,7 @@ class JsonPart(TextPart):
         self._merge_spellings(rows, samples)
         self.describe([(name, [_text(value, As.NUMBER) for value in values]) for name, values in samples.items()])
         lists = {name for name, values in samples.items() if any(isinstance(value, list) for value in values)}
-        self.headings = [Heading(name, Holds.OTHER if name in lists else holds) for name, holds in self.headings]
+        self.headings = [Heading(each.name, Holds.OTHER) if each.name in lists else each for each in self.headings]
 
     def _values_by_keys(self, rows: Sequence[dict[str, Any]]) -> dict[Keys, list[object]]:
         values: dict[Keys, list[object]] = {}

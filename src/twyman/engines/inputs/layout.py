@@ -10,9 +10,9 @@ from functools import partial
 from itertools import islice
 from typing import TextIO
 
-from twyman.engines.cells.text import trimmed
+from twyman.engines.cells.text import PADDING
 from twyman.engines.inputs.files import LONGEST_LINE, File
-from twyman.engines.inputs.grid import Row, find_footer, find_header, footer_error, is_names
+from twyman.engines.inputs.grid import FOOTER_ROWS, Row, find_footer, find_header, find_subtotal, is_names, total_error
 from twyman.engines.inputs.parts import require_few_columns
 from twyman.engines.inputs.textual import SAMPLED_ROWS
 from twyman.errors import InputError
@@ -22,6 +22,7 @@ _DELIMITERS = "\t;,|"  # the first wins a tie: cells hold commas more often than
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\n])"?[,;\t]*\n', re.IGNORECASE)
 _HEAD_CHARACTERS = 2**20
 _TAIL_BYTES = 2**14
+_LINES_OF_A_LIKE_FILE = 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,11 @@ class Layout:
 
 def find_layout(file: File, encoding: str, like: Layout | None) -> Layout | None:
     """None if the file is blank. A file that starts with the header of `like` is not searched again."""
-    lines, complete = _head(file, encoding)
+    if like:
+        lines, complete = _head(file, encoding, _LINES_OF_A_LIKE_FILE)
+        if (rows := _leading_rows(lines, like.delimiter))[2:] and rows[0].cells == like.header.cells:
+            return _layout(like.delimiter, rows, complete)
+    lines, complete = _head(file, encoding, SAMPLED_ROWS)
     if like and (rows := _leading_rows(lines, like.delimiter)) and rows[0].cells == like.header.cells:
         return _layout(like.delimiter, rows, complete)
     text = "".join(lines)
@@ -67,15 +72,23 @@ def data_rows(file: File, encoding: str, layout: Layout, *, strict: bool) -> Ite
 
 def refuse_footer(file: File, encoding: str, layout: Layout, readable: File) -> None:
     """`readable` is the file or its copy, in UTF-8."""
-    last = layout.sample if layout.sampled_all else _leading_rows(_tail(readable), layout.delimiter)
-    if find_footer([row for row in last if not row.repeats(layout.header)], layout.header):
-        # The end of a file may start inside a quoted cell, and has no line numbers: read it from the top.
-        rows = deque(data_rows(file, encoding, layout, strict=False), maxlen=10 * SAMPLED_ROWS)
-        if footer := find_footer(list(rows), layout.header):
-            raise footer_error(f"{file.label}, line {footer.number}", footer)
+    tail = [] if layout.sampled_all else _tail(readable, layout.delimiter)
+    for lines in (tail[-FOOTER_ROWS:], tail):  # the last few nearly always settle it
+        last = layout.sample if layout.sampled_all else _leading_rows(lines, layout.delimiter)
+        if not find_footer([row for row in last if not row.repeats(layout.header)], layout.header):
+            return
+    # The end of a file may start inside a quoted cell, and has no line numbers: read it from the top.
+    rows = deque(data_rows(file, encoding, layout, strict=False), maxlen=10 * SAMPLED_ROWS)
+    if footer := find_footer(list(rows), layout.header):
+        raise total_error(f"{file.label}, line {footer.number}", footer)
 
 
-def _head(file: File, encoding: str) -> tuple[list[str], bool]:
+def refuse_subtotal(file: File, encoding: str, layout: Layout) -> None:
+    if row := find_subtotal(data_rows(file, encoding, layout, strict=False)):
+        raise total_error(f"{file.label}, line {row.number}", row)
+
+
+def _head(file: File, encoding: str, most_lines: int) -> tuple[list[str], bool]:
     """The first lines, and whether they are all."""
     lines: list[str] = []
     size = 0
@@ -85,12 +98,13 @@ def _head(file: File, encoding: str) -> tuple[list[str], bool]:
                 raise file.undecodable(encoding)
             lines.append(line)
             size += len(line)
-            if len(lines) > SAMPLED_ROWS or (size > _HEAD_CHARACTERS and len(lines) > 10):
+            if len(lines) > most_lines or (size > _HEAD_CHARACTERS and len(lines) > 10):
                 return lines, False
     return lines, True
 
 
-def _tail(file: File) -> list[str]:
+def _tail(file: File, delimiter: str) -> list[str]:
+    """The last lines, down to the last that is not empty."""
     if file.gzipped:
         with file.text("utf-8") as stream:
             text = "".join(deque(iter(partial(stream.read, 2**20), ""), maxlen=2))[-_TAIL_BYTES:]
@@ -98,7 +112,10 @@ def _tail(file: File) -> list[str]:
         with file.path.open("rb") as raw:
             raw.seek(max(0, file.path.stat().st_size - _TAIL_BYTES))
             text = raw.read().decode(errors="ignore")  # the cut may fall inside a character
-    return list(io.StringIO(text, newline=None))[1:]
+    lines = list(io.StringIO(text, newline=None))[1:]  # the first is cut, or is the header
+    while lines and not lines[-1].strip(f'{PADDING}{delimiter}"'):
+        lines.pop()
+    return lines
 
 
 def _bounded_lines(file: File, stream: TextIO) -> Iterator[str]:
@@ -121,7 +138,7 @@ def _rows(lines: Iterable[str], delimiter: str, first: int, strict_label: str | 
     number = first
     try:
         for cells in reader:
-            if any(cells := [trimmed(cell) for cell in cells]):
+            if any(cells := [cell.strip(PADDING) for cell in cells]):
                 yield Row(number, cells)
             number = first + reader.line_num
     except csv.Error:

@@ -1,5 +1,6 @@
 """Formats whose cells are text: the fields that are asked for are loaded once, typed and checked."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -13,10 +14,14 @@ from twyman.engines.database import Database, QueryError
 from twyman.engines.inputs.files import File
 from twyman.engines.inputs.parts import Heading
 from twyman.engines.trees import select, select_all, table
-from twyman.query.relation import Field, Holds, plain_name
+from twyman.errors import InputError
+from twyman.query.relation import As, Field, Holds, plain_name
 from twyman.spec.location import Location
 
 SAMPLED_ROWS = 200
+
+# How a spreadsheet saves a whole number of twelve digits or more.
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,5})?E\+[1-9][0-9]")
 
 _Result = TypeVar("_Result")
 
@@ -32,6 +37,7 @@ class TextPart(ABC):
         self.location = location
         self.files = files
         self.partitions: list[str] = []
+        self._samples: dict[str, Sequence[str]] = {}
 
     @abstractmethod
     def cells(self, fields: Mapping[str, Field]) -> exp.Select:
@@ -50,6 +56,7 @@ class TextPart(ABC):
         taken = {plain_name(name) for name, _ in samples}
         self.partitions = [key for key in self.files[0].partitions if plain_name(key) not in taken]
         samples = [*samples, *((key, [file.partitions[key] or "" for file in self.files]) for key in self.partitions)]
+        self._samples = dict(samples)
         self.headings = [Heading(name, majority(cells)) for name, cells in samples]
         columns = zip(self.headings, samples, strict=True)
         spelled = {
@@ -58,6 +65,8 @@ class TextPart(ABC):
         self.hints = Hints([cell.strip() for cell in spelled], semicolons)
 
     def select(self, fields: Mapping[str, Field]) -> exp.Select:
+        for field in fields.values():
+            self._refuse_rounded(field)
         reader = CellReader(
             self.database, self.location, fields, lambda key, cell: self._locate(fields[key], cell), self.hints
         )
@@ -67,12 +76,21 @@ class TextPart(ABC):
         return select_all(table(name))
 
     def scanning(self, scan: Callable[[], _Result]) -> _Result:
-        try:
-            return scan()
-        except QueryError as error:
-            if not self.recover(error):
-                raise
-        return scan()
+        while True:
+            try:
+                return scan()
+            except QueryError as error:
+                if not self.recover(error):
+                    raise
+
+    def _refuse_rounded(self, field: Field) -> None:
+        """Rounding makes one id of many, and one time of many days."""
+        cells = self._samples[field.column] if field.reading in (As.TEXT, As.INSTANT, As.CLOCK) else ()
+        if cell := next(filter(_ROUNDED.fullmatch, cells), None):
+            raise InputError(
+                f"{self._locate(field, cell)}, column '{field.column}': {cell!r} has lost its last digits, as when a "
+                "spreadsheet saves a long id or time. Use the original export, or import this column as text."
+            )
 
     def _load_plainly(self, name: str, reader: CellReader) -> bool:
         """One pass, which stops at the first cell or line that needs more thought."""
