@@ -1,18 +1,13 @@
 """A private PostgreSQL server, whose defaults are as far from DuckDB's as a user's might be."""
 
-import os
-import shutil
-import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import psycopg
 import pyarrow as pa
-import pytest
+
+from services import postgres as services
 
 _TYPES = [
     (pa.types.is_integer, "bigint"),
@@ -71,19 +66,5 @@ class Server:
 
 @contextmanager
 def running():
-    """The server listens only on a socket in its own folder."""
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if initdb is None:
-        pytest.skip("PostgreSQL is not installed: there is no initdb")
-    user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
-    with TemporaryDirectory(prefix="twyman-pg-") as folder:
-        if user:
-            shutil.chown(folder, user)
-        run = partial(subprocess.run, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-        control = [Path(initdb).resolve().with_name("pg_ctl"), "--pgdata=data", "--log=log", "--wait"]
-        run([initdb, "--pgdata=data", "--username=twyman", "--auth=trust", "--no-sync", "--no-locale", "-E", "UTF8"])
-        run([*control, "-o", f"-k '{folder}' -c listen_addresses='' -c fsync=off -c jit=off -c timezone=UTC", "start"])
-        try:
-            yield Server(folder)
-        finally:
-            run([*control, "--mode=immediate", "stop"])
+    with services.running() as started:
+        yield Server(started.folder)

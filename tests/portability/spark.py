@@ -5,6 +5,7 @@ import shutil
 import socket
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -51,13 +52,8 @@ def running():
     with TemporaryDirectory(prefix="twyman-spark-") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
-        patch.setenv("SPARK_SCALA_VERSION", "2.13")
-        # Workers keep their logs under Spark's home.
-        os.symlink(f"{pyspark.__path__[0]}/jars", f"{folder}/jars")
-        open(f"{folder}/RELEASE", "w").close()
         port = free_port()
         own = {
-            "spark.test.home": folder,
             "spark.local.dir": folder,
             "spark.sql.warehouse.dir": f"{folder}/warehouse",
             "spark.connect.grpc.binding.port": port,
@@ -66,4 +62,6 @@ def running():
         try:
             yield Cluster(session, f"sc://127.0.0.1:{port}")
         finally:
+            logs = Path(pyspark.__path__[0], "work", session.sparkContext.applicationId)  # the executors'
             session.stop()
+            shutil.rmtree(logs, ignore_errors=True)

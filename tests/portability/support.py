@@ -1,6 +1,8 @@
 """Runs one job on DuckDB and on another engine, each reading the same rows in place."""
 
 import os
+import signal
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,10 @@ def on(*places, slowly=()):
     chosen = [*places, *(slowly if os.environ.get("TWYMAN_SLOW_ENGINES") else ())]
     marked = [pytest.param(each, marks=[ON_SPARK] * (each in ("spark", "connect"))) for each in chosen]
     return pytest.mark.parametrize("place", marked, indirect=True)
+
+
+def press_ctrl_c():
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
 @dataclass

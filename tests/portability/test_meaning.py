@@ -19,7 +19,7 @@ from twyman.query.relation import As, Field
 from twyman_sdk.hashing import bucket
 
 NAN, INF = float("nan"), float("inf")
-# The clocks skip 02:30 on 29 March in Berlin, and show it twice on 25 October. São Paulo skipped 4 November's first hour.
+# The clocks skip 02:30 on 29 March in Berlin, and show it twice on 25 October. São Paulo's skipped the fourth.
 CLOCKS = [
     "2026-03-29 02:30",
     "2026-10-25 02:30",
@@ -38,7 +38,8 @@ CELLS = {
     "day": [date(2026, 3, 29), date(2018, 11, 4), None, date(1969, 1, 1), date(2026, 1, 1), date(2024, 12, 30)],
     "clock": [each and datetime.fromisoformat(each) for each in CLOCKS],
     "moment": [each and datetime.fromisoformat(each).replace(tzinfo=UTC) for each in CLOCKS],
-    "written": ["2026-03-02T10:00+02:00", "2026-03-02 09:00:00.1234569Z", " 2026-10-25 02:30:00", "2026-03-02", "N/A", "0"],
+    "written": ["2026-03-02T10:00+02:00", "2026-03-02 09:00:00.1234569Z", " 2026-10-25 02:30:00", "2026-03-02",
+                "N/A", "0"],
     "counted": ["1772445600", "1772445600123", "1772445600123456789", "1772445600.5", "2026-03-02 10:00:00 UTC", ""],
     "epoch": [1772445600, 1772445600123, 1772445600123456, 1772445600123456789, 0, None],
     "digits": [" 1.5", "-2e3", "NaN", "yes", "null", "-inf"],
@@ -65,6 +66,7 @@ EVENTS = {
     "extra": ['{"a": {"b": 1.5}}', '{"a": {"b": "c"}}', "{}", None, '{"a": [4]}', '{"a": null}', "[]", '{"a": true}'],
     "agent": ["Googlebot/2.1", "Mozilla/5.0 (X11; Linux) Firefox/1", "curl/8.1", None, "", "bingbot", "x", "Wget/1"],
 }
+UNITS = ("hour", "day", "week", "month", "year")
 FURTHER = [
     "amount % 0.1", "amount % items", "-bit % 3", "amount // 2", "length(url) // 2", "length(url) / 2", "0 / items",
     "amount / items > 5", "ln(amount)", "log(amount)", "log(2, amount)", "floor(log10(amount))", "sqrt(amount)",
@@ -72,7 +74,8 @@ FURTHER = [
     "round(amount, -1)", "ceil(amount / items)", "sign(amount)", "CAST(amount AS INT)", "CAST(is_new AS BIGINT)",
     "CAST(amount AS BOOLEAN)", "CAST(amount AS TEXT)", "CAST(amount AS DECIMAL(9, 1)) * 2", "TRY_CAST(code AS INT)",
     "TRY_CAST(code AS DOUBLE)", "nullif(items, 0)", "if(is_new, 1, 2.5)",
-    "lower(event)", "upper(event)", "trim(event)", "ltrim(url, '/s')", "rtrim(event)", "event = 'οδοσ'", "event = 'III'",
+    "lower(event)", "upper(event)", "trim(event)", "ltrim(url, '/s')", "rtrim(event)", "event = 'οδοσ'",
+    "event = 'III'",
     "event < 'b'", "url > 'a'", "least(event, url)", "event LIKE 'a\\b%'", "event NOT ILIKE 'STRA%'", "url LIKE '%!'",
     "url NOT LIKE '%!%' ESCAPE '!'", "url = 'z${x}'", "ends_with(url, 's')", "strpos(url, 'o')", "left(url, -2)",
     "right(url, -2)", "right(url, items::INT)", "substring(url, 2)", "substring(url, 0, 3)", "substring(url, -3, 2)",
@@ -86,7 +89,7 @@ FURTHER = [
     "extract(dow FROM timestamp)", "extract(second FROM timestamp)", "extract(doy FROM timestamp)",
     "extract(quarter FROM timestamp)", "epoch(timestamp)", "extract(epoch FROM timestamp) % 60", "date(timestamp)",
     "date_trunc('week', timestamp)", "date_trunc('hour', timestamp)", "date_trunc('quarter', timestamp)",
-    *(f"date_diff('{unit}', TIMESTAMP '2026-03-02 10:30:00', timestamp)" for unit in ("hour", "day", "week", "month", "year")),
+    *(f"date_diff('{unit}', TIMESTAMP '2026-03-02 10:30:00', timestamp)" for unit in UNITS),
     "date(timestamp) - DATE '2026-03-02'", "timestamp + INTERVAL 90 MINUTE", "timestamp - INTERVAL '1 month'",
     "epoch(timestamp - TIMESTAMP '2026-03-02')", "timestamp < TIMESTAMPTZ '2026-03-01 15:00:00+02'",
     "timestamp BETWEEN '2018-11-04 00:15' AND '2018-11-04 00:45'",

@@ -1,6 +1,5 @@
 """What a database's owner expects of us."""
 
-import _thread
 import threading
 import traceback
 from contextlib import closing
@@ -12,6 +11,7 @@ import pytest
 import twyman
 from analysis.support import SPEND, at, spec
 from portability.spark import free_port
+from portability.support import assert_alike, press_ctrl_c
 from server.running import eventually
 from twyman.engines import open_engine
 from twyman.engines.postgres import engine as postgres_engine
@@ -43,7 +43,7 @@ def over_units(extra):
 
 @pytest.mark.parametrize("role", ["analyst", "standby"])
 def test_one_snapshot_while_rows_keep_arriving_and_only_summaries_leave(shop, role, monkeypatch):
-    expected, sizes, result = analyze(shop.url(role)).to_dict(), [], postgres_engine.PostgresEngine._result
+    expected, sizes, result = analyze(shop.url(role)), [], postgres_engine.PostgresEngine._result
 
     def after_more_rows(engine, text):
         shop.run("INSERT INTO units SELECT * FROM units LIMIT 9", "UPDATE seen SET variant = 'B' WHERE user_id < 99")
@@ -51,7 +51,7 @@ def test_one_snapshot_while_rows_keep_arriving_and_only_summaries_leave(shop, ro
         return found
 
     monkeypatch.setattr(postgres_engine.PostgresEngine, "_result", after_more_rows)
-    assert analyze(shop.url(role)).to_dict() == expected
+    assert_alike(analyze(shop.url(role)), expected)
     assert 0 < max(sizes) < 100
 
 
@@ -95,7 +95,7 @@ def test_statements_have_a_time_limit(shop):
 def test_an_analysis_that_is_cut_short(shop, is_ctrl_c):
     def interrupt():
         eventually(lambda: shop.run(SLEEPING) == [(1,)])
-        _thread.interrupt_main() if is_ctrl_c else shop.run(SLEEPING.replace("count(*)", "pg_terminate_backend(pid)"))
+        press_ctrl_c() if is_ctrl_c else shop.run(SLEEPING.replace("count(*)", "pg_terminate_backend(pid)"))
 
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt) if is_ctrl_c else pytest.raises(InputError, match="broke off"):

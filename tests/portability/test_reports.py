@@ -11,7 +11,7 @@ from analysis import test_sequences as sequences
 from analysis.support import at, finding, spec
 from portability.support import assert_alike, on
 from twyman.api.salt import salt
-from twyman.simulate import Scenario, write
+from twyman.simulate import Scenario, designs, write
 from twyman.spec.document import parse
 
 EVEN = {"A": 1, "B": 1}
@@ -86,6 +86,13 @@ def test_the_queries_of_the_checks(place, fault):
     report = twyman.analyze(path, experiment="new-cart", reveal=True, engine=place.engine)
     assert_alike(report, twyman.analyze(path, experiment="new-cart", reveal=True))
     assert finding(report, "bots").count
+
+
+@on("analyst", slowly=["spark"])
+@pytest.mark.parametrize("design", designs.DESIGNS)
+def test_a_design(place, design):
+    path = designs.write(designs.Wish(design, units=2000, days=7), place.folder)
+    assert_alike(twyman.analyze(path, reveal=True, engine=place.engine), twyman.analyze(path, reveal=True))
 
 
 @on("analyst", slowly=["reader", "spark"])

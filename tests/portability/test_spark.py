@@ -1,6 +1,5 @@
 """What a cluster's owner expects of us."""
 
-import _thread
 import json
 import os
 import signal
@@ -20,7 +19,7 @@ import twyman
 from analysis import shop
 from analysis.support import SPEND, at, spec
 from portability.spark import free_port
-from portability.support import ON_SPARK, assert_alike, on
+from portability.support import ON_SPARK, assert_alike, on, press_ctrl_c
 from server.running import eventually
 from twyman.engines import open_engine
 from twyman.engines.spark import engine as spark_engine
@@ -136,13 +135,13 @@ def test_what_cannot_be_read_is_named(place):
 @on("spark", "connect")
 def test_ctrl_c_cancels_the_job(place, cluster):
     jobs = cluster.session.sparkContext.statusTracker().getActiveJobsIds
-    threading.Thread(target=lambda: eventually(jobs) and _thread.interrupt_main()).start()
+    threading.Thread(target=lambda: eventually(jobs) and press_ctrl_c()).start()
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Spark's own cancels everybody's jobs
     try:
         with pytest.raises(KeyboardInterrupt):
             read(
                 place.engine,
-                Location("it", query="SELECT max(hash(id)) v FROM range(1000000000000)"),
+                Location("it", query="SELECT max(hash(id)) v FROM range(3000000000)"),
                 v=("v", As.NUMBER),
             )
     finally:

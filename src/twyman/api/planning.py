@@ -16,7 +16,7 @@ from twyman.analysis.planning.options import Figure, Options, Weights
 from twyman.api import outputs
 from twyman.api.analysis import find_spec, parse_as_of, read_spec
 from twyman.api.shown import Shown
-from twyman.engines import open_engine
+from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 
 
@@ -71,7 +71,7 @@ def plan(
     source: str | None = None,
     as_of: str | date | None = None,
     frames: Mapping[str, object] | None = None,
-    engine: str = "duckdb",
+    engine: object = "duckdb",
     progress: Reporter | None = None,
 ) -> Plan:
     """Size an experiment, from a `baseline` or from the past events of a `spec` (a path, or a dict).
@@ -107,6 +107,6 @@ def plan(
         raise InputError("Planning reads a spec, such as twyman.yaml, and this is not one. Or give --baseline alone.")
     loaded = read_spec(spec, {})
     origin = from_spec.Origin(experiment, source, parse_as_of(as_of), frames or {})
-    with closing(open_engine(engine)) as connection:
+    with closing(open_engine(engine_for(engine, (frames or {}).values()))) as connection:
         answer = from_spec.plan(Job(connection, progress or silent), loaded, origin, options)
         return Plan.of(answer, frozenset({*connection.files, *([path.absolute()] if path else [])}))

@@ -7,6 +7,7 @@ from twyman.engines.remote.kinds import Kind, kind_of
 from twyman.query import sql
 
 _LARGEST_EXPONENT, _SMALLEST_EXPONENT = 709.78, -745.0
+_SPLITTER = 2**27 + 1
 
 
 def _double(value: exp.Expr | str) -> exp.Expr:
@@ -78,12 +79,21 @@ def _whole(dialect: Dialect, node: exp.Expr) -> exp.Expr:
 
 
 def _rounded(dialect: Dialect, node: exp.Expr) -> exp.Expr | None:
-    """Halves go away from zero, after scaling as a double."""
+    """Exact halves go away from zero. The double 2.675 is under its half, though scaling it rounds up to 267.5."""
+    places = node.args.get("decimals") or sql.lit(0)
     if kind_of(node.this) is not Kind.FLOAT:
         return None
-    scale = dialect.as_it_is(exp.Pow(this=sql.lit(10.0), expression=node.args.get("decimals") or sql.lit(0)))
-    size = exp.Floor(this=exp.Abs(this=node.this) * scale + sql.lit(0.5))
-    return dialect.form("quotient", exp.Sign(this=node.this) * size, scale)
+    if not places.is_int:
+        raise dialect.refusal("round to a number of places that is not a constant")
+    size, scale = exp.Abs(this=node.this), sql.lit(10.0 ** abs(places.to_py()))
+    scaled = size * scale if places.to_py() > 0 else size / scale
+    whole = exp.Floor(this=scaled)
+    past_half = scaled - whole - sql.lit(0.5)
+    if places.to_py() > 0:  # the two halves of its digits have exact products
+        high = size * _SPLITTER - (size * _SPLITTER - size)
+        past_half = past_half + (high * scale - scaled + (size - high) * scale)
+    rounded = (whole + sql.flag(past_half >= 0)) * exp.Sign(this=node.this)
+    return exp.Paren(this=rounded / scale if places.to_py() > 0 else rounded * scale)
 
 
 RULES: dict[type[exp.Expr], Rule] = {

@@ -148,7 +148,7 @@ class SparkEngine(RemoteEngine):
     def _forget(self, name: str) -> None:
         rows = self._checkpoints.pop(name)
         self._spark.catalog.dropTempView(name)
-        if not type(rows).__module__.startswith("pyspark.sql.connect"):  # whose client frees it with the DataFrame
+        if not self._session.is_connect:  # whose client frees it with the DataFrame
             rows._jdf.logicalPlan().rdd().unpersist(False)
 
     def _rebuild(self, live: Iterable[str]) -> None:

@@ -19,10 +19,9 @@ from twyman.spec.connections import Address
 
 _Result = TypeVar("_Result")
 
-# Only for sessions that we start. Most of our queries are short, and run once.
 TUNING = {
-    "spark.sql.constraintPropagation.enabled": "false",
-    "spark.sql.codegen.wholeStage": "true",
+    "spark.sql.constraintPropagation.enabled": "false",  # it takes longer than most of our queries
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",  # events meet their units without a sort
 }
 _QUIET = {"spark.log.level": "OFF", "spark.ui.showConsoleProgress": "false"}
 _ON_THIS_MACHINE = {
@@ -47,6 +46,7 @@ class Session:
         self._tag = f"twyman-{secrets.token_hex(6)}"
         self._is_ours = False
         self.spark: Any = self._opened(engine) if isinstance(engine, str) else engine
+        self.is_connect = type(self.spark).__module__.startswith("pyspark.sql.connect")
         self._worker = ThreadPoolExecutor(max_workers=1)
         try:
             self.run(self._prepare)
@@ -63,7 +63,7 @@ class Session:
             return running.result()
         finally:
             while not running.done():
-                self.spark.interruptTag(self._tag)
+                (self.spark.interruptTag if self.is_connect else self.spark.sparkContext.cancelJobsWithTag)(self._tag)
                 wait([running], timeout=0.2)
 
     def hide(self, url: str) -> None:
@@ -114,7 +114,11 @@ class Session:
         return spark
 
     def _prepare(self) -> None:
-        self.spark.addTag(self._tag)
+        if self.is_connect:
+            self.spark.addTag(self._tag)
+            type(self.spark)._active_session.session = self.spark  # the client gives checkpoints to this thread's
+        else:
+            self.spark.sparkContext.addJobTag(self._tag)
         if self._is_ours:
             PySparkLogger.getLogger("SQLQueryContextLogger").setLevel(logging.CRITICAL)  # it logs stack traces
             for key, value in (TUNING | _REQUIRED).items():
