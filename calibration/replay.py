@@ -19,7 +19,7 @@ from twyman.stats.moments import Array
 from twyman.stats.trees import map_arrays
 
 ALPHA, DRAWS = 0.05, 399
-TARGET = Target("1 to 6%", 0.01, 0.06, ERRORS_ALLOWED)  # few or unequal coins make any valid test cautious
+TARGET = Target("at most 6%", most=0.06, errors=ERRORS_ALLOWED)  # few or unequal coins make any valid test cautious
 KEPT = Target("within 5%", -0.05, 0.05, ERRORS_ALLOWED)
 REQUESTS, LIFT, CARRYOVER = 400, 0.2, 0.3  # a block's
 DAYS, RUNS_A_PAST = 28, 50

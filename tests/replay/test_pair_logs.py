@@ -9,11 +9,15 @@ import pytest
 from scipy import stats
 
 import twyman
+from server.conftest import clock  # noqa: F401
+from server.test_groups import installation  # noqa: F401
+from server.test_reports import Site
 from twyman.errors import InputError
 from twyman.service.packing import pack, unpack
 from twyman.simulate.designs import Wish, write
 from twyman.stats import matched
 from twyman.stats.inference import welch_p
+from twyman_sdk import Client
 
 START = pd.Timestamp("2025-03-03")
 PAIRS = [[f"c{n}", f"t{n}"] for n in range(8)]
@@ -118,3 +122,18 @@ def test_the_simulation_with_a_row_a_user(tmp_path):
     assert "There are 12 pairs" in report.to_text()
     stored = unpack(pack(report))
     assert (stored.pairs, stored.tests) == (report.pairs, report.tests)
+
+
+def test_a_server_compares_within_pairs(installation, clock):  # noqa: F811
+    site = Site(installation, clock)
+    site.start(design={"kind": "pairs", "by": "region", "pairs": PAIRS}, guardrails=[])
+    config, events = site.platform.workspace("production").configuration(public=False), []
+    with Client(config=config, sink=events.extend, clock=site.clock.now.timestamp) as client:
+        for (pair, regions), side, n in product(enumerate(PAIRS), (0, 1), range(40)):
+            client.assign("checkout", f"{pair}-{side}-{n}", {"region": regions[side]})
+    site.send(events)
+    buyers = np.arange(8) * 3 + np.array([[5] * 8, [5, 7, 6, 4, 8, 6, 5, 7]])
+    site.buy([f"{pair}-{side}-{n}" for (side, pair), count in np.ndenumerate(buyers) for n in range(count)])
+    report = site.report()
+    assert report["results"][0]["raw"]["se"] == pytest.approx(stats.sem(np.diff(buyers, axis=0)[0] / 40))
+    assert (report["verdicts"]["green"]["verdict"], len(report["pairs"]["pairs"])) == ("continue", 8)

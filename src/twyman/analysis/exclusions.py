@@ -1,6 +1,6 @@
 """What is left out by the units' first exposures alone: the spec's exclusions, testers and known crawlers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -58,9 +58,7 @@ class Exclusions:
         if testers := testers_of(
             self._logs.spec.project.experiments, self._logs.key
         ):  # a browser is not told who they are, so it enrols them
-            removals.append(
-                Removal("the list of `overrides`", None, self._remove(population.named(testers), enrolment))
-            )
+            removals.append(Removal("the list of `overrides`", None, self._remove(self._named(testers), enrolment)))
         if _AGENT in self.fields:
             known = population.entered_with(population.is_crawler(_AGENT, crawlers.pattern()))
             removals.append(Removal("the list of crawlers' user agents", "bots", self._remove(known, enrolment)))
@@ -84,9 +82,12 @@ class Exclusions:
         if is_there and logs.spec.project.bots.user_agents:
             yield _AGENT, Field(logs.column(logs.exposures, ("exposures",), _AGENT, declared.user_agent).name, As.TEXT)
 
+    def _named(self, ids: Sequence[str]) -> exp.Query:
+        return population.named(ids, in_blocks=self._logs.switchback is not None)
+
     def _picked(self, exclusion: Exclusion) -> exp.Query:
         if exclusion.units:
-            return population.named(exclusion.units)
+            return self._named(exclusion.units)
         tests = [population.has_value(self._columns[name], values) for name, values in exclusion.segment.items()]
         return population.entered_with(sql.all_of(tests))
 

@@ -10,10 +10,11 @@ from twyman.analysis.census import count, held_to, stage_units
 from twyman.analysis.exclusions import Exclusions
 from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import instant, spoken
+from twyman.analysis.timetable import held_to_schedule
 from twyman.checks.census import Census
 from twyman.checks.evidence import Ledger
 from twyman.errors import InputError, suggest
-from twyman.query import cells, dates, exposures, sql, units
+from twyman.query import blocks, cells, dates, exposures, sql, units
 from twyman.query.dates import Span
 from twyman.query.events import Clock
 from twyman.query.expression import Reader
@@ -46,6 +47,7 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
     attributes, fields = _attributes(logs), seen_fields(logs)
     rows, others = logs.own_exposures(fields)
     seen = exposures.seen(rows, fields, start, cutoff, exposure_condition(logs)[0], exclusions.gaps)
+    seen = blocks.seen(seen, logs.switchback) if logs.switchback else seen
     engine.stage(SEEN, seen, reads="often" if others else "once")  # so that the others are passed over only once
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
     found = engine.fetch(units.ledger(SEEN, span))
@@ -55,7 +57,7 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
     first, last = (cohort.by_fate(found, column)[Fate.USED] for column in span)
     start = first if start is None else start
 
-    clustered = "cluster" in fields and not only_mixed
+    clustered = ("cluster" in fields and not only_mixed) or logs.switchback is not None
     enrolment = Enrolment(
         arms=plan.arms,
         layouts=cells.arrange(attributes.dimensions(engine), len(plan.weights) * len(plan.arms), crossed=not clustered),
@@ -66,15 +68,18 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
         mixed=randomised.mixed(plan),
         is_dated=True,
     )
+    if logs.switchback:
+        enrolment = blocks.BlockEnrolment(**vars(enrolment), design=logs.switchback)
     enrolled = stage_units(engine, enrolment, plan.weights, start, has_looks=plan.is_sequential)
     enrolment, census, early = enrolled.enrolment, enrolled.census, enrolled.early
-    census = held_to(engine, census, randomised.assigned(plan))
+    census = held_to_schedule(logs, held_to(engine, census, randomised.assigned(plan)))
     if removals := exclusions.apply(enrolment):
         census = count(engine, enrolment, replace(census, removals=removals), start)
     engine.drop(SEEN)
     if plan.is_sequential:
         cutoff = _planned_cutoff(logs, start, last, cutoff)
-    clock = Clock(start - plan.pre_period // MICROSECOND, start, cutoff, plan.is_sequential, early > 0, exclusions.gaps)
+    history_start = start if logs.switchback else start - plan.pre_period // MICROSECOND
+    clock = Clock(history_start, start, cutoff, plan.is_sequential, early > 0, exclusions.gaps, logs.switchback)
     return Cohort(enrolment, census, ledger, clock, exclusions, tuple(_notes(logs, early, last, cutoff)))
 
 
@@ -124,6 +129,8 @@ def _notes(logs: Logs, early: int, last_exposure: int, cutoff: int) -> Iterator[
     if early:
         yield f"{counted(early, 'unit')} also had an exposure before the start, which is ignored."
     horizon = max((each.horizon for name in logs.scans for each, _ in logs.uses(name, logs.compiled)), default=0)
+    if logs.switchback:  # its blocks close every window
+        horizon = 0
     closed = min(cutoff, last_exposure + horizon) - DAY
     if (latest := _latest(logs, last_exposure, closed, cutoff)) < closed:
         yield (

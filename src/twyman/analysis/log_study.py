@@ -36,7 +36,8 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
     schedule, notes = None, (*enrolled.notes, *(note for each in scanned for note in each.notes))
     if isinstance(census, ClusterCensus):
         census = replace(census, mixed=mixed)
-        notes += (f"The units counted here are clusters ({randomised.clustered_by(plan)}); the means are per unit.",)
+        by = randomised.clustered_by(plan) or "blocks of time"
+        notes += (f"The units counted here are clusters ({by}); the means are per unit.",)
     if mixed:
         notes += (
             f"The results are for the whole clusters. The {counted(int(mixed.counts.sum()), 'unit')} of the mixed "

@@ -9,12 +9,14 @@ from twyman.analysis.commons import Commons, Pool
 from twyman.analysis.job import Job
 from twyman.errors import InputError, suggest
 from twyman.query import exposures
+from twyman.query.blocks import InBlocks
 from twyman.query.catalogue import Catalogue
 from twyman.query.formula import Derivation, Formula, Measure, QuantileOf, Selection
 from twyman.query.relation import As, Column, Field, Holds, Relation, lookup, require
 from twyman.query.scan import Scan
 from twyman.query.units import UNITS
 from twyman.scorecard import MetricInfo, Role
+from twyman.spec.designs.groups import Switchback
 from twyman.spec.load import Spec
 from twyman.spec.locating import locate_log
 from twyman.spec.logs import Stored
@@ -24,6 +26,8 @@ from twyman.spec.problem import KeyPath
 
 
 class Logs:
+    switchback: Switchback | None = None  # the design, where there are real exposures to read by block
+
     def __init__(self, job: Job, spec: Spec, key: str | None, frames: Mapping[str, object]) -> None:
         self.job = job
         self.commons = job.commons or Commons(job.engine)
@@ -50,7 +54,7 @@ class Logs:
         }
         # Stored integers match exactly when their text does, and join faster.
         integers = all(column.holds is Holds.INTEGER for column in (*enrolling, *self._source_units.values()))
-        self.ids = As.INTEGER if integers and spec.project.identities is None else As.TEXT
+        self.ids = As.INTEGER if integers and not (spec.project.identities or self.switchback) else As.TEXT
         self.directory = UNITS  # the stage that gives an event's id its unit, with that unit's `t` and `earliest`
 
     @property
@@ -111,6 +115,7 @@ class Logs:
     def _open_exposures(self) -> list[Column]:
         """Gives the columns of ids that units are enrolled from. Planning has no exposures, and overrides this."""
         declared = self.spec.project.exposures
+        self.switchback = self.plan.design if isinstance(self.plan.design, Switchback) else None
         self.exposures = self.attach(("exposures",), declared)
         self._unit = self.column(self.exposures, ("exposures",), "unit", declared.unit)
         return [self._unit]
@@ -150,7 +155,8 @@ class Logs:
             )
 
     def attach(self, path: tuple[str, ...], log: Stored) -> Relation:
-        return self.commons.attach(locate_log(self.spec, path, log, self._frames.get(path[-1])))
+        relation = self.commons.attach(locate_log(self.spec, path, log, self._frames.get(path[-1])))
+        return InBlocks(relation, self.switchback) if self.switchback else relation
 
     def column(self, relation: Relation, path: tuple[str, ...], key: str, name: str) -> Column:
         try:

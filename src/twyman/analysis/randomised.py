@@ -25,7 +25,7 @@ def mixed(plan: Experiment) -> tuple[str, ...]:
 
 def cluster_field(logs: Logs, relation: Relation) -> dict[str, Field]:
     """What the stage `seen` must carry for its units to be clustered."""
-    if (by := clustered_by(logs.plan)) is None:
+    if (by := logs.switchback.by if logs.switchback else clustered_by(logs.plan)) is None:
         return {}
     try:
         return {"cluster": Field(require(relation, by, "the design's `by` names it").name, As.TEXT)}

@@ -5,10 +5,10 @@ only when they are on both scales.
 """
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtri, stdtr
 
 from twyman.stats import skew
-from twyman.stats.inference import Comparison
+from twyman.stats.inference import FEWEST_ACTIVE_UNITS, Comparison
 from twyman.stats.moments import Array, divide
 
 
@@ -42,9 +42,14 @@ def _departures(groups: Comparison) -> tuple[Array, Array]:
     ratio = np.where(has_log, ratio, 1)
     on_logs = _from_common(np.log(ratio), means.lift_se / ratio, has_log, np.zeros(()))
     return (
-        _from_common(means.difference, means.se, usable, groups.skewness),
-        np.where((has_log == usable).all(-1, keepdims=True), on_logs, np.nan),
+        _as_normal(_from_common(means.difference, means.se, usable, groups.skewness), means.freedom),
+        np.where((has_log == usable).all(-1, keepdims=True), _as_normal(on_logs, means.freedom), np.nan),
     )
+
+
+def _as_normal(t: Array, freedom: Array) -> Array:
+    """Clusters and pairs pass the guards with fewer degrees of freedom than units can, and their errors are rough."""
+    return np.where(freedom < FEWEST_ACTIVE_UNITS - 1, -np.sign(t) * ndtri(stdtr(freedom, -np.abs(t))), t)
 
 
 def _from_common(effect: Array, se: Array, usable: Array, skewness: Array) -> Array:

@@ -104,13 +104,10 @@ def replay(statistic: Callable[[Array], Array], seen: Array, draw: Draw, most: i
     values, weights = map(np.concatenate, zip(*parts, strict=True))
     observed = float(statistic(seen[None])[0])
     beyond = np.abs(values) >= abs(observed) - _TIED * max(abs(observed), 1)
-    shares = np.bincount(nearest(values), weights, len(CENTRES)) / weights.sum()
+    nearest = np.searchsorted((CENTRES[1:] + CENTRES[:-1]) / 2, values)
+    shares = np.bincount(nearest, weights, len(CENTRES)) / weights.sum()
     p = min(float(weights[beyond].sum() / weights.sum()), 1)
     return Replayed(observed, p, len(values) if is_exact else most, is_exact, shares)
-
-
-def nearest(values: Array) -> Array:
-    return np.searchsorted((CENTRES[1:] + CENTRES[:-1]) / 2, values)
 
 
 def quotient(difference: Array, variance: Array) -> Array:

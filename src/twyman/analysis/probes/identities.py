@@ -19,7 +19,7 @@ _PATH = ("identities",)
 
 def link(logs: Logs) -> None:
     declared, engine = logs.spec.project.identities, logs.job.engine
-    if declared is None:
+    if declared is None or logs.switchback:
         return
     table = logs.attach(_PATH, declared)
     logs.job.progress(f"Joining up the ids in {table.label}")
@@ -85,7 +85,7 @@ def _size(engine: Engine, stage: str) -> int:
 
 
 def people(lab: Lab, _: People) -> Headcount | None:
-    if lab.scanned is None or lab.scanned.logs.spec.project.identities is None:
+    if lab.scanned is None or lab.scanned.logs.directory != DIRECTORY:
         return None
     engine = lab.job.engine
     found = engine.fetch(identities.headcount(lab.enrolment))

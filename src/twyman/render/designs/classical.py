@@ -22,7 +22,7 @@ def exhibits(card: Scorecard) -> Iterator[Exhibit]:
         if tests := [each for each in card.tests if each.kind == kind]:
             header = ("metric", "variant", "drawn", "t", "p")
             rows = [_dealt(each) for each in tests if each.null]
-            charts = list(_nulls(tests))[:_MOST_CHARTS]
+            charts = list(_nulls(tests, card.method.alpha))[:_MOST_CHARTS]
             grids = [Grid(f"Against {card.control}", header, rows, text_columns=3)] if rows else []
             yield Exhibit(title, f"{meaning} {_ASIDE}", _reasons(tests), grids, charts)
     if tests := [each for each in card.tests if each.kind in _OMNIBUS]:
@@ -54,11 +54,12 @@ def _across(test: Test) -> list[str]:
     return [test.metric, _OMNIBUS[test.kind], f"{test.statistic:,.2f}", freedom, figures.p_value(test.p_value)]
 
 
-def _nulls(tests: Sequence[Test]) -> Iterator[Chart]:
+def _nulls(tests: Sequence[Test], alpha: float) -> Iterator[Chart]:
     for test in tests:
         if test.null and test.statistic is not None:
             seen, centres = test.statistic, test.null.centres
             labels = tuple(f"{each:+g}" if each else "0" for each in centres)
-            marked = labels[min(range(len(labels)), key=lambda place: abs(centres[place] - seen))]
+            nearest = labels[min(range(len(labels)), key=lambda place: abs(centres[place] - seen))]
+            marked = (nearest,) if (test.p_value or 1) <= alpha else ()
             title = f"The t of {test.metric} in {test.variant} by chance alone, beside the {seen:+.2f} that was seen"
-            yield Chart(title, "path", "share", labels, (Line("draws", test.null.shares),), marked=(marked,))
+            yield Chart(title, "path", "share", labels, (Line("draws", test.null.shares),), marked=marked)
