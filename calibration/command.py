@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, aborts, digests, faults, healthy, parity, sequential
+from calibration import aa, aborts, bandit, clusters, digests, factors, faults, healthy, parity, sequential
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
@@ -19,6 +19,9 @@ PARTS: dict[str, tuple[Callable[[Generator, int], Iterator[Table]], int]] = {
     "healthy": (healthy.run, 504),
     "aborts": (aborts.run, 600),
     "digests": (digests.run, 5_000),
+    "factors": (factors.run, 1_000),
+    "bandit": (bandit.run, 10_000),
+    "clusters": (clusters.run, 10_000),
 }
 
 

@@ -29,9 +29,17 @@ ON_A_SERVER = {
     "alerts.md": "alerts",
     "health.md": "health",
     "web.md": "people invite",
+    "deployment.md": "move",
+}
+FURTHER = {
+    "design": ("factors.md", "bandits.md", "clusters.md", "switchbacks.md"),
+    "simulate": ("designs.md",),
+    "analyze": ("factors.md", "classical-tests.md", "databases.md"),
+    "plan": ("clusters.md",),
+    "serve": ("deployment.md",),
 }
 PAGES = {
-    name: (overview, page)
+    name: (overview, page, *FURTHER.get(name, ()))
     for overview, pages in [("commands.md", OFFLINE), ("server.md", ON_A_SERVER)]
     for page, names in pages.items()
     for name in names.split()
