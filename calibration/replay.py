@@ -94,7 +94,7 @@ def _coins(rng: Generator, runs: int, blocks: int) -> Array:
 def _switchback(rng: Generator, runs: int, blocks: int, correlation: float) -> Row:
     treated = _coins(rng, runs, blocks)
     requests = rng.poisson(REQUESTS * rng.lognormal(0, 0.4, treated.shape))
-    booked = rng.binomial(requests, booking_rates(rng, *treated.shape, correlation))
+    booked = rng.binomial(requests, booking_rates(rng, len(treated), treated.shape[1], correlation))
     tallies, fair = np.stack([booked, requests], -1).astype(float), np.full(blocks, 0.5)
     replays = (tested(*each, np.zeros(blocks), DRAWS, fair) for each in zip(tallies, treated, strict=True))
     totals = [np.array([own.sum(0) for own in each]) for each in _by_arm(tallies, treated)]
@@ -109,7 +109,7 @@ def _switchback(rng: Generator, runs: int, blocks: int, correlation: float) -> R
 
 def _carryover(rng: Generator, runs: int, washout: float) -> Row:
     treated = _coins(rng, runs, 84)
-    rates, (requests, booked) = booking_rates(rng, *treated.shape, 0.7), np.zeros((2, *treated.shape))
+    rates, (requests, booked) = booking_rates(rng, len(treated), treated.shape[1], 0.7), np.zeros((2, *treated.shape))
     for share, felt in ((CARRYOVER - washout, np.roll(treated, 1, 1)), (1 - CARRYOVER, treated)):
         own = rng.poisson(REQUESTS * share, treated.shape)
         requests, booked = requests + own, booked + rng.binomial(own, rates * (1 + LIFT * felt))

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
 import twyman
 from clusters.towns import METRICS, START, logs
-from server.running import twyman as command
 from twyman.analysis.designs import permuted
+from twyman.cli import app
 from twyman.errors import InputError
 from twyman.stats import omnibus, permutation
 
@@ -164,11 +165,12 @@ def test_chi_square_holds_each_phase_to_its_own_rate_and_needs_events():
     assert omnibus.chi_square(units * 0.001, units) is None
 
 
-def test_the_pages_example(tmp_path):
+def test_the_pages_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     text = PAGE.read_text()
     (tmp_path / "pilot.csv").write_text(re.search(r"```csv\n(.*?)```", text, re.S)[1])
     arguments = shlex.split(re.search(r"^    twyman (analyze pilot.*)", text, re.M)[1])
-    done = command(*arguments, "--json", "--html", "report.html", cwd=tmp_path)
+    done = CliRunner().invoke(app, [*arguments, "--json", "--html", "report.html"])
     for test in json.loads(done.stdout)["tests"]:
         assert f"{test['p_value']:.2g}" in text
     assert "Permutation tests" in (tmp_path / "report.html").read_text()

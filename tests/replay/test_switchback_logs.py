@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
 import twyman
 from js.support import node
 from server.running import eventually, running
-from server.running import twyman as command
 from server.support import spec as server_spec
+from twyman.cli import app
 from twyman.designs.switchbacks import schedule
 from twyman.errors import InputError
 from twyman.simulate.designs import Wish, write
@@ -133,10 +134,11 @@ def test_a_washout_recovers_what_carryover_hides_under_a_plan(tmp_path):
     assert lifts == pytest.approx([0.6, 0.32], abs=0.1)
 
 
-def test_the_pages_example(tmp_path):
+def test_the_pages_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for line in re.findall(r"^    twyman (\w+ rides.*)", PAGE.read_text(), re.M):
-        done = command(*shlex.split(line), cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
+        done = CliRunner().invoke(app, shlex.split(line))
+        assert done.exit_code == 0, done.output
     assert "Each block of 2 hours had its own draw" in done.stdout
 
 
