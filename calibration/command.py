@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, aborts, bandit, clusters, digests, factors, faults, healthy, parity, sequential
+from calibration import aa, aborts, bandit, clusters, digests, factors, faults, healthy, parity, replay, sequential
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
@@ -22,6 +22,7 @@ PARTS: dict[str, tuple[Callable[[Generator, int], Iterator[Table]], int]] = {
     "factors": (factors.run, 1_000),
     "bandit": (bandit.run, 10_000),
     "clusters": (clusters.run, 10_000),
+    "replay": (replay.run, 2_000),
 }
 
 
