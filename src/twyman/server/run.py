@@ -11,6 +11,7 @@ import uvicorn
 
 from twyman.errors import InputError
 from twyman.server.app import create_app
+from twyman.server.protocol import Limited
 from twyman.service.installation import Installation
 
 GRACE_SECONDS = 10
@@ -37,6 +38,7 @@ def run(installation: Installation, listener: socket.socket, ready: Callable[[],
     config = uvicorn.Config(
         create_app(installation),
         lifespan="off",
+        http=Limited,
         ws="none",
         log_config=None,
         log_level="warning",
