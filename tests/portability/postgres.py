@@ -2,7 +2,6 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import psycopg
 import pyarrow as pa
@@ -39,10 +38,6 @@ class Server:
 
     def url(self, role="twyman"):
         return f"postgresql://{role}@/{self.database}?host={self.folder}"
-
-    @property
-    def args(self):
-        return [SimpleNamespace(info=SimpleNamespace(host=self.folder))]
 
     def run(self, *statements):
         """The rows of the last statement, if it has any."""

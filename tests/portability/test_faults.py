@@ -42,7 +42,7 @@ def logs():
     happened += [event("7", "offset", 3, "2026-03-30T09:00:00Z"), event("7", "offset", 50, "2026-03-30T07:59:00Z")]
     # Seven days after 10:00 is 11:00 on the wall.
     happened += [event("A2", "week", 4, "2026-04-01 10:30:00"), event("A2", "week", 50, "2026-04-01 11:00:00")]
-    happened += [event("A3", "odd", each) for each in (2, "nan", "inf")]
+    happened += [event("A3", "odd", each) for each in (2, "nan", "nan")]
     happened += [event(f"{arm}{n}", "rare", 40) for arm in "AB" for n in range(2)]
     happened += [event(f"{arm}{n}", "eight", 8) for arm in "AB" for n in [*range(100), *[0] * 49]]
     happened += [event(f"B{n}", "new", 1) for n in range(250)]

@@ -13,7 +13,7 @@ from portability.support import on
 from twyman.analysis import crawlers
 from twyman.engines import open_engine
 from twyman.errors import InputError
-from twyman.query import salts, sql
+from twyman.query import dates, salts, sql
 from twyman.query.expression import Reader
 from twyman.query.relation import As, Field
 from twyman_sdk.hashing import bucket
@@ -31,8 +31,8 @@ CLOCKS = [
 CELLS = {
     "bit": [1, 2, 3, 4, 5, 6],
     "id": [7, -1, 2**62 + 1, 0, None, 12],
-    "x": [7.0, -2.5, 0.0, 12345678.5, None, 1e-5],
-    "huge": [1e20, INF, NAN, 2.0**60, 0.1, 1e15],
+    "x": [7.0, -2.5, NAN, 12345678.5, None, 1e-5],
+    "huge": [1e20, INF, -0.0, 2.0**60, 0.1, 1e15],
     "money": [Decimal("7.00"), Decimal("9.99"), Decimal("-0.50"), None, Decimal("123456789012345678.00"), Decimal(0)],
     "flag": [True, False, None, True, True, False],
     "day": [date(2026, 3, 29), date(2018, 11, 4), None, date(1969, 1, 1), date(2026, 1, 1), date(2024, 12, 30)],
@@ -147,6 +147,17 @@ def test_the_expressions_of_users(place):
         return [*texts, "crawlers"], sql.select({f"v{n}": t for n, t in enumerate(trees)} | sql.cols(["bit"]), rows)
 
     assert not differences(place, EVENTS, query_of)
+
+
+@on("analyst", "spark")
+def test_a_span_of_dates_is_tested_on_the_stored_column(place):
+    _, location = place.locations(pa.table(CELLS), timezone="CET")
+    start, end = (int(datetime(2026, 3, day, 23, tzinfo=UTC).timestamp()) * 10**6 for day in (28, 29))
+    with closing(open_engine(place.engine)) as engine:
+        relation = engine.attach(location)
+        for name in ("day", "clock", "moment"):
+            fields = {"t": Field(name, As.INSTANT), "bit": Field("bit", As.INTEGER)}
+            assert engine.fetch(relation.read_near(fields, "t", dates.Span(start, end)))["bit"].tolist() == [1]
 
 
 @on("analyst", "spark")

@@ -59,7 +59,7 @@ def test_a_dataframe_and_a_table_outlive_lost_executors_and_leave_the_session_as
 
     def state():
         stored = session.sparkContext._jsc.getPersistentRDDs().size()
-        return session.conf.getAll, [each.name for each in session.catalog.listTables()], stored, session.getTags()
+        return session.conf.getAll, session.sql("SHOW TABLES").collect(), stored, session.getTags()
 
     before, sizes, killed, result = state(), [], [], spark_engine.SparkEngine._result
 

@@ -56,20 +56,18 @@ def test_changes_happen_one_at_a_time(platform):
 
 
 def test_the_store_works_on_postgresql(clock):
-    with postgres.running() as engine:
-        socket = engine.args[0].info.host
-        with closing(Database.at(f"postgresql://twyman@/postgres?host={socket}")) as database:
-            platform = Platform(database, clock=clock)
-            assert drift(database) == []
-            race_for_a_layer(platform)
-            applied(platform, variants={"green": 1, "control": 3})
-            launch.start(platform, KIM, "checkout")
-            launch.restart(platform, KIM, "checkout")
-            flags.switch(platform, KIM, "dark", on=False)
-            found = status.status(platform, "production", "checkout")
-            assert (found.run, found.start, list(found.variants)) == (2, clock.now, ["green", "control"])
-            assert keys.revoke(platform, KIM, keys.create(platform, KIM, "sdk")[1].id).revoked_at == clock.now
-            assert [each.action for each in platform.audit_log("production", limit=3)] == ["revoke", "create", "off"]
+    with postgres.running() as server, closing(Database.at(server.url())) as database:
+        platform = Platform(database, clock=clock)
+        assert drift(database) == []
+        race_for_a_layer(platform)
+        applied(platform, variants={"green": 1, "control": 3})
+        launch.start(platform, KIM, "checkout")
+        launch.restart(platform, KIM, "checkout")
+        flags.switch(platform, KIM, "dark", on=False)
+        found = status.status(platform, "production", "checkout")
+        assert (found.run, found.start, list(found.variants)) == (2, clock.now, ["green", "control"])
+        assert keys.revoke(platform, KIM, keys.create(platform, KIM, "sdk")[1].id).revoked_at == clock.now
+        assert [each.action for each in platform.audit_log("production", limit=3)] == ["revoke", "create", "off"]
 
 
 def test_a_change_that_cannot_be_audited_does_not_happen(platform, monkeypatch):

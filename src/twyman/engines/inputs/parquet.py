@@ -38,7 +38,8 @@ def _is_sparse(database: Database, file: File) -> bool:
 
 
 def _scan(files: Sequence[File]) -> exp.Expr:
-    return call("read_parquet", path_list([file.path for file in files]), hive_partitioning=False)
+    """A file's statistics leave NaN out, and DuckDB would skip the tests that they seem to settle."""
+    return call("read_parquet", path_list([file.path for file in files]), hive_partitioning=False, can_have_nan=True)
 
 
 def _by_schema(database: Database, files: Sequence[File]) -> list[Sequence[File]]:

@@ -52,7 +52,9 @@ def _streamed(database: Database, location: Location) -> Part:
     except InputError as error:
         raise InputError(f"{failure}. {error}") from None
     dialect = adbc.dialect_of(address.driver)
-    rows = f"SELECT * FROM {adbc.table_sql(location.table, dialect)}" if location.table else _one(location, dialect)
+    rows = (
+        f"SELECT * FROM {adbc.table_sql(location.table, dialect)}" if location.table else one_query(location, dialect)
+    )
     with adbc.connected(address, location.folder, failure) as connection, connection.cursor() as cursor:
         if file := adbc.sqlite_file(address, location.folder):
             database.will_read(file)
@@ -75,7 +77,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", plain_name(text))
 
 
-def _one(location: Location, dialect: str | None) -> str:
+def one_query(location: Location, dialect: str | None) -> str:
     """The query without its last semicolon. It may not hold a second statement, or close a bracket of ours."""
     query = location.query or ""
     if dialect is None:

@@ -16,7 +16,7 @@ from sqlglot import exp
 
 from twyman.engines.base import Columns, EngineError, Reads
 from twyman.engines.database import Database
-from twyman.engines.inputs.queried import _one
+from twyman.engines.inputs.queried import one_query
 from twyman.engines.remote.copies import Copy
 from twyman.engines.remote.dialect import Dialect, verbatim
 from twyman.engines.remote.native import refused_cell
@@ -116,7 +116,7 @@ class RemoteEngine(ABC):
 
     def _users_query(self, location: Location) -> exp.Expr:
         """As a subquery, which can be nothing but a SELECT. It may end in a comment."""
-        return verbatim(f"(\n{_one(location, self.dialect.name)}\n) AS given")
+        return verbatim(f"(\n{one_query(location, self.dialect.name)}\n) AS given")
 
     def _stage_read(self, _: Dialect, table: exp.Expr) -> exp.Expr | None:
         if table.name in self._views:

@@ -1,6 +1,8 @@
 """The types that decide what an operation means."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
+from typing import Any
 
 from sqlglot import exp
 
@@ -69,7 +71,7 @@ def kind_of(node: exp.Expr) -> Kind | None:
 
 
 def kind_of_type(to: exp.DataType) -> Kind:
-    families = {
+    families: dict[Kind, Iterable[Any]] = {
         Kind.BOOLEAN: ["boolean"],
         Kind.INTEGER: exp.DataType.INTEGER_TYPES,
         Kind.FLOAT: exp.DataType.FLOAT_TYPES,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from sqlglot import exp
@@ -13,6 +14,7 @@ from twyman.engines.remote.dialect import Dialect
 from twyman.engines.remote.kinds import NUMBERS, Kind
 from twyman.errors import InputError
 from twyman.query import sql
+from twyman.query.dates import Span
 from twyman.query.relation import As, Field, Holds
 from twyman.spec.location import Location
 
@@ -72,18 +74,31 @@ class Native:
         self._parts = parts
 
     def read(self, fields: Mapping[str, Field]) -> exp.Query:
+        return self.read_near(fields, "", Span())
+
+    def read_near(self, fields: Mapping[str, Field], time: str, span: Span) -> exp.Query:
+        """The span is tested on the stored column, where an index, a partition or a file's statistics can answer."""
         plain, ordered = [], []
         for number, part in enumerate(self._parts):
             leaves, values = {leaf.name: leaf for leaf in part.leaves}, {}
+            near: list[exp.Expr] = []
             for key, wanted in fields.items():
                 own = _as_spelled(cast(Part, part), {wanted: key}).get(key)
                 values[key] = self._reading(part, leaves[own.column], own.reading) if own else exp.Null()
+                if own and key == time:
+                    near = self._within(leaves[own.column], span)
             places = {f"place{n}": key for n, key in enumerate([sql.lit(number), *part.order])}
-            plain.append(sql.select(values, part.source))
-            ordered.append(sql.select(values | places, part.source))
+            plain.append(sql.select(values, part.source, where=near))
+            ordered.append(sql.select(values | places, part.source, where=near))
         query = sql.union_all(plain)
         query.meta[IN_ORDER] = sql.union_all(ordered)
         return query
+
+    def _within(self, leaf: Leaf, span: Span) -> list[exp.Expr]:
+        if leaf.kind is Kind.INSTANT:
+            return span.on_stored(leaf.value, partial(self._dialect.form, "written instant"), None)
+        as_clock = partial(self._dialect.form, "as clock")
+        return span.on_stored(leaf.value, as_clock, self._location.timezone) if leaf.kind in _TIMES else []
 
     def _reading(self, part: Rows, leaf: Leaf, reading: As) -> exp.Expr:
         dialect, value, kind, zone = self._dialect, leaf.value, leaf.kind, self._location.timezone

@@ -88,7 +88,7 @@ def _rounded(dialect: Dialect, node: exp.Expr) -> exp.Expr | None:
     size, scale = exp.Abs(this=node.this), sql.lit(10.0 ** abs(places.to_py()))
     scaled = size * scale if places.to_py() > 0 else size / scale
     whole = exp.Floor(this=scaled)
-    past_half = scaled - whole - sql.lit(0.5)
+    past_half: exp.Expr = scaled - whole - sql.lit(0.5)
     if places.to_py() > 0:  # the two halves of its digits have exact products
         high = size * _SPLITTER - (size * _SPLITTER - size)
         past_half = past_half + (high * scale - scaled + (size - high) * scale)

@@ -24,7 +24,8 @@ def _cast(dialect: Dialect, node: exp.Expr) -> exp.Expr | None:
     if source in NUMBERS and target is Kind.BOOLEAN:
         return exp.Paren(this=exp.Paren(this=value).neq(0))
     if source in (Kind.FLOAT, Kind.DECIMAL) and target is Kind.INTEGER:
-        return dialect.as_it_is(type(node)(this=dialect.form("nearest", value), to=to))
+        whole = dialect.as_it_is(value) if isinstance(value, exp.Floor | exp.Ceil) else dialect.form("nearest", value)
+        return dialect.as_it_is(type(node)(this=whole, to=to))
     return None
 
 
