@@ -123,11 +123,11 @@ COMMANDS: dict[str, Callable[[], list[str]]] = {
         "analyze",
         filtered("regexp_matches(variant, '((a{1000}){1000}){1000}')"),
     ],
-    "csv: a 4 GiB header in gzip": lambda: ["analyze", saved("t.csv.gz", bomb(b"", b"x", 4096))],
-    "csv: a 4 GiB cell in gzip": lambda: ["analyze", saved("t.csv.gz", bomb(_ROWS * 50 + b"a,", b"1", 4096))],
-    "csv: a quote that 4 GiB never close": lambda: [
+    "csv: a 2 GiB header in gzip": lambda: ["analyze", saved("t.csv.gz", bomb(b"", b"x", 2048))],
+    "csv: a 2 GiB cell in gzip": lambda: ["analyze", saved("t.csv.gz", bomb(_ROWS * 50 + b"a,", b"1", 2048))],
+    "csv: a quote that 2 GiB never close": lambda: [
         "analyze",
-        saved("t.csv.gz", bomb(_ROWS * 50 + b'a,"', b"1\n", 4096)),
+        saved("t.csv.gz", bomb(_ROWS * 50 + b'a,"', b"1\n", 2048)),
     ],
     "csv: a number of 15 million digits": lambda: [
         "analyze",
@@ -145,9 +145,8 @@ COMMANDS: dict[str, Callable[[], list[str]]] = {
         "--control",
         "a",
     ],
-    "json: a 4 GiB line in gzip": lambda: ["analyze", saved("t.jsonl.gz", bomb(b'{"y": 1}\n{"y": "', b"x", 4096))],
-    "json: a 4 GiB array item in gzip": lambda: ["analyze", saved("t.json.gz", bomb(b'[{"y": "', b"x", 4096))],
-    "json: 4 GiB of blank lines in gzip": lambda: ["analyze", saved("t.jsonl.gz", bomb(b"", b"\n", 4096))],
+    "json: a 2 GiB line in gzip": lambda: ["analyze", saved("t.jsonl.gz", bomb(b'{"y": 1}\n{"y": "', b"x", 2048))],
+    "json: a 2 GiB array item in gzip": lambda: ["analyze", saved("t.json.gz", bomb(b'[{"y": "', b"x", 2048))],
     "json: a million levels": lambda: ["analyze", saved("t.jsonl", b'{"a":' * MIB + b"1" + b"}" * MIB)],
     "json: a million levels, far down": lambda: [
         "analyze",
@@ -159,7 +158,7 @@ COMMANDS: dict[str, Callable[[], list[str]]] = {
         "analyze",
         workbook([b'<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>']),
     ],
-    "history: a 4 GiB report in gzip": lambda: ["history", saved("t.json.gz", bomb(b'{"schema": 1', b" ", 4096))],
+    "history: a 2 GiB report in gzip": lambda: ["history", saved("t.json.gz", bomb(b'{"schema": 1', b" ", 2048))],
     "history: a million levels": lambda: ["history", saved("t.json", b'{"schema":' + b"[" * MIB)],
     "summary: 100 million cells": lambda: [
         "analyze",

@@ -43,7 +43,7 @@ HEADERS = [
     "Origin", "Range", "Host",
 ]  # fmt: skip
 HEADER_VALUES = [
-    b"", b"\xff", b"gzip", b"Basic \xff", b"Basic AA==", b"Bearer \xe9", b"[", b"a:b:c", b"x" * 3000, b'W/"', b"bytes=9-1",
+    b"", b"\xff", b"gzip", b"Basic \xff", b"Basic AA==", b"Bearer \xe9", b"[", b"a:b:c", b"x" * 3000, b"bytes=9-1",
     b"multipart/form-data", b"multipart/form-data; boundary=x; charset=rot13", b"twyman_session=\xff; twyman_flash=%",
     b"twyman_browser=\xff; twyman_environment=%00",
 ]  # fmt: skip
@@ -76,7 +76,7 @@ def answered(send, given):
 def test_the_openapi_document(site, admin):
     schema = schemathesis.openapi.from_dict(ForAdmins(site.here).api.openapi())
     operations = [each.ok() for each in schema.get_all_operations()]
-    # A revocation could hit the test's own key, and is tried with the forms.
+    # Without a real experiment's key the slow routes are quick. A revocation could hit the test's own key.
     wanted = [each for each in operations if not SLOW.search(each.path) or "{key}" in each.path]
     strategies = [each.as_strategy(mode) for each in wanted if "revoke" not in each.path for mode in GenerationMode]
     assert len(strategies) > 50

@@ -5,11 +5,13 @@ Its reader takes memory for every cell between A1 and the last value, and ends t
 
 import re
 import zipfile
+import zlib
 from functools import partial
 
 from twyman.errors import InputError
 
 MOST_CELLS = 100_000_000
+DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)  # as zipfile reports it
 
 _FILLED_CELL = re.compile(rb"""c (?:[^<>]{0,200} )??r=["']([A-Za-z]{1,9})([0-9]{1,12})["'][^<>/]{0,200}>(?!</)""")
 _OVERLAP = 512  # more than a cell's opening tag
