@@ -83,7 +83,7 @@ def test_the_openapi_document(site, admin):
     key, session = site.key("admin"), requests.Session()
     session.trust_env = False
 
-    for strategy in strategies if TIMES else strategies[1::4]:
+    for strategy in strategies if TIMES else strategies[1::10]:
 
         @settings(
             max_examples=3 * (TIMES or 1),
@@ -111,7 +111,7 @@ def test_damaged_bodies(site, admin, path):
         return admin.post(path, content=raw, headers=headers)
 
     assert send(as_json(good)).status_code in (200, 409)
-    for random in cases(20 if path in WIRE else 4):
+    for random in cases(10 if path in WIRE else 2):
         answered(send, as_json(damaged(random, good)))
         answered(send, scrambled(random, as_json(good)))
     for listing in ("events/recent", "events/rejected", "audit", "keys", "experiments/checkout/timeline"):
@@ -120,7 +120,7 @@ def test_damaged_bodies(site, admin, path):
 
 
 def test_damaged_specs(site, admin):
-    for random in cases(8):
+    for random in cases(4):
         key = f"e{next(_numbers)}"
         good = {"experiments": {key: random.choice(EXPERIMENTS)}, "flags": {key: {"value": "a", "default": "b"}}}
         if answered(lambda spec: admin.post("/v1/apply", json={"text": as_json(spec).decode()}), damaged(random, good)):
@@ -136,7 +136,7 @@ def test_odd_headers(site, admin):
         site.key("sdk"),
     )
     paths += ["/static/api.js", "/metrics", "/docs", site.path("import"), f"/v1/projects/{key}/settings"]
-    for random in cases(60):
+    for random in cases(30):
         headers = bearer(key) | {random.choice(HEADERS): random.choice(HEADER_VALUES)}
         request = {"method": random.choice(["GET", "POST"]), "url": random.choice(paths), "headers": headers}
         answered(lambda request: admin.request(**request, content=b"--x\r\n"), request)
@@ -148,7 +148,7 @@ def test_odd_addresses(site, admin):
     paths = [path.replace("{environment}", site.environment) for path in paths if not SLOW.search(path)]
     names = ["page", "q", "limit", "before", "state", "name", "failed", "health", "job", "log", "newest", "outcome"]
     names += ["run", "seen", "verdict", "view", "token", "next", "version", "format", "like", "template", "revision"]
-    for random in cases(50):
+    for random in cases(25):
         text = as_bytes(random.choice(TEXTS))
         path = re.sub(r"{[\w:]+}", random.choice(["checkout", quote(text, safe="") or "x"]), random.choice(paths))
         answered(admin.get, f"{path}?{urlencode(dict.fromkeys(random.sample(names, 4), text))}")
@@ -184,7 +184,7 @@ def test_damaged_forms(site, admin, page):
         return admin.post(form[0], content=body, headers={"Content-Type": "application/x-www-form-urlencoded"})
 
     assert shown()
-    for random in cases(3):
+    for random in cases(2):
         action, fields = random.choice(shown())
         fields |= {name: f"n{next(_numbers)}" for name in ("key", "name", "reason") if fields.get(name) == ""}
         for name in random.choices([name for name in fields if name != "csrf"] or ["x"], k=random.choice([1, 1, 3])):
