@@ -135,7 +135,7 @@ def test_dilution_that_may_hide_a_win_is_raised():
 
 def test_an_empty_table_links_nobody():
     found = finding(of_logs(users(5, 200)[0], links=links((None, None), ("u1", None))), NAME)
-    assert (found.status, found.count) == ("pass", 0)
+    assert found.status == "skipped" and "links no unit" in found.message
 
 
 @pytest.mark.parametrize("project, message", [({}, "needs 2 to 10 columns"), ({"ids": ["id", "acount"]}, "account")])

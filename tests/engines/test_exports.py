@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import twyman
-from engines.reading import INSTANT, NUMBER, TEXT, holds, read, refusal, saved
+from engines.reading import INSTANT, NUMBER, TEXT, holds, read, read_cells, refusal, saved
 from engines.test_workbook import workbook
 from twyman.analysis.edges import read_graph
 from twyman.engines import open_engine
@@ -59,6 +59,30 @@ def test_a_footer_in_a_later_file_is_refused(tmp_path):
     saved(tmp_path / "logs" / "a.csv", rows)
     saved(tmp_path / "logs" / "b.csv", rows + "Exported by Kim,\n" + ",\n" * 20)
     assert "b.csv, line 42" in refusal(tmp_path / "logs")
+
+
+@pytest.mark.parametrize("save", [as_csv, as_sheet])
+def test_a_table_without_a_header_is_refused(tmp_path, save):
+    assert " 1 holds values, not names" in refusal(save(tmp_path, [[n, "AB"[n % 2], n + 5] for n in range(9)]))
+
+
+def test_names_under_a_row_of_groups(tmp_path):
+    rows = [["Who", "Who", "Outcome"], ["id", "arm", "y"], ["u1", "A", 1], ["u2", "B", 2]]
+    assert read(as_csv(tmp_path, rows), FIELDS) == [("u1", 1), ("u2", 2)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([" $-   ", " $1,200.50 "], [0, 1200.5]),
+        ([" -   € ", "1.200,50 €"], [0, 1200.5]),
+        (["WAHR", "FALSCH", "Vrai"], [1, 0, 1]),
+        (["0:01:30", "26:00:00.5"], [90, 93_600.5]),
+        (["2,5"] * 300 + ["1.234"], [2.5] * 300 + [1234]),
+    ],
+)
+def test_numbers_as_a_spreadsheet_shows_them(tmp_path, cells, values):
+    assert read_cells(tmp_path, cells, NUMBER, ";") == values
 
 
 @pytest.mark.parametrize("reading", [TEXT, INSTANT])
@@ -119,6 +143,13 @@ def test_edges_as_people_save_them(tmp_path, text):
     assert (sorted(graph.ids.to_pylist()), graph.edges) == (["11", "12", "13"], 3)
 
 
+@pytest.mark.parametrize(("first", "problem"), [(",12", "needs two ids"), ("1.2E+15,12", "lost its last digits")])
+def test_a_bad_first_edge_is_no_title(tmp_path, first, problem):
+    path = saved(tmp_path / "t.csv", f"{first}\n12,13\n13,11\n")
+    with closing(open_engine()) as engine, pytest.raises(twyman.InputError, match=f"line 1: .*{problem}"):
+        read_graph(engine, Location("t.csv", str(path)))
+
+
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("logs")
@@ -126,11 +157,9 @@ def report(tmp_path_factory):
     events = "".join(f"u{n},{['purchase', 'step_3', 'view'][n % 3]},2026-03-03 10:00\n" for n in range(30))
     saved(folder / "exposures.csv", "user_id,variant,timestamp\n" + exposures)
     saved(folder / "events.csv", "user_id,event,timestamp\n" + events)
-    saved(folder / "links.csv", "user_id,device_id\n")
     spec = """
         exposures: {path: exposures.csv}
         sources: {events: {path: events.csv}}
-        identities: {path: links.csv}
         metrics: {acts: {kind: count, where: "event IN ('view', 'views', 'purchased', 'step_4', 'refund')"}}
         experiments: {test: {variants: {a: 50, b: 50}, control: a, start: 2026-03-02, oec: [acts]}}
     """
@@ -141,7 +170,3 @@ def test_only_a_value_with_a_near_spelling_gets_a_note(report):
     assert [note for note in report.to_dict()["notes"] if "A filter names" in note] == [
         "A filter names 'purchased', which no event in events.csv has. Did you mean 'purchase' (10 events)?"
     ]
-
-
-def test_an_empty_table_of_identities_is_no_pass(report):
-    assert [each["status"] for each in report.to_dict()["findings"] if each["check"] == "identity"] == ["skipped"]

@@ -14,6 +14,7 @@ from twyman.engines import Engine
 from twyman.engines.cells.text import trimmed
 from twyman.engines.inputs.files import File, Format, find_files
 from twyman.engines.inputs.grid import Row, is_names
+from twyman.engines.inputs.textual import ROUNDED, rounded_error
 from twyman.errors import InputError
 from twyman.query import sql
 from twyman.query.fates import is_blank
@@ -62,6 +63,8 @@ class _List:
             if len(cells) < 2 or not all(cells[:2]):
                 place = f"{self.file.label}, line {number:,}"
                 raise InputError(f"{place}: an edge needs two ids. Complete or remove the line.")
+            if number <= _SAMPLED_LINES and (cell := next(filter(ROUNDED.fullmatch, cells[:2]), None)):
+                raise rounded_error(f"{self.file.label}, line {number}", cell)
             yield cells[:2]
 
     def _cells(self, line: str) -> list[str]:
@@ -86,6 +89,9 @@ def _bare_list(file: File, encoding: str) -> _List | None:
     numbered = [len(row.cells) > 1 and all(map(_NUMBERED.fullmatch, row.cells[:2])) for row in rows]
     first = numbered.index(True) if any(numbered) else 0
     if any(numbered) and (first == 0 or all(numbered[first:])):
+        # A row above them is an edge too if it shares an id with them.
+        ids = {cell for row in rows[first:] for cell in row.cells[:2]}
+        first = next(n for n, row in enumerate(rows) if ids.intersection(row.cells[:2]))
         has_header = separator and any(row.filled > 1 and is_names(row) for row in rows[:first])
         return None if has_header else _List(file, encoding, separator, rows[first].number)
     if separator and _is_content(lines[0]):

@@ -1,8 +1,9 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from collections.abc import Sequence
 
-from twyman.engines.cells.text import TRIMMED, TRUTH_WORD
+from twyman.engines.cells.text import FALSE, MISSING, TRIMMED, TRUE, TRUTH_WORD
 from twyman.engines.database import Macro
 from twyman.engines.trees import quote
 
@@ -33,11 +34,15 @@ WITH_COMMA = _dressed(_digits(",", "."))
 # A program wrote this, so it has one reading and says nothing about the rest of its column.
 SCIENTIFIC = f"[-+]?[0-9]+[.][0-9]+{_EXPONENT}"
 
+# Zero, in a spreadsheet's accounting format.
+_DASH = f"{_CURRENCY}[{_SPACES}]*-|-[{_SPACES}]*{_CURRENCY}"
+_DURATION = "[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:[.][0-9]+)?"
+
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|inf|infinity)", re.IGNORECASE)
 
 
 def is_number(cell: str) -> bool:
-    if _PLAIN.fullmatch(cell):
+    if _PLAIN.fullmatch(cell) or ("-" in cell and re.fullmatch(_DASH, cell)):
         return True
     # Most words are turned away before the long patterns have to be compiled.
     near = re.fullmatch(f"[^0-9]*[0-9][0-9.,eE+{_GAPS}-]*[^0-9]*", cell) and not re.match("[A-Za-z][a-z_0-9]", cell)
@@ -63,11 +68,19 @@ DECIMAL_MARK_SHOWN = Macro(
   WHEN regexp_full_match(cell, {quote(WITH_COMMA)}) THEN ',' END""",
 )
 
+
+def _any_of(words: Sequence[str]) -> str:
+    return quote(f"(?i) *(?:{'|'.join(map(re.escape, words))})")
+
+
+# A wide table has a copy for each column, so this calls no other macro. `otherwise` is for a cell that needs thought.
 PLAIN_NUMBER = Macro(
     "plain_number",
-    "cell",
-    "coalesce(try_cast(cell AS DOUBLE), truth_word(cell)::DOUBLE)",
-    (TRUTH_WORD,),
+    "cell, mark, otherwise",
+    f"""CASE WHEN cell <> '' THEN coalesce(
+  try_cast(CASE mark WHEN '.' THEN cell ELSE replace(replace(cell, '.', '?'), ',', '.') END AS DOUBLE),
+  CASE WHEN regexp_full_match(cell, {_any_of(FALSE)}) THEN 0 WHEN regexp_full_match(cell, {_any_of(TRUE)}) THEN 1
+    WHEN NOT regexp_full_match(cell, {_any_of(MISSING)}) THEN otherwise END) END""",
 )
 
 _DRESSED_NUMBER = Macro(
@@ -89,7 +102,9 @@ NUMBER = Macro(
     WHEN NOT contains(cell, '.') THEN try_cast(replace(cell, ',', '.') AS DOUBLE)
     WHEN regexp_full_match(cell, {quote(SCIENTIFIC)}) THEN try_cast(cell AS DOUBLE) END,
   dressed_number(trimmed(cell), mark),
-  truth_word(trimmed(cell))::DOUBLE)""",
+  truth_word(trimmed(cell))::DOUBLE,
+  CASE WHEN regexp_full_match(trimmed(cell), {quote(_DASH)}) THEN 0
+    WHEN regexp_full_match(trim(cell), {quote(_DURATION)}) THEN epoch(try_cast(trim(cell) AS INTERVAL)) END)""",
     (_DRESSED_NUMBER, TRIMMED, TRUTH_WORD),
 )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -16,6 +17,7 @@ from twyman.spec.location import Location
 
 _SHOWN_CHARACTERS = 60
 _UNREADABLE = re.compile(r"unreadable cell of (\w+): <(.*)>", re.DOTALL)
+_ODD = -1.2345e300  # stands for a number that is not plain
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 _MARKS = {".": "point", ",": "comma"}
 
@@ -36,13 +38,23 @@ class Hints:
     sample: Sequence[str] = ()  # cells of its numbers and times
     semicolons: bool = False  # as saved where the decimal mark is a comma
 
-    def agreed(self, shown: Callable[[str], str | None]) -> str | None:
-        signs = set(map(shown, self.sample)) - {None}
-        return signs.pop() if len(signs) == 1 else None
+    @cached_property
+    def date_order(self) -> str | None:
+        return _only(set(map(times.date_order_shown, self.sample)))
 
-    @property
-    def suggest_commas(self) -> bool:
-        return self.semicolons or any("," in cell and numbers.decimal_mark_shown(cell) == "," for cell in self.sample)
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        return _only({mark for mark in _MARKS if self._shows(mark)})
+
+    @cached_property
+    def plain_mark(self) -> str | None:
+        """The mark by which a cell can be taken at its word: 1.234 cannot be, among decimal commas."""
+        return self.decimal_mark if self.semicolons or self._shows(",") else "."
+
+    def _shows(self, mark: str) -> bool:
+        other = "," if mark == "." else "."
+        near = (cell for cell in self.sample if mark in cell or cell.count(other) > 1)
+        return any(numbers.decimal_mark_shown(cell) == mark for cell in near)
 
 
 @dataclass
@@ -58,16 +70,21 @@ class CellReader:
 
     @property
     def may_be_plain(self) -> bool:
-        """Whether a cell that casts can be taken at its word: 1.234 cannot, among decimal commas."""
-        if self.location.decimal or all(wanted.reading is not As.NUMBER for wanted in self.fields.values()):
-            return self.location.decimal != ","
-        return not self.hints.suggest_commas
+        return bool(self._plain_mark or not self._number_keys)
 
     def plain(self, key: str) -> exp.Expr:
         """The cheapest reading. It fails on any cell whose meaning depends on the rest of its column."""
         if self.fields[key].reading is As.NUMBER:
-            return self._checked(key, numbers.PLAIN_NUMBER)
+            return self._plain_number(key, call("error", "a number is not plain"))
         return self._reading(key, times.PLAIN_INSTANT)
+
+    def readings(self, rows: exp.Expr) -> dict[str, exp.Expr]:
+        """Of every field. One scan finds the plain columns of numbers, so that they cost a wide table little."""
+        keys = self._number_keys if self._plain_mark else []
+        tests = {key: call("bool_or", self._plain_number(key, exp.convert(_ODD)).eq(_ODD)) for key in keys}
+        [found] = self.database.rows(select(tests, rows.copy())) if keys else [()]
+        plain = {key for key, is_odd in zip(keys, found, strict=True) if not is_odd}
+        return {key: self.plain(key) if key in plain else self.careful(key, rows) for key in self.fields}
 
     def careful(self, key: str, rows: exp.Expr) -> exp.Expr:
         """The full reading, by the conventions that the column's cells show."""
@@ -90,6 +107,17 @@ class CellReader:
                 raise self._refusal(unreadable[1], unreadable[2], self._cure(unreadable[1], unreadable[2])) from None
             raise
 
+    @property
+    def _number_keys(self) -> list[str]:
+        return [key for key, wanted in self.fields.items() if wanted.reading is As.NUMBER]
+
+    @property
+    def _plain_mark(self) -> str | None:
+        return self.location.decimal or self.hints.plain_mark
+
+    def _plain_number(self, key: str, otherwise: exp.Expr) -> exp.Expr:
+        return self.database.call(numbers.PLAIN_NUMBER, column(key), self._plain_mark, otherwise)
+
     def _reading(self, key: str, instant: Macro, *conventions: str) -> exp.Expr:
         reading, zone = self.fields[key].reading, self.location.timezone
         if reading is As.TEXT:
@@ -108,7 +136,7 @@ class CellReader:
         signs = self._signs(key, rows, numbers.DECIMAL_MARK_SHOWN)
         if not signs:
             return "."
-        if mark := _commonest(signs, _MARKS) or self.hints.agreed(numbers.decimal_mark_shown):
+        if mark := _commonest(signs, _MARKS) or self.hints.decimal_mark:
             return mark
         if ",?" not in signs and not self.hints.semicolons:
             return "."
@@ -121,7 +149,7 @@ class CellReader:
 
     def _date_order(self, key: str, rows: exp.Expr) -> str:
         signs = self._signs(key, rows, times.DATE_ORDER_SHOWN)
-        if order := _commonest(signs, _ORDERS) or self.hints.agreed(times.date_order_shown):
+        if order := _commonest(signs, _ORDERS) or self.hints.date_order:
             return order
         if "/?" not in signs:
             return "dmy"  # dotted dates are day first wherever they are used
@@ -172,6 +200,11 @@ class CellReader:
         shown = text.trimmed(cell)
         shown = shown if len(shown) <= _SHOWN_CHARACTERS else shown[:_SHOWN_CHARACTERS] + "…"
         return InputError(f"{self.locate(key, cell)}, column '{self.fields[key].column}': {shown!r} {problem}")
+
+
+def _only(signs: set[str | None]) -> str | None:
+    signs.discard(None)
+    return signs.pop() if len(signs) == 1 else None
 
 
 def _commonest(signs: Mapping[str, str], certain: Mapping[str, str]) -> str | None:

@@ -9,8 +9,9 @@ from twyman.query.relation import As
 # With the byte-order mark of a file that was appended, and the end-of-file mark of DOS.
 PADDING = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff\x1a"
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "-", "--", "–", "—", "\\n")
-TRUE = ("true", "yes", "t", "y")
-FALSE = ("false", "no", "f", "n")
+# With the words that Excel saves in German, French, Spanish, Portuguese, Italian and Dutch.
+TRUE = ("true", "yes", "t", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+FALSE = ("false", "no", "f", "n", "falsch", "faux", "falso", "onwaar")
 
 
 def trimmed(cell: str) -> str:

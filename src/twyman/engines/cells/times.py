@@ -79,6 +79,9 @@ _ISO = Macro(
     "iso_instant",
     "cell, place",
     """CASE WHEN cell LIKE '____-__-__%' THEN CASE
+  WHEN strlen(cell) = 19 AND cell LIKE '_____________:__:__' THEN from_clock(try_cast(cell AS TIMESTAMP), place)
+  WHEN cell LIKE '__________T__:__:__.___Z' OR cell LIKE '__________T__:__:__Z'
+    THEN epoch_us(try_cast(cell AS TIMESTAMP))
   WHEN suffix(cell, 'Z') THEN epoch_us(try_cast(cell AS TIMESTAMPTZ))
   WHEN cell LIKE '% % %' THEN CASE WHEN suffix(cell, ' UTC')
     THEN epoch_us(try_cast(cell[:-5] || 'Z' AS TIMESTAMPTZ)) END

@@ -11,7 +11,7 @@ from twyman.engines.cells.looks import majority
 from twyman.engines.cells.text import IS_MISSING, TRIMMED, trimmed
 from twyman.engines.database import Database, Macro, QueryError
 from twyman.engines.inputs.files import LONGEST_LINE, File, is_utf8, partition_value, path_list
-from twyman.engines.inputs.grid import TOTAL_LABEL
+from twyman.engines.inputs.grid import TOTAL_LABEL, TOTAL_STEMS
 from twyman.engines.inputs.layout import Layout, data_rows, find_layout, refuse_footer, refuse_subtotal
 from twyman.engines.inputs.parts import Heading, Part
 from twyman.engines.inputs.textual import SAMPLED_ROWS, TextPart
@@ -23,15 +23,13 @@ _LATE_SAMPLE = 25
 _USUAL_LINE = 2 * 10**6
 
 _TOTAL_SEEN = "a row may be a total"
+_IS_NO_TOTAL = " AND ".join(f"first NOT ILIKE '%{stem}%'" for stem in TOTAL_STEMS)
 
 # Empty rows and repeats of the header are not data. The first cell settles that for nearly every row.
 _IS_DATA = Macro(
     "is_data",
     "first, cells, first_name, names, stops_at_total",
-    f"""CASE WHEN first < ':' AND try_cast(first AS UBIGINT) IS NOT NULL AND first <> first_name THEN true
-  WHEN lower(trimmed(first)) <> lower(first_name)
-    AND NOT regexp_matches(trim(first), {quote(TOTAL_LABEL.pattern)})
-    THEN true
+    f"""CASE WHEN lower(trimmed(first)) <> lower(first_name) AND {_IS_NO_TOTAL} THEN true
   WHEN stops_at_total AND regexp_matches(
     trimmed(list_filter(cells, lambda cell: trimmed(cell) IS NOT NULL)[1]), {quote(TOTAL_LABEL.pattern)})
     THEN error('{_TOTAL_SEEN}')

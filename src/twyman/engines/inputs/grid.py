@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from twyman.engines.cells.looks import look_of
@@ -14,6 +15,7 @@ FOOTER_ROWS = 5
 _MOST_TITLE_ROWS = 50
 _ROWS_TO_COMPARE = 200
 _TOTAL = re.compile(r"(?:grand |sub[- ]?)?totals?|totale|totaal|gesamt|(?:zwischen)?summe|ergebnis", re.IGNORECASE)
+TOTAL_STEMS = ("tota", "gesamt", "summe", "ergebnis")  # a quicker test, which each of those words passes
 # As in `Subtotal`, `control Total` and `Total for March`. DuckDB is given this pattern too.
 TOTAL_LABEL = re.compile(f"(?i)^(?:{_TOTAL.pattern})(?:$|[ :])| (?:{_TOTAL.pattern}):?$")
 _MAYBE_TOTAL = re.compile(r"sum|average|avg|mean|overall", re.IGNORECASE)
@@ -57,6 +59,14 @@ def find_header(rows: Sequence[Row]) -> int:
 
 def is_names(row: Row) -> bool:
     return all(look_of(cell) is Holds.TEXT and not is_missing(cell) for cell in row.cells if cell)
+
+
+def require_names(place: str, header: Row, rows: Sequence[Row]) -> None:
+    """Refuses a first row that has numbers, and a word such as `control` that comes again in its column."""
+    if not is_names(header):
+        words = [(n, cell) for n, cell in enumerate(header.cells) if cell and look_of(cell) is Holds.TEXT]
+        if any(row.cell(n) == word and not row.repeats(header) for n, word in words for row in rows):
+            raise InputError(f"{place} {header.number} holds values, not names. Add a row of column names above it.")
 
 
 def find_footer(rows: Sequence[Row], header: Row) -> Row | None:
@@ -117,6 +127,7 @@ def _displaces(rows: Sequence[Row], index: int, best: int) -> bool:
     set_apart = row.filled == earlier.filled and row.number - earlier.number > index - best
     in_doubt = too_wide or set_apart or _is_comment(earlier) or not is_names(earlier)
     below = rows[min(index + 1, len(rows) - 1)]
+    in_doubt = in_doubt or (index == best + 1 and _is_grouping(earlier) and Holds.NUMBER in map(look_of, below.cells))
     return in_doubt and _could_be_header(row, rows) and row.filled >= below.filled and not is_names(below)
 
 
@@ -125,6 +136,11 @@ def _could_be_header(row: Row, rows: Sequence[Row]) -> bool:
     others = (other for other in rows if other is not row and not other.repeats(row))
     pairs = (pair for other in others for pair in zip(row.cells, other.cells, strict=False))
     return is_names(row) and not any(cell and cell == value for cell, value in pairs)
+
+
+def _is_grouping(row: Row) -> bool:
+    """A name that spans several columns, over the names of each."""
+    return any(cell and cell == following for cell, following in pairwise(row.cells))
 
 
 def _is_note(row: Row, first: str, header: Row) -> bool:

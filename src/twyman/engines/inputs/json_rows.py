@@ -110,12 +110,16 @@ class JsonPart(TextPart):
         return exp.Coalesce(this=cells[0], expressions=cells[1:])
 
     def _sampled_objects(self) -> list[dict[str, Any]]:
-        """The first rows, and one of each shape: a key may first appear after a million rows."""
+        """The first rows, and one for each key and type: a key may first appear after a million rows."""
         first = select({"row": column("json")}, self._scan()).limit(SAMPLED_ROWS, copy=False)
-        shapes = select({"row": call("min", column("json"))}, self._scan())
-        shapes = shapes.group_by(call("json_structure", column("json")), copy=False)
+        shape = {"shape": call("json_structure", column("json")), "example": call("min", column("json"))}
+        shapes = select(shape, self._scan()).group_by(column("shape"), copy=False)
+        # Twenty optional keys make a million shapes, which Python is spared.
+        keys = select({"row": call("min", column("example"))}, shapes)
+        keys = keys.join(exp.Join(this=call("json_tree", column("shape"))), copy=False)
+        keys = keys.group_by(column("fullkey"), column("atom"), copy=False).distinct(copy=False)
         try:
-            rows = [json.loads(text) for query in (first, shapes) for (text,) in self.database.rows(query)]
+            rows = [json.loads(text) for query in (first, keys) for (text,) in self.database.rows(query)]
         except (ValueError, RecursionError) as error:
             raise QueryError(str(error)) from None
         if not all(isinstance(row, dict) for row in rows):

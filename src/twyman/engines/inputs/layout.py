@@ -12,7 +12,16 @@ from typing import TextIO
 
 from twyman.engines.cells.text import PADDING
 from twyman.engines.inputs.files import LONGEST_LINE, File
-from twyman.engines.inputs.grid import FOOTER_ROWS, Row, find_footer, find_header, find_subtotal, is_names, total_error
+from twyman.engines.inputs.grid import (
+    FOOTER_ROWS,
+    Row,
+    find_footer,
+    find_header,
+    find_subtotal,
+    is_names,
+    require_names,
+    total_error,
+)
 from twyman.engines.inputs.parts import require_few_columns
 from twyman.engines.inputs.textual import SAMPLED_ROWS
 from twyman.errors import InputError
@@ -54,6 +63,7 @@ def find_layout(file: File, encoding: str, like: Layout | None) -> Layout | None
     layouts = [_layout(delimiter, rows[find_header(rows) :], complete) for delimiter, rows in readings.items()]
     layout = max(layouts, key=_plausibility)
     require_few_columns(file.label, layout.width)
+    require_names(f"{file.label}, line", layout.header, layout.sample)
     return layout
 
 

@@ -21,9 +21,16 @@ from twyman.spec.location import Location
 SAMPLED_ROWS = 200
 
 # How a spreadsheet saves a whole number of twelve digits or more.
-_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,5})?E\+[1-9][0-9]")
+ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,5})?E\+[1-9][0-9]")
 
 _Result = TypeVar("_Result")
+
+
+def rounded_error(place: str, cell: str) -> InputError:
+    return InputError(
+        f"{place}: {cell!r} has lost its last digits, as when a spreadsheet saves a long id or time. "
+        "Use the original export, or import this column as text."
+    )
 
 
 class TextPart(ABC):
@@ -86,11 +93,8 @@ class TextPart(ABC):
     def _refuse_rounded(self, field: Field) -> None:
         """Rounding makes one id of many, and one time of many days."""
         cells = self._samples[field.column] if field.reading in (As.TEXT, As.INSTANT, As.CLOCK) else ()
-        if cell := next(filter(_ROUNDED.fullmatch, cells), None):
-            raise InputError(
-                f"{self._locate(field, cell)}, column '{field.column}': {cell!r} has lost its last digits, as when a "
-                "spreadsheet saves a long id or time. Use the original export, or import this column as text."
-            )
+        if cell := next(filter(ROUNDED.fullmatch, cells), None):
+            raise rounded_error(f"{self._locate(field, cell)}, column '{field.column}'", cell)
 
     def _load_plainly(self, name: str, reader: CellReader) -> bool:
         """One pass, which stops at the first cell or line that needs more thought."""
@@ -105,8 +109,7 @@ class TextPart(ABC):
         self.scanning(lambda: self.database.load(cells, self.cells(reader.fields)))
         try:
             with reader.explaining():
-                values = {key: reader.careful(key, table(cells)) for key in reader.fields}
-                self.database.load(name, select(values, table(cells)))
+                self.database.load(name, select(reader.readings(table(cells)), table(cells)))
         finally:
             self.database.drop(cells)
 

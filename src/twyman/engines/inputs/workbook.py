@@ -12,7 +12,15 @@ from twyman.engines.cells.text import is_missing, stored_text, trimmed
 from twyman.engines.database import Database
 from twyman.engines.inputs.delimited import scan, write_rows
 from twyman.engines.inputs.files import LONGEST_LINE, File
-from twyman.engines.inputs.grid import TOTAL_LABEL, Row, find_footer, find_header, find_subtotal, total_error
+from twyman.engines.inputs.grid import (
+    TOTAL_LABEL,
+    Row,
+    find_footer,
+    find_header,
+    find_subtotal,
+    require_names,
+    total_error,
+)
 from twyman.engines.inputs.parts import Part
 from twyman.engines.inputs.textual import SAMPLED_ROWS, TextPart
 from twyman.engines.trees import column, select
@@ -64,6 +72,7 @@ class SheetPart(TextPart):
         super().__init__(database, location, [file])
         self.label = f"{file.label}, sheet '{sheet.name}'"
         header = sheet.top[0]
+        require_names(f"{self.label}, row", header, sheet.top)
         self._sheet = sheet
         self._indexes = {name: n for n, name in enumerate(header.cells) if name}
         self._numbers, has_label = _data_rows(sheet, header)
