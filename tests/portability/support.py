@@ -71,7 +71,8 @@ def assert_alike(found, expected, labels=None):
 
     ours, theirs = dict(_leaves(found.to_dict())), dict(_leaves(expected.to_dict()))
     assert ours.keys() == theirs.keys()
-    assert not {path: (value, theirs[path]) for path, value in ours.items() if value != roughly(theirs[path])}
+    different = {path: (value, theirs[path]) for path, value in ours.items() if value != roughly(theirs[path])}
+    assert not different, different
 
 
 def _leaves(value, path=""):

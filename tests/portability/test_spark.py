@@ -54,7 +54,7 @@ def test_a_dataframe_and_a_table_outlive_lost_executors_and_leave_the_session_as
     session, ids = cluster.session, list(range(SIZE))
     seen = pa.table({"user_id": ids, "variant": ["A", "B"] * (SIZE // 2), "timestamp": [at(1)] * SIZE})
     happened = pa.table({"user_id": ids, "timestamp": [at(2)] * SIZE, "amount": [n % 7 + n % 2 for n in ids]})
-    session.createDataFrame(happened).write.saveAsTable("units")
+    session.createDataFrame(happened).write.saveAsTable("events")
     frames = {"exposures": session.createDataFrame(seen).repartition(3)}
 
     def state():
@@ -73,9 +73,9 @@ def test_a_dataframe_and_a_table_outlive_lost_executors_and_leave_the_session_as
 
     monkeypatch.setattr(spark_engine.SparkEngine, "_result", after_a_loss)
     monkeypatch.setattr(spark_engine, "ROWS_FOR_ONE_TASK", 0)
-    report = twyman.analyze(spec(SPEND, sources={"events": {"table": "units"}}), frames=frames)
+    report = twyman.analyze(spec(SPEND, sources={"events": {"table": "events"}}), frames=frames)
     expected = twyman.analyze(spec(SPEND), frames={"exposures": seen, "events": happened})
-    assert_alike(report, expected, {"units": "events"})
+    assert_alike(report, expected)
     assert len(killed) == 2
     assert 0 < max(sizes) < 100
     assert state() == before
