@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twyman.analysis import guess
+from twyman.engines.cells.numbers import decimal_mark_shown
 from twyman.errors import InputError, suggest
 from twyman.query.factors import SEPARATOR
 from twyman.spec.designs.factors import level_text
@@ -28,7 +29,7 @@ class Cells:
 def levels_of(spellings: Iterable[str]) -> dict[str, str]:
     """Each spelling's level, from low to high. `1` and `1.0` are one level, as are `On` and `on`."""
     written = sorted(set(spellings))
-    if numbers := as_numbers(written):
+    if numbers := as_numbers(_with_points(written)):
         levels = {each: level_text(number + 0.0) for each, number in zip(written, numbers, strict=True)}
     else:
         first = {fold(each): each for each in reversed(written)}
@@ -36,6 +37,15 @@ def levels_of(spellings: Iterable[str]) -> dict[str, str]:
     distinct = list(dict.fromkeys(levels.values()))
     order = ordered([*guess.controls(distinct)[:1], *distinct])
     return dict(sorted(levels.items(), key=lambda each: order.index(each[1])))
+
+
+def _with_points(written: Sequence[str]) -> Sequence[str]:
+    """`9,5` as `9.5` and `1,200.5` as `1200.5`, where the levels agree on their decimal mark."""
+    marks = set(map(decimal_mark_shown, written)) - {None}
+    if len(marks) != 1:
+        return written
+    table = str.maketrans(",", ".", ". \u00a0\u202f") if marks == {","} else str.maketrans("", "", ",")
+    return [each.translate(table) for each in written]
 
 
 def cells_of(label: str, factors: Sequence[str], spellings: Sequence[str], options: TableOptions) -> Cells:
