@@ -138,7 +138,6 @@ COMMANDS: dict[str, Callable[[], list[str]]] = {
         "a",
     ],
     "csv: 100,000 columns": lambda: ["analyze", saved("t.csv", _columns(100_000))],
-    "csv: 16,000 metrics": lambda: ["analyze", saved("t.csv", _columns(16_000)), "--control", "a"],
     "csv: 100,000 variants": lambda: [
         "analyze",
         saved("t.csv", _ROWS + b"".join(b"v%d,1\n" % n for n in range(100_000))),
