@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import duckdb
-import openpyxl
+import openpyxl  # type: ignore[import-untyped]
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -48,7 +48,7 @@ def _write(query: str, paths: list[Path]) -> None:
     elif len(paths) == 1:
         duckdb.execute(f"COPY ({query}) TO '{paths[0]}'")
     else:
-        table = duckdb.sql(query).to_arrow_table()
+        table = duckdb.execute(query).to_arrow_table()
         size = len(table) // len(paths)
         for n, path in enumerate(paths):
             rows = table.slice(n * size, size)
@@ -60,7 +60,8 @@ def _write(query: str, paths: list[Path]) -> None:
 
 def _write_workbook(query: str, path: Path) -> None:
     """openpyxl would take a minute over the cells, so it writes only what surrounds them."""
-    rows = duckdb.sql(query)
+    duckdb.execute(f"CREATE OR REPLACE TABLE rows AS {query}")
+    kinds = {name: kind for name, kind, *_ in duckdb.execute("DESCRIBE rows").fetchall()}
     book, empty = openpyxl.Workbook(), path.with_suffix(".empty")
     book.active["A1"].number_format = "yyyy-mm-dd hh:mm:ss"  # becomes style 1
     book.save(empty)
@@ -69,11 +70,10 @@ def _write_workbook(query: str, path: Path) -> None:
         "TIMESTAMP": """'<c s="1"><v>' || (epoch({}) / 86400 + 25569) || '</v></c>'""",
     }
     cells = [
-        forms.get(str(kind), "coalesce('<c><v>' || {} || '</v></c>', '<c/>')").format(name)
-        for name, kind in zip(rows.columns, rows.types, strict=True)
+        forms.get(kind, "coalesce('<c><v>' || {} || '</v></c>', '<c/>')").format(name) for name, kind in kinds.items()
     ]
-    header = [forms["VARCHAR"].format(repr(name)) for name in rows.columns]
-    lines = duckdb.sql(f"SELECT concat({', '.join(header)}) UNION ALL SELECT concat({', '.join(cells)}) FROM rows")
+    header = [forms["VARCHAR"].format(repr(name)) for name in kinds]
+    lines = duckdb.execute(f"SELECT concat({', '.join(header)}) UNION ALL SELECT concat({', '.join(cells)}) FROM rows")
     sheet = "".join(f"<row>{line}</row>" for (line,) in lines.fetchall())
     with zipfile.ZipFile(empty) as source, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target:
         for name in source.namelist():

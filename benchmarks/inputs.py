@@ -4,25 +4,23 @@ import argparse
 import resource
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import Command, measure
-
-STEP = 10  # between the two sizes
 
 
 @dataclass(frozen=True)
 class Shape:
     kind: str  # table or logs
     suffix: str
-    rows: int  # at the larger size, as are the next two
+    rows: int
     files: int = 1
     columns: int = 0  # of further metrics
     ids: str = "integer"
     frame: str = ""
-    grows: str = "rows"
+    grows_wider: bool = False
 
     @property
     def name(self) -> str:
@@ -30,12 +28,9 @@ class Shape:
         details += [f"{self.files:,} files" * (self.files > 1), f"{self.columns:,} columns" * bool(self.columns)]
         return ", ".join(filter(None, [self.kind, *details]))
 
-    def sizes(self, step: int, scale: float) -> list[int]:
-        """The rows, files and further columns of the input that is `step` times smaller."""
-        sizes = {"rows": self.rows, "files": self.files, "columns": self.columns}
-        for key in {"files": ("rows", "files")}.get(self.grows, (self.grows,)):
-            sizes[key] = max(1, round(sizes[key] * scale / step))
-        return list(sizes.values())
+    def scaled(self, factor: float) -> "Shape":
+        rows, files, columns = (max(1, round(each * factor)) for each in (self.rows, self.files, self.columns))
+        return replace(self, columns=columns) if self.grows_wider else replace(self, rows=rows, files=files)
 
 
 SHAPES = [
@@ -44,14 +39,14 @@ SHAPES = [
     Shape("table", "csv.gz", 1_000_000),
     Shape("table", "jsonl", 1_000_000),
     Shape("table", "xlsx", 200_000),
-    Shape("table", "csv", 2_000, columns=2_000, grows="columns"),
+    Shape("table", "csv", 2_000, columns=2_000, grows_wider=True),
     Shape("table", "csv", 20_000, columns=500),
     *(Shape("table", "parquet", 1_000_000, frame=frame) for frame in ("pandas", "polars", "arrow")),
     Shape("logs", "csv", 3_000_000),
     Shape("logs", "csv.gz", 2_000_000, ids="uuid"),
     Shape("logs", "jsonl", 2_000_000, ids="uuid"),
     Shape("logs", "xlsx", 200_000),
-    *(Shape("logs", suffix, 1_000_000, files=10_000, grows="files") for suffix in ("csv", "jsonl", "parquet")),
+    *(Shape("logs", suffix, 1_000_000, files=10_000) for suffix in ("csv", "jsonl", "parquet")),
 ]
 
 _LOAD = {
@@ -71,23 +66,23 @@ class Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.inputs", description=__doc__)
     parser.add_argument("words", nargs="*", help="time only the shapes whose name has one of these")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size, up to 1")
     parser.add_argument("--data", type=Path, help="a folder that keeps the inputs for the next run")
     options = parser.parse_args()
     print("CPU and peak memory of whole processes. The last two columns compare with a tenth of the input.\n")
     print("| Input | Seconds | Floor | Ratio | MiB | Floor | Time | Memory |\n|---" + "|--:" * 7 + "|")
     with TemporaryDirectory() as scratch:
         output = Path(scratch, "output")
-        for shape in SHAPES:
-            if not options.words or any(word in shape.name for word in options.words):
-                small, large = (_written(options.data or Path(scratch), shape, n, options.scale) for n in (STEP, 1))
-                commands = _ours(shape, small), _ours(shape, large), _floor(shape, large)
-                print(_row(shape, *(_cost(command, output) for command in commands)), flush=True)
+        named = [each for each in SHAPES if any(word in each.name for word in options.words or [""])]
+        for shape in (each.scaled(options.scale) for each in named):
+            small, large = (_written(options.data or Path(scratch), each) for each in (shape.scaled(0.1), shape))
+            commands = _ours(shape, small), _ours(shape, large), _floor(shape, large)
+            print(_row(shape, *(_cost(command, output) for command in commands)), flush=True)
 
 
-def _written(data: Path, shape: Shape, step: int, scale: float) -> Path:
+def _written(data: Path, shape: Shape) -> Path:
     """By another process, since a child's peak counts this one's."""
-    arguments = [shape.kind, shape.suffix, shape.ids, *map(str, shape.sizes(step, scale))]
+    arguments = [shape.kind, shape.suffix, shape.ids, *map(str, (shape.rows, shape.files, shape.columns))]
     folder = data / "-".join(arguments)
     if not folder.exists():
         subprocess.run([sys.executable, Path(__file__).with_name("input_files.py"), folder, *arguments], check=True)

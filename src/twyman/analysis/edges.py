@@ -96,7 +96,7 @@ def _bare_list(file: File, encoding: str) -> _List | None:
         return None if has_header else _List(file, encoding, separator, rows[first].number)
     if separator and _is_content(lines[0]):
         return None
-    has_header = rows and [cell.lower() for cell in rows[0].cells[:2]] in _HEADERS
+    has_header = bool(rows) and [cell.lower() for cell in rows[0].cells[:2]] in _HEADERS
     return _List(file, encoding, separator, rows[0].number + 1 if has_header else 1)
 
 
