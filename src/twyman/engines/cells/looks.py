@@ -9,12 +9,15 @@ from twyman.engines.cells.text import FALSE, TRUE, is_missing, trimmed
 from twyman.engines.cells.times import is_time
 from twyman.query.relation import Holds
 
+_LONGEST = 1000  # of a number or a time. On more, the patterns would take quadratic time
 _TRUTH_LETTERS = ({"y", "n"}, {"t", "f"})
 _PLAIN_NUMBERS = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++(?:e0)?)?\n)++")
 
 
 def look_of(cell: str) -> Holds:
     """Of one trimmed cell. A single letter is text here: F may be false, or female."""
+    if len(cell) > _LONGEST:
+        return Holds.TEXT
     if is_number(cell):
         return Holds.NUMBER
     if len(cell) > 1 and cell.lower() in TRUE + FALSE:

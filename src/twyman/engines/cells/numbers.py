@@ -38,7 +38,7 @@ SCIENTIFIC = f"[-+]?[0-9]+[.][0-9]+{_EXPONENT}"
 _DASH = f"{_CURRENCY}[{_SPACES}]*-|-[{_SPACES}]*{_CURRENCY}"
 _DURATION = "[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:[.][0-9]+)?"
 
-_PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|inf|infinity)", re.IGNORECASE)
+_PLAIN = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*|inf|infinity)", re.IGNORECASE)
 
 
 def is_number(cell: str) -> bool:

@@ -4,7 +4,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from sqlglot import exp
 
@@ -12,6 +12,7 @@ from twyman.engines.cells.text import stored_text, trimmed
 from twyman.engines.database import Database, Macro, QueryError
 from twyman.engines.inputs.envelopes import unwrapped
 from twyman.engines.inputs.files import LONGEST_LINE, File, is_utf8, partition_value, path_list
+from twyman.engines.inputs.layout import bounded_lines
 from twyman.engines.inputs.parts import Heading, Part, require_few_columns
 from twyman.engines.inputs.textual import SAMPLED_ROWS, TextPart
 from twyman.engines.trees import array, call, cast, column, select
@@ -22,6 +23,8 @@ from twyman.spec.location import Location
 Keys = tuple[str, ...]  # the way to a value, through nested objects
 
 _LINES, _ARRAY, _SPREAD = "newline_delimited", "array", "unstructured"
+_MOST_BRACKETS = 20_000
+_MOST_SEARCHED = 2**27  # characters of an array, which Python parses whole to find a fault
 _NOT_SPACE = re.compile(r"\S")
 
 # The counterpart of `stored_text`, for the JSON of one value.
@@ -56,6 +59,7 @@ class JsonPart(TextPart):
     def __init__(self, database: Database, location: Location, files: Sequence[File], form: str) -> None:
         super().__init__(database, location, files)
         self._form = form
+        self._is_vetted = False  # Python has parsed every row
         self._is_recovered = False
         self._paths = [file.path for file in files]
         self._compression = "gzip" if files[0].gzipped else "uncompressed"
@@ -86,6 +90,7 @@ class JsonPart(TextPart):
             return False
         self._is_recovered = True
         deque(self._objects(), maxlen=0)
+        self._is_vetted = True
         self._read_copies()
         return True
 
@@ -112,7 +117,8 @@ class JsonPart(TextPart):
     def _sampled_objects(self) -> list[dict[str, Any]]:
         """The first rows, and one for each key and type: a key may first appear after a million rows."""
         first = select({"row": column("json")}, self._scan()).limit(SAMPLED_ROWS, copy=False)
-        shape = {"shape": call("json_structure", column("json")), "example": call("min", column("json"))}
+        row = column("json") if self._is_vetted else _shallow(column("json"))
+        shape = {"shape": call("json_structure", row), "example": call("min", column("json"))}
         shapes = select(shape, self._scan()).group_by(column("shape"), copy=False)
         # Twenty optional keys make a million shapes, which Python is spared.
         keys = select({"row": call("min", column("example"))}, shapes)
@@ -159,15 +165,23 @@ class JsonPart(TextPart):
         for file in self.files:
             with file.text(self.location.encoding) as stream:
                 if self._form == _LINES:
-                    rows = ((f"line {n}", _parsed(file, line, n)) for n, line in enumerate(stream, 1) if line.strip())
+                    lines = enumerate(bounded_lines(file, stream), 1)
+                    rows = ((f"line {n}", _parsed(file, line, n)) for n, line in lines if line.strip())
                 else:
-                    rows = ((f"row {n}", row) for n, row in enumerate(_documents(file, stream.read()), 1))
+                    rows = ((f"row {n}", row) for n, row in enumerate(_documents(file, _whole(file, stream)), 1))
                 for place, row in rows:
                     if not isinstance(row, dict):
                         raise InputError(
                             f'{file.label}, {place} is not an object. Write each row as {{"name": value}}.'
                         )
                     yield f"{file.label}, {place}", row
+
+
+def _shallow(row: exp.Expr) -> exp.Expr:
+    """DuckDB's stack overflows on a very deep row. One that might be so fails the scan, for Python to judge."""
+    brackets = call("strlen", call("regexp_replace", row.copy(), "[^[{]+", "", "g"))
+    may_be_deep = exp.and_(call("strlen", row.copy()) > 2 * _MOST_BRACKETS, brackets > _MOST_BRACKETS)
+    return exp.case().when(may_be_deep, call("error", "a row may be nested too deeply")).else_(row)
 
 
 def _form(file: File, encoding: str) -> str | None:
@@ -188,6 +202,15 @@ def _parsed(file: File, line: str, number: int) -> object:
         return json.loads(line)
     except (ValueError, RecursionError) as error:
         raise _syntax_error(file, number, error) from None
+
+
+def _whole(file: File, stream: TextIO) -> str:
+    if len(text := stream.read(_MOST_SEARCHED)) == _MOST_SEARCHED:
+        raise InputError(
+            f"{file.label} has a row that cannot be read, and is too large to search for it. "
+            "Save it as JSON Lines, so that the line can be named."
+        )
+    return text
 
 
 def _documents(file: File, text: str) -> Iterator[object]:

@@ -70,7 +70,7 @@ def find_layout(file: File, encoding: str, like: Layout | None) -> Layout | None
 def data_rows(file: File, encoding: str, layout: Layout, *, strict: bool) -> Iterator[Row]:
     """Every row under the header. If `strict`, a row with stray quotes or another width is refused."""
     with file.text(encoding) as stream:
-        lines = islice(_bounded_lines(file, stream), layout.header.number - 1, None)
+        lines = islice(bounded_lines(file, stream), layout.header.number - 1, None)
         rows = _rows(lines, layout.delimiter, layout.header.number, file.label if strict else None)
         for row in rows:
             if row.repeats(layout.header):
@@ -103,7 +103,7 @@ def _head(file: File, encoding: str, most_lines: int) -> tuple[list[str], bool]:
     lines: list[str] = []
     size = 0
     with file.text(encoding) as stream:
-        for line in _bounded_lines(file, stream):
+        for line in bounded_lines(file, stream):
             if not lines and "\0" in line:
                 raise file.undecodable(encoding)
             lines.append(line)
@@ -117,18 +117,25 @@ def _tail(file: File, delimiter: str) -> list[str]:
     """The last lines, down to the last that is not empty."""
     if file.gzipped:
         with file.text("utf-8") as stream:
-            text = "".join(deque(iter(partial(stream.read, 2**20), ""), maxlen=2))[-_TAIL_BYTES:]
+            text = ""
+            while piece := stream.read(LONGEST_LINE):
+                text = (text + piece[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+                if len(piece) == LONGEST_LINE and "\n" not in piece:
+                    break
     else:
         with file.path.open("rb") as raw:
             raw.seek(max(0, file.path.stat().st_size - _TAIL_BYTES))
             text = raw.read().decode(errors="ignore")  # the cut may fall inside a character
+    if "\n" not in text.rstrip():  # DuckDB drops a last line that is too long, without a word
+        with file.text("utf-8") as stream:
+            deque(bounded_lines(file, stream), maxlen=0)
     lines = list(io.StringIO(text, newline=None))[1:]  # the first is cut, or is the header
     while lines and not lines[-1].strip(f'{PADDING}{delimiter}"'):
         lines.pop()
     return lines
 
 
-def _bounded_lines(file: File, stream: TextIO) -> Iterator[str]:
+def bounded_lines(file: File, stream: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE), ""), 1):
         if len(line) == LONGEST_LINE:
             raise InputError(

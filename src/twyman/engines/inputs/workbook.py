@@ -22,6 +22,7 @@ from twyman.engines.inputs.grid import (
     total_error,
 )
 from twyman.engines.inputs.parts import Part
+from twyman.engines.inputs.sheet_size import DAMAGED_ZIP, require_few_cells
 from twyman.engines.inputs.textual import SAMPLED_ROWS, TextPart
 from twyman.engines.trees import column, select
 from twyman.errors import InputError, suggest
@@ -133,7 +134,7 @@ def _sheets(file: File, wanted: str | None) -> list[Sheet]:
                 names = [_sheet_named(file, wanted, [about.name for about in grids])]
             sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             return [Sheet(sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets]
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, *DAMAGED_ZIP) as error:
         raise InputError(
             f"{file.label} cannot be read as a workbook ({error}). Save it as .xlsx without a password, or as CSV."
         ) from None
@@ -147,6 +148,7 @@ def _require_small(file: File) -> None:
                     f"{file.label} unpacks to over {MOST_UNPACKED_BYTES // 2**30} GB, the most that is read. "
                     "Save the sheet as CSV."
                 )
+            require_few_cells(file.label, archive)
 
 
 def _sheet_named(file: File, wanted: str, names: Sequence[str]) -> str:
