@@ -140,7 +140,7 @@ def bounded_lines(file: File, stream: TextIO) -> Iterator[str]:
         if len(line) == LONGEST_LINE:
             raise InputError(
                 f"{file.label}, line {number} is longer than {LONGEST_LINE // 2**20} MB, the most that is read. "
-                "Check that the file is CSV, with a line for each row."
+                "Check that the file has a line for each row."
             )
         yield line
 
