@@ -10,21 +10,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.compare import disagreements, summary
-from benchmarks.measure import Command, best_runs
+from benchmarks.measure import ANALYZE, Command, best_runs
 from benchmarks.peer_environment import peer_python
+from benchmarks.workload import FULL_SIZE, written
 
 HERE = Path(__file__).parent
-FULL_SIZE = 1_000_000
 AA_SIZE = 100_000
 
 
 def main() -> None:
     options = _options()
     python = peer_python(options.peer_python)
-    data = options.data or HERE / "data" / str(options.users)
-    _write_workload_if_absent(data, options.users)
-    aa_data = data if options.users <= AA_SIZE else HERE / "data" / str(AA_SIZE)
-    _write_workload_if_absent(aa_data, AA_SIZE)
+    data = written(options.users, options.data)
+    aa_data = data if options.users <= AA_SIZE else written(AA_SIZE)
     with TemporaryDirectory() as scratch:
         table = Path(scratch, "users.csv")
         subprocess.run([sys.executable, HERE / "small_table.py", table], check=True)
@@ -49,14 +47,6 @@ def _options() -> argparse.Namespace:
     return options
 
 
-def _write_workload_if_absent(data: Path, users: int) -> None:
-    if (data / "twyman.yaml").exists():  # it is written last
-        return
-    if data.exists() and not (data.is_dir() and not any(data.iterdir())):
-        sys.exit(f"{data} holds no complete workload. Remove it, or name another folder with --data.")
-    subprocess.run([sys.executable, HERE / "workload.py", data, "--users", str(users)], check=True)
-
-
 def _write_sequential_spec(data: Path, scratch: Path) -> Path:
     """`m100` with a plan, so that it is analysed at every daily look."""
     spec = json.loads((data / "twyman.yaml").read_text())
@@ -69,15 +59,14 @@ def _write_sequential_spec(data: Path, scratch: Path) -> Path:
 
 
 def _commands(python: Path, data: Path, table: Path, sequential: Path, aa_data: Path) -> dict[str, Command]:
-    analyze: Command = [Path(sys.executable).with_name("twyman"), "analyze", "--json"]
     return {
-        "m100": [*analyze, data / "twyman.yaml", "--experiment", "m100"],
-        "sequential": [*analyze, sequential, "--experiment", "m100"],
-        "aa": [analyze[0], "aa", "--json", aa_data / "twyman.yaml", "--experiment", "m100"],
+        "m100": [*ANALYZE, data / "twyman.yaml", "--experiment", "m100"],
+        "sequential": [*ANALYZE, sequential, "--experiment", "m100"],
+        "aa": [ANALYZE[0], "aa", "--json", aa_data / "twyman.yaml", "--experiment", "m100"],
         "peer": [python, HERE / "peer_scorecard.py", data],
         "floor": [python, HERE / "peer_scorecard.py", data, "--floor"],
-        "m1000": [*analyze, data / "twyman.yaml", "--experiment", "m1000"],
-        "small": [*analyze, table],
+        "m1000": [*ANALYZE, data / "twyman.yaml", "--experiment", "m1000"],
+        "small": [*ANALYZE, table],
         "ttest": [python, HERE / "peer_ttest.py", table],
     }
 

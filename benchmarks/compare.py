@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 
-from benchmarks.measure import Run
+from benchmarks.measure import Run, mark
 
 LEAST_SPEED_UP = 3
 MOST_GIB = 2.5
@@ -47,16 +47,12 @@ def summary(runs: Mapping[str, Run]) -> str:
             f"{'':38}{'Seconds':>8}{'Peak GiB':>10}",
             *(f"{label:38}{runs[name].seconds:8.2f}{runs[name].peak_gib:10.2f}" for name, label in _ROWS.items()),
             "",
-            f"{speed_up:.2f}x the peer's speed (target: at least {LEAST_SPEED_UP}x) {_mark(fast_enough)}",
-            f"{gib:.2f} GiB at 100 metrics (target: at most {MOST_GIB} GiB) {_mark(small_enough)}",
-            f"{looks:.2f}x the time of a single look (target: at most {MOST_SEQUENTIAL_COST}x) {_mark(cheap_looks)}",
-            f"{aa:.2f} s for the A/A splits (target: under {MOST_AA_SECONDS} s) {_mark(quick_aa)}",
+            f"{speed_up:.2f}x the peer's speed (target: at least {LEAST_SPEED_UP}x) {mark(fast_enough)}",
+            f"{gib:.2f} GiB at 100 metrics (target: at most {MOST_GIB} GiB) {mark(small_enough)}",
+            f"{looks:.2f}x the time of a single look (target: at most {MOST_SEQUENTIAL_COST}x) {mark(cheap_looks)}",
+            f"{aa:.2f} s for the A/A splits (target: under {MOST_AA_SECONDS} s) {mark(quick_aa)}",
             f"{seconds['m100'] / seconds['floor']:.2f}x the floor's time",
             f"{seconds['m1000'] / seconds['m100']:.2f}x the time for ten times the metrics",
             f"{seconds['ttest'] / seconds['small']:.2f}x the speed of pandas and SciPy on the CSV",
         ]
     )
-
-
-def _mark(met: bool) -> str:
-    return "met" if met else "MISSED"

@@ -11,6 +11,8 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 
+ANALYZE: Command = [Path(sys.executable).with_name("twyman"), "analyze", "--json"]
+
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -19,6 +21,7 @@ class Run:
     seconds: float
     peak_gib: float
     output: Path  # left on disk, since a child's peak counts this process's own
+    cpu_seconds: float = 0
 
 
 def best_runs(commands: Mapping[str, Command], repeats: int, scratch: Path) -> dict[str, Run]:
@@ -41,4 +44,8 @@ def measure(command: Command, output: Path) -> Run:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{shlex.join(map(str, command))} ended with status {process.returncode}:\n{errors.read_text()}")
-    return Run(seconds, usage.ru_maxrss * _RSS_UNIT / 2**30, output)
+    return Run(seconds, usage.ru_maxrss * _RSS_UNIT / 2**30, output, usage.ru_utime + usage.ru_stime)
+
+
+def mark(met: bool) -> str:
+    return "met" if met else "MISSED"

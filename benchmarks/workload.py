@@ -8,6 +8,8 @@ and changes nothing else. twyman.yaml holds two experiments' worth of metrics ov
 
 import argparse
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ import pyarrow.parquet as pq
 
 Section = dict[str, object]
 
+FULL_SIZE = 1_000_000
 START = np.datetime64("2026-03-02T00:00:00", "us")
 DAY = 86_400_000_000
 DAYS = 14
@@ -128,9 +131,19 @@ def main(out: Path, users: int, seed: int) -> None:
     print(f"{users:,} users, {seen.size:,} exposures, {rows:,} events in {out}")
 
 
+def written(users: int, folder: Path | None = None) -> Path:
+    """The workload's folder. Another process writes it if it is absent, so that this one stays small."""
+    data = folder or Path(__file__).parent / "data" / str(users)
+    if not (data / "twyman.yaml").exists():  # it is written last
+        if data.exists() and not (data.is_dir() and not any(data.iterdir())):
+            sys.exit(f"{data} holds no complete workload. Remove it, or name another folder with --data.")
+        subprocess.run([sys.executable, __file__, data, "--users", str(users)], check=True)
+    return data
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
-    parser.add_argument("--users", type=int, default=1_000_000)
+    parser.add_argument("--users", type=int, default=FULL_SIZE)
     parser.add_argument("--seed", type=int, default=1)
     main(**vars(parser.parse_args()))

@@ -6,9 +6,21 @@ from typing import TYPE_CHECKING
 from twyman.errors import InputError
 
 if TYPE_CHECKING:
-    from twyman.api import AAReport, History, Plan, Report, aa, analyze, history, plan
+    from twyman.api import AAReport, History, Plan, Report, Reports, aa, analyze, analyze_all, history, plan
 
-__all__ = ["AAReport", "History", "InputError", "Plan", "Report", "aa", "analyze", "history", "plan"]
+__all__ = [
+    "AAReport",
+    "History",
+    "InputError",
+    "Plan",
+    "Report",
+    "Reports",
+    "aa",
+    "analyze",
+    "analyze_all",
+    "history",
+    "plan",
+]
 
 
 def __getattr__(name: str) -> object:

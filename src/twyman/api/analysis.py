@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -17,8 +17,10 @@ from twyman.analysis.history.reading import Reader
 from twyman.analysis.history.replication import beside
 from twyman.analysis.job import Job, Reporter, silent
 from twyman.analysis.logs import Logs
+from twyman.analysis.pooling import Wanted
 from twyman.analysis.study import Study
 from twyman.analysis.table import Table
+from twyman.api import sharing
 from twyman.api.inputs import locate, locate_each
 from twyman.api.report import Origin, Report
 from twyman.engines import engine_for, open_engine
@@ -120,7 +122,7 @@ def analyze(
     run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised)
     origin = Origin(engine, is_revealed=reveal)
     with limited(memory_limit, spill_folder):
-        if spec_path or isinstance(data, Mapping):
+        if spec_path or isinstance(data, Mapping | Spec):
             if summary:
                 raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
             spec = read_spec(data, given)
@@ -169,6 +171,8 @@ def find_spec(data: object) -> Path | None:
 
 def read_spec(data: object, given: Mapping[str, object]) -> Spec:
     """`given` holds the options for a table, which a spec has no use for."""
+    if isinstance(data, Spec):
+        return data
     spec = from_mapping(data) if isinstance(data, Mapping) else load(find_spec(data) or Path(SPEC_NAME))
     for name in given:
         flag = name.replace("_", "-")
@@ -195,6 +199,7 @@ class _Run:
     randomised: bool
     files: set[Path] = field(default_factory=set)
     statements: list[str] = field(default_factory=list)
+    shared: sharing.Shared | None = None
 
     def table(self, data: object, given: Mapping[str, object]) -> Scorecard:
         options = table_options(given)
@@ -217,6 +222,19 @@ class _Run:
 
     def logs(self, spec: Spec, key: str | None, as_of: datetime | None, frames: Mapping[str, object]) -> Scorecard:
         key, plan = spec.experiment(key)
+        wanted = Wanted(spec, key, as_of, frames)
+        with ExitStack() as stack:
+            shared = sharing.current()
+            if shared is None and (wanted.scans > 1 or plan.replicates or plan.exclude):
+                shared = stack.enter_context(sharing.sharing([wanted], self.engine, self.progress))
+            if shared:
+                # Alone it may succeed, and otherwise its error is the one that names the place.
+                with suppress(InputError):
+                    return replace(self, shared=shared)._logs(spec, key, as_of, frames)
+        return self._logs(spec, key, as_of, frames)
+
+    def _logs(self, spec: Spec, key: str, as_of: datetime | None, frames: Mapping[str, object]) -> Scorecard:
+        plan = spec.project.experiments[key]
         archive = self._archive(self.history, plan.control) if self.history else self._spec_archive(spec, plan.control)
         original = None
         if plan.replicates in spec.project.experiments:
@@ -231,7 +249,7 @@ class _Run:
             kept = tuple(each for each in plan.exclude if each.end and each.end == plan.start)
             if kept != plan.exclude:
                 whole = _with_exclusions(spec, key, kept)
-                study = replace(study, unexcluded=lambda: self.logs(whole, key, as_of, frames).verdicts)
+                study = replace(study, unexcluded=lambda: self._logs(whole, key, as_of, frames).verdicts)
             card = self._judge(study, archive)
         return beside(card, original) if original else card
 
@@ -258,11 +276,15 @@ class _Run:
 
     @contextmanager
     def _job(self) -> Iterator[Job]:
-        with closing(open_engine(self.engine)) as connection:
-            yield Job(connection, self.progress)
-            self.files |= connection.files
+        with ExitStack() as stack:
+            if self.shared:
+                job = stack.enter_context(self.shared.job(self.progress))
+            else:
+                job = Job(stack.enter_context(closing(open_engine(self.engine))), self.progress)
+            yield job
+            self.files |= job.engine.files
             if self.keeps_sql:  # laying the queries out takes longer than running a small job
-                self.statements += connection.statements
+                self.statements += self.shared.new_statements() if self.shared else job.engine.statements
 
 
 def _with_exclusions(spec: Spec, key: str, exclusions: tuple[Exclusion, ...]) -> Spec:

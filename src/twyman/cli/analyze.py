@@ -77,14 +77,17 @@ def analyze(
     open_ended: Annotated[bool, _switch("--open-ended", "there is no planned end. Valid on any day.")] = False,
     min_units: Annotated[int | None, option("N", "Summary: there is no win before this many units.")] = None,
     blind: Annotated[bool, _switch("--blind", "hide a treatment's effects until it has a verdict.")] = False,
-    experiment: Annotated[Text, option("KEY", "Spec or summary: which experiment, when there are several.")] = None,
+    experiment: Annotated[Many, option("KEY", "Spec or summary: which experiment. For a spec, give several.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Spec: every experiment, with one read of the logs.")] = False,
     history: Annotated[Many, option("PATH", "Past reports or summaries, which shape the expected lifts.")] = None,
     as_of: Annotated[Text, option("TIME", "Spec: use only data from before this time.")] = None,
     engine: Annotated[str, option("URL", "Where the queries run. Default: duckdb.")] = "duckdb",
-    memory_limit: Annotated[Text, option("2GB", "Past this, DuckDB spills to disk. Default: 80% of memory.")] = None,
+    memory_limit: Annotated[
+        Text, option("2GB", "Past this, DuckDB spills to disk. Default: a quarter of memory, or 5GB.")
+    ] = None,
     spill_folder: Annotated[Text, option("DIR", "Where it spills. Default: the temporary folder.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    html: Annotated[Path | None, option("FILE", "Write the report as one HTML page.")] = None,
+    html: Annotated[Path | None, option("FILE", "Write the report as one HTML page. For several, a folder.")] = None,
     results: Annotated[Path | None, option("FILE", "Write the results as .csv, .parquet or .arrow.")] = None,
     results_table: Annotated[Text, option("NAME", "Write the results to this table of a database.")] = None,
     results_to: Annotated[Text, option("NAME|URL", "That table's connection. Default: the engine.")] = None,
@@ -115,15 +118,24 @@ def analyze(
     options: dict[str, Any] = {
         "variant": variant, "control": control, "unit": unit, "cluster": cluster, "mde": mde, "alpha": alpha,
         "sides": sides, "correction": correction, "ship_p": ship_p, "empty": empty, "encoding": encoding,
-        "sheet": sheet, "decimal": decimal, "dates": dates, "experiment": experiment, "as_of": as_of,
+        "sheet": sheet, "decimal": decimal, "dates": dates, "as_of": as_of,
         "duration": duration, "open_ended": open_ended, "min_units": min_units, "blind": blind, "history": history,
         "summary": summary is not None, "plausible": plausible, "segment_pairs": segment_pairs, "surface": surface,
         "blocks": blocks, "trials": trials, "permutations": permutations, "omnibus": omnibus, "table": table,
         "connection": connection, "memory_limit": memory_limit, "spill_folder": spill_folder,
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in lists.items() if given}
+    source = data[0] if data else SPEC_NAME if summary is None and table is None else summary
+    if every or len(experiment or ()) > 1:
+        from twyman.cli import many
+
+        if every and experiment:
+            raise InputError("Give --all or --experiment, not both.")
+        reports = many.analysed(source, experiment, options, html, reveal=reveal, engine=engine, sql=sql)
+        many.deliver(reports, (results_table, results_to), json=json, html=html, results=results, sql=sql)
+        return
+    options["experiment"] = experiment[0] if experiment else None
     with console.progress() as step:
-        source = data[0] if data else SPEC_NAME if summary is None and table is None else summary
         report = api.analyze(source, reveal=reveal, engine=engine, sql=sql, progress=step, **options)
     if results_table:
         report.write_table(results_table, results_to)

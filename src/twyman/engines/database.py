@@ -68,9 +68,10 @@ class Database:
             }
         )
         self._connection.execute("; ".join(_SETTINGS))
-        if memory := self._limits.memory:
-            threads = f"least(current_setting('threads'), {max(1, memory // _BYTES_A_THREAD)})"
-            self._connection.execute(f"SET memory_limit = '{memory}B'; SET threads = {threads}")
+        [(offered,)] = self._connection.execute("SELECT current_setting('memory_limit')").fetchall()
+        self._memory = self._limits.memory or limits.default_memory(limits.parse_size(offered))
+        threads = f"least(current_setting('threads'), {max(1, self._memory // _BYTES_A_THREAD)})"
+        self._connection.execute(f"SET memory_limit = '{self._memory}B'; SET threads = {threads}")
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._numbers = itertools.count(1)
         self._kinds: dict[str, Kind] = {}
@@ -95,7 +96,7 @@ class Database:
         self._bytes += path.stat().st_size
         if self._bytes > _LARGE_JOB_BYTES and not self._recycles:
             self._recycles = True
-            if self._memory_limit() >= _RECYCLES_FROM_BYTES:
+            if self._memory >= _RECYCLES_FROM_BYTES:
                 self._wait_for(lambda: self._connection.execute(_RECYCLING))
 
     def create(self, kind: Kind, name: str, query: exp.Query) -> None:
@@ -180,17 +181,13 @@ class Database:
         self._connection.close()
         self._scratch.cleanup()
 
-    def _memory_limit(self) -> int:
-        [(size,)] = self.rows(exp.select(call("current_setting", "memory_limit")))
-        return self._limits.memory or limits.parse_size(size)
-
     def _exhausted(self, detail: str) -> ExhaustedError:
         if _NO_DISK.search(detail):
             return ExhaustedError(
                 f"The disk of {Path(self._scratch.name).parent} is full of what did not fit in memory. Free some "
                 f"space, or name a folder on a larger disk with --spill-folder or {SPILL_VARIABLE}."
             )
-        limit = f"the limit of {self._limits.memory / 10**6:,.0f}MB" if self._limits.memory else "there is"
+        limit = f"the limit of {self._memory / 10**6:,.0f}MB"
         return ExhaustedError(
             f"One step needs more memory than {limit}, even with the rest on disk. Allow more with --memory-limit or "
             f"{MEMORY_VARIABLE}, or analyse fewer metrics and segments at once."

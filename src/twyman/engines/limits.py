@@ -14,6 +14,7 @@ from twyman.errors import InputError
 
 MEMORY_VARIABLE, SPILL_VARIABLE = "TWYMAN_MEMORY_LIMIT", "TWYMAN_SPILL_FOLDER"
 LEAST_MEMORY = 64 * 10**6
+_LEAST_DEFAULT = 5 * 10**9
 
 
 class ExhaustedError(EngineError):
@@ -22,7 +23,7 @@ class ExhaustedError(EngineError):
 
 @dataclass(frozen=True)
 class Limits:
-    memory: int | None = None  # in bytes. Without it DuckDB takes 80% of the machine's or the container's
+    memory: int | None = None  # in bytes. Without it, `default_memory`
     spill_folder: Path | None = None
     readable: tuple[Path, ...] | None = None  # the files and folders that a user's query may read. None is any
 
@@ -59,6 +60,11 @@ def limited(
         yield
     finally:
         _chosen.reset(token)
+
+
+def default_memory(offered: int) -> int:
+    """A quarter of the machine or container, or 5GB if it has that. DuckDB offers to take 80%, and would keep it."""
+    return min(offered, max(_LEAST_DEFAULT, round(offered / 0.8 / 4)))
 
 
 def private_folder(within: Path | None) -> TemporaryDirectory[str]:

@@ -1,6 +1,6 @@
 """Reading only the rows of some dates, so that a store can skip the files, row groups and partitions of others."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol, runtime_checkable
@@ -35,14 +35,21 @@ class Span:
             None if self.end is None or other.end is None else max(self.end, other.end),
         )
 
-    def on_clock(self, column: sql.Expr, type_name: str, *, is_utc: bool, suffix: str = "") -> list[sql.Expr]:
-        """Tests on a stored time as it is, which no row of the span fails. No zone is a day away from UTC."""
-        slack = 0 if is_utc else DAY
+    def overlaps(self, other: "Span") -> bool:
+        return all(a.start is None or b.end is None or a.start < b.end for a, b in ((self, other), (other, self)))
+
+    def on_stored(self, column: sql.Expr, read: Callable[[sql.Expr], sql.Expr], zone: str | None) -> list[sql.Expr]:
+        """Tests on a time as it is stored, which no row of the span fails. `read` gives a text the column's type.
+
+        `zone` is that of a column of clock readings, and None for one of instants. No zone is a day away from UTC.
+        """
+        slack = 0 if zone in (None, "UTC") else DAY
         tests: list[sql.Expr] = []
         for test, edge, shift in ((exp.GTE, self.start, -slack), (exp.LT, self.end, slack)):
             if edge is not None and edge in _WRITABLE:
-                written = (datetime(1970, 1, 1) + timedelta(microseconds=edge + shift)).isoformat(" ") + suffix
-                tests.append(test(this=column.copy(), expression=sql.cast(sql.lit(written), type_name)))
+                clock = datetime(1970, 1, 1) + timedelta(microseconds=edge + shift)
+                written = sql.lit(clock.isoformat(" ") + ("" if zone else "+00:00"))
+                tests.append(test(this=column.copy(), expression=read(written)))
         return tests
 
 

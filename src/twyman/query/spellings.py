@@ -45,6 +45,12 @@ def near_misses(rows: exp.Query, clock: Clock) -> exp.Query:
     return found.order_by(col("theirs"), copy=False).limit(1)
 
 
+def lookalikes(ids: exp.Query) -> exp.Query:
+    """A row if any two of these different ids are only spelt differently."""
+    alike = sql.select({"n": sql.count()}, ids, by={"loose": _loose(col("id"))})
+    return sql.select(sql.cols(["n"]), alike, where=[col("n") > 1]).limit(1)
+
+
 def examples(rows: exp.Query, clock: Clock, *, integer: bool) -> exp.Query:
     """One row: an id of the events, and one of the units."""
     ours = exp.Subquery(this=sql.select({"id": exp.Min(this=col("id"))}, UNITS))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -75,9 +76,9 @@ _COLUMNS: dict[str, tuple[str, *tuple[str | int, ...]]] = {
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)([\t\r]|\s*[=+\-@＝＋－＠])")
 
 
-def to_arrow(card: Scorecard) -> pa.Table:
+def to_arrow(*cards: Scorecard) -> pa.Table:
     """One row a result. The schema is the same whatever the scorecard holds."""
-    return _table(_columns(card))
+    return _table(_columns(cards))
 
 
 def check_results_path(path: str | PathLike[str]) -> None:
@@ -87,9 +88,13 @@ def check_results_path(path: str | PathLike[str]) -> None:
 
 
 def write_results(card: Scorecard, path: str | PathLike[str]) -> None:
+    write_all([card], path)
+
+
+def write_all(cards: Sequence[Scorecard], path: str | PathLike[str]) -> None:
     check_results_path(path)
     suffix = Path(path).suffix.lower()
-    columns = _columns(card)
+    columns = _columns(cards)
     if suffix == ".csv":
         columns = {name: [defused(value) for value in values] for name, values in columns.items()}
     table = _table(columns)
@@ -101,18 +106,22 @@ def write_results(card: Scorecard, path: str | PathLike[str]) -> None:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}). Choose another place.") from error
 
 
-def _columns(card: Scorecard) -> dict[str, list[Any]]:
+def _columns(cards: Sequence[Scorecard]) -> dict[str, list[Any]]:
+    rows = [row for card in cards for row in _rows(card)]
+    return {name: _follow(rows, steps) for name, (_, *steps) in _COLUMNS.items()}
+
+
+def _rows(card: Scorecard) -> list[Any]:
     # Each row carries its verdict, so that revealed results stay marked `invalid` wherever they travel.
     verdicts = {variant: verdict.verdict for variant, verdict in card.verdicts.items()}
     diluted = {(each.metric, each.variant): plain(each) for each in card.diluted}
-    rows = [
+    return [
         plain(result)
         | {"experiment": card.experiment, "verdict": verdicts.get(result.variant)}
         | {"spoiled_by": ",".join(result.spoiled_by) or None}
         | {"diluted": None if result.segment else diluted.get((result.metric, result.variant))}
         for result in card.results
     ]
-    return {name: _follow(rows, steps) for name, (_, *steps) in _COLUMNS.items()}
 
 
 def _follow(values: list[Any], steps: list[str | int]) -> list[Any]:

@@ -1,8 +1,8 @@
 """What a worker does to compute one report."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -88,6 +88,25 @@ def compute(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
         return _computed(inputs, task, progress)
 
 
+def compute_each(work: Sequence[tuple[Inputs, Task]], progress: Progress) -> Iterator[Computed | InputError | None]:
+    """`compute` for runs over one snapshot of the logs, which are read once."""
+    from twyman.analysis.pooling import Wanted
+    from twyman.api.sharing import sharing
+    from twyman.spec.load import from_mapping
+
+    with _opened(*(inputs for inputs, _ in work)):
+        wanted = []
+        for inputs, task in work:
+            with suppress(InputError):  # its own analysis will say what is wrong
+                wanted.append(Wanted(from_mapping(inputs.document), task.key, task.as_of, inputs.frames))
+        with sharing(wanted, venue.url(), progress):
+            for inputs, task in work:
+                try:
+                    yield _computed(inputs, task, progress)
+                except InputError as error:
+                    yield InputError(str(error))
+
+
 def _computed(inputs: Inputs, task: Task, progress: Progress) -> Computed | None:
     from twyman.service import headlines
 
@@ -121,8 +140,9 @@ def _rendered(report: "Report", format: Format | None, packed: bytes) -> bytes:
 
 
 @contextmanager
-def _opened(inputs: Inputs) -> Iterator[None]:
-    for at, pattern in inputs.outside.items():
+def _opened(inputs: Inputs, *others: Inputs) -> Iterator[None]:
+    """The others are over the same logs."""
+    for at, pattern in (pair for each in (inputs, *others) for pair in each.outside.items()):
         try:
             inputs.allowed.check_files(pattern)
         except InputError as error:

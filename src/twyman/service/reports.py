@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -22,6 +22,7 @@ from twyman.spec.problem import dotted
 from twyman.spec.values import in_zone
 from twyman.store import environments
 from twyman.store.events import EventLog
+from twyman.store.events.snapshots import Uses
 
 MOST_WAITING = 8
 
@@ -61,40 +62,65 @@ class Reports:
             return found.rendered
 
     def compute(self, brief: Briefing, most_seconds: float = MOST_SECONDS) -> Computed | None:
-        with self._inputs(brief.attempt.place.environment, brief.wiring, brief.original) as inputs:
+        with self._inputs(brief.attempt.place.environment, [(brief.wiring, brief.original)]) as [inputs]:
             found = self._workers.run(partial(analyst.compute, inputs, brief.task), most_seconds=most_seconds)
-        if found:
-            dashboards.publish(self._platform, self._workers, brief.attempt, found)
+        self._publish(brief, found)
         return found
+
+    def compute_together(
+        self, briefs: Sequence[Briefing], take: Callable[[Computed | InputError | None], None], most_seconds: float
+    ) -> None:
+        """In one worker, with one read of the logs. They must be `compatible`. `take` gets each answer in turn."""
+        waiting = iter(briefs)
+
+        def publish(found: Computed | InputError | None) -> None:
+            self._publish(next(waiting), None if isinstance(found, InputError) else found)
+            take(found)
+
+        with self._inputs(
+            briefs[0].attempt.place.environment, [(each.wiring, each.original) for each in briefs]
+        ) as inputs:
+            work = [(own, each.task) for own, each in zip(inputs, briefs, strict=True)]
+            self._workers.run_each(partial(analyst.compute_each, work), publish, most_seconds)
 
     def with_logs(
         self, environment: str, document: Document, key: str, work: Work[Result], progress: Progress | None = None
     ) -> Result:
         """Runs `work(document, frames, progress)` in a worker, with the collector's logs filled in. It must pickle."""
-        with self._inputs(environment, Wiring(document, documents.validated(document).project, key)) as inputs:
+        wiring = Wiring(document, documents.validated(document).project, key)
+        with self._inputs(environment, [(wiring, None)]) as [inputs]:
             return self._workers.run(partial(analyst.over_logs, inputs, work), progress)
 
+    def _publish(self, brief: Briefing, found: Computed | None) -> None:
+        if found:
+            dashboards.publish(self._platform, self._workers, brief.attempt, found)
+
     @contextmanager
-    def _inputs(self, environment: str, wiring: Wiring, original: Wiring | None = None) -> Iterator[Inputs]:
+    def _inputs(self, environment: str, runs: Sequence[tuple[Wiring, Wiring | None]]) -> Iterator[list[Inputs]]:
+        """Over one snapshot, for each run with the one that it replicates."""
         with self._platform.database.reading() as connection:
             kept_from = environments.kept_from(connection, environment)
         operator = self._platform.operator
-        connections = databases.connections(wiring.project, operator)
+        connections = [databases.connections(wiring.project, operator) for wiring, _ in runs]
+        since = min(_earliest(original or wiring) for wiring, original in runs)
         self._exposures.flush()
         with (
-            self._log.snapshot(environment, wiring.uses(), since=_earliest(original or wiring)) as logs,
+            self._log.snapshot(environment, _joined([wiring.uses() for wiring, _ in runs]), since=since) as logs,
             venue.prepared(operator.analysis) as settings,
         ):
-            yield Inputs(
-                wiring.completed(logs) | connections,
-                wiring.stand_ins(logs),
-                (*_losses(wiring, kept_from), *wiring.notes(logs)),
-                logs.paths,
-                {dotted(at): path for at, path in documents.paths_in(wiring.project)},
-                self._platform.allowed,
-                original.completed(logs) | databases.connections(original.project, operator) if original else None,
-                settings,
-            )
+            yield [
+                Inputs(
+                    wiring.completed(logs) | own,
+                    wiring.stand_ins(logs),
+                    (*_losses(wiring, kept_from), *wiring.notes(logs)),
+                    logs.paths,
+                    {dotted(at): path for at, path in documents.paths_in(wiring.project)},
+                    self._platform.allowed,
+                    original.completed(logs) | databases.connections(original.project, operator) if original else None,
+                    settings,
+                )
+                for (wiring, original), own in zip(runs, connections, strict=True)
+            ]
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -106,6 +132,15 @@ class Reports:
                 yield
         finally:
             self._admitted.release()
+
+
+def compatible(one: Uses, other: Uses) -> bool:
+    """Whether one snapshot serves both, since they read no property in two ways."""
+    return all(other.get(kind, {}).get(name, use) == use for kind in one for name, use in one[kind].items())
+
+
+def _joined(uses: Sequence[Uses]) -> Uses:
+    return {kind: {name: use for each in uses for name, use in each[kind].items()} for kind in uses[0]}
 
 
 def _earliest(wiring: Wiring) -> float:

@@ -6,10 +6,11 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import GeneratorType
 from typing import IO, Any, TypeVar
 
 from twyman.errors import InputError
@@ -20,6 +21,7 @@ _NICENESS = 10  # so that the server gets the processor first
 
 Result = TypeVar("Result")
 Progress = Callable[[str], None]
+_Listeners = dict[str, Callable[[Any], None] | None]  # by kind of message
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +36,16 @@ class Workers:
         self, work: Callable[[Progress], Result], progress: Progress | None = None, most_seconds: float = MOST_SECONDS
     ) -> Result:
         """`work` must pickle, as a `partial` of a module's function does. It runs in an empty private folder."""
+        result: Result = self._run(work, {"progress": progress}, most_seconds)
+        return result
+
+    def run_each(
+        self, work: Callable[[Progress], Iterator[Result]], take: Callable[[Result], None], most_seconds: float
+    ) -> None:
+        """`take` gets each result of a generator as it comes. It ends the work by raising."""
+        self._run(work, {"part": take}, most_seconds)
+
+    def _run(self, work: object, listeners: _Listeners, most_seconds: float) -> Any:
         with (
             TemporaryDirectory(dir=self._scratch) as folder,
             subprocess.Popen(
@@ -50,15 +62,14 @@ class Workers:
             deadline.start()
             try:
                 self.require_open()
-                kind, answer = _converse(process, work, progress)
+                kind, answer = _converse(process, work, listeners)
                 is_late = deadline.finished.is_set()
             finally:
                 deadline.cancel()
                 process.kill()
                 self.processes.discard(process)
         if kind == "result":
-            result: Result = answer
-            return result
+            return answer
         if kind == "refusal":
             raise InputError(answer)
         self.require_open()
@@ -77,14 +88,14 @@ class Workers:
             raise FailedError("The server is stopping. Ask again when it is back.")
 
 
-def _converse(process: subprocess.Popen[bytes], work: object, progress: Progress | None) -> tuple[str, Any]:
+def _converse(process: subprocess.Popen[bytes], work: object, listeners: _Listeners) -> tuple[str, Any]:
     assert process.stdin and process.stdout
     with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
         with process.stdin:
             pickle.dump(work, process.stdin)
-        while (message := pickle.load(process.stdout))[0] == "progress":
-            if progress:
-                progress(message[1])
+        while (message := pickle.load(process.stdout))[0] in ("progress", "part"):
+            if listen := listeners.get(message[0]):
+                listen(message[1])
         return message[0], message[1]
     return "failure", None
 
@@ -96,7 +107,12 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
     os.nice(_NICENESS)
     try:
-        send("result", pickle.load(requests)(lambda text: send("progress", text)))
+        found = pickle.load(requests)(lambda text: send("progress", text))
+        if isinstance(found, GeneratorType):
+            for part in found:
+                send("part", part)
+            found = None
+        send("result", found)
     except InputError as error:
         send("refusal", str(error))
 

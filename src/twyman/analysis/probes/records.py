@@ -13,15 +13,17 @@ from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.analysis.timeline import instant, moment
 from twyman.checks.reconciliation import Books, Totals
 from twyman.errors import InputError
-from twyman.query import losses, records, sql
+from twyman.query import dates, losses, records, sql
+from twyman.query.dates import Span
 from twyman.query.expression import Reader
 from twyman.query.formula import MICROSECOND, Formula
-from twyman.query.relation import As, Field, lookup
+from twyman.query.relation import As, Field, Relation, lookup
 from twyman.query.units import DAY
 from twyman.query.wall_clock import WallClock
 from twyman.spec.records import Record
 
 _HOUR = DAY // 24
+_EDGE = 2 * DAY  # more than a day on any wall clock
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,14 @@ def books(lab: Lab, request: Totals) -> Books | None:
         found = lab.job.engine.fetch(records.between(log, clock.start, clock.cutoff))
         return Books("the declared total", (), found["total"], np.array([record.total]), found["squares"])
 
-    label, rows = _rows(logs, request.metric, record)
-    ours, theirs = _by_day(lab, log, wall), _by_day(lab, rows, wall)
-    days = sorted(_whole_days(scanned, measure.selection.source, wall) & _covered(ours, theirs))
+    relation, fields, rows = _rows(
+        logs, request.metric, record, span := Span(clock.start - _EDGE, clock.cutoff + _EDGE)
+    )
+    label, source = relation.label, measure.selection.source
+    scan, read = logs.scans[source], Span(clock.start, clock.cutoff)
+    ours = _beyond(lab, scan.reader.relation, logs.source_keys(source), "t", read) | _by_day(lab, log, wall)
+    theirs = _beyond(lab, relation, fields, "event_time", span) | _by_day(lab, rows, wall)
+    days = sorted(_whole_days(scanned, source, wall) & _covered(ours, theirs))
     if not days:
         return None
     logged, recorded = ([side.get(day, _Day()) for day in days] for side in (ours, theirs))
@@ -65,7 +72,7 @@ def books(lab: Lab, request: Totals) -> Books | None:
     return replace(found_books, by_arm=ratios.compared(lab, losses.side_by_side(records.sides(log, of_units, on_days))))
 
 
-def _rows(logs: Logs, metric: str, record: Record) -> tuple[str, exp.Query]:
+def _rows(logs: Logs, metric: str, record: Record, span: Span) -> tuple[Relation, dict[str, Field], exp.Query]:
     path, time = ("metrics", metric, "record"), record.time
     if record.source:
         source, scan = logs.spec.project.sources[record.source], logs.scans.get(record.source)
@@ -83,8 +90,20 @@ def _rows(logs: Logs, metric: str, record: Record) -> tuple[str, exp.Query]:
             trees[key] = read(text) if text and text.strip() else None
         except InputError as error:
             raise logs.spec.error((*path, key), str(error)) from None
-    rows = relation.read(fields | {name: field for field, name in reader.names.items()})
-    return relation.label, records.recorded(rows, trees["where"], trees["value"], has_ids=bool(record.unit))
+    fields |= {name: field for field, name in reader.names.items()}
+    rows = dates.during(relation, fields, span, "event_time")
+    return relation, fields, records.recorded(rows, trees["where"], trees["value"], has_ids=bool(record.unit))
+
+
+def _beyond(lab: Lab, relation: Relation, fields: dict[str, Field], time: str, span: Span) -> dict[int, _Day]:
+    """An empty day on each side where the rows go on past the span that is read, so that its edge is not theirs."""
+    assert span.start is not None
+    assert span.end is not None
+    sides = {(span.start - _EDGE) // DAY: Span(end=span.start), (span.end + _EDGE) // DAY: Span(span.end)}
+    any_row = {
+        day: sql.select(sql.cols([time]), dates.during(relation, fields, side, time)) for day, side in sides.items()
+    }
+    return {day: _Day() for day, query in any_row.items() if len(lab.job.engine.fetch(query.limit(1))[time])}
 
 
 def _by_day(lab: Lab, rows: exp.Query, wall: WallClock) -> dict[int, _Day]:

@@ -11,6 +11,7 @@ from twyman.engines.database import Database, QueryError
 from twyman.engines.limits import ExhaustedError
 from twyman.engines.trees import cast, column, select, table
 from twyman.errors import InputError, suggest
+from twyman.query.dates import Span
 from twyman.query.relation import As, Column, Field, Holds, plain_name
 from twyman.query.sql import union_all
 
@@ -31,6 +32,7 @@ _WIDEST_FIRST = (Holds.OTHER, Holds.TEXT, Holds.TIME, Holds.NUMBER, Holds.INTEGE
 class Heading(NamedTuple):
     name: str
     holds: Holds | None  # None if the column has no value to judge by
+    zone: str | None = None  # of a column that is stored as clock readings
 
 
 class Part(Protocol):
@@ -64,6 +66,16 @@ class Input:
         view = next((name for name, keys in self._views.items() if wanted.keys() <= keys.keys()), None)
         view = view or self._define(list(wanted))
         return select({name: column(self._views[view][field]) for name, field in fields.items()}, table(view))
+
+    def read_near(self, fields: Mapping[str, Field], time: str, span: Span) -> exp.Query:
+        """DuckDB takes a test on an instant down to a file's statistics, but not through a change of zone."""
+        name = plain_name(fields[time].column)
+        zones = {each.zone for part in self._parts for each in part.headings if plain_name(each.name) == name}
+        if len(zones) != 1 or zones & {None, "UTC"}:
+            return self.read(fields)
+        rows = self.read({**fields, "stored_time": Field(fields[time].column, As.CLOCK)})
+        tests = span.on_stored(column("stored_time"), lambda text: cast(text, "TIMESTAMP"), zones.pop())
+        return select({key: column(key) for key in fields}, rows).where(*tests, copy=False)
 
     def _define(self, fields: Sequence[Field]) -> str:
         keys = {field: f"field_{number}" for number, field in enumerate(fields, 1)}

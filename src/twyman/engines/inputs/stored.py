@@ -20,6 +20,7 @@ from twyman.spec.location import Location
 FOLDER_NAME = "folder name"  # the type of a partition's value: text, whatever it holds
 
 _FRACTIONAL = ("float", "double", "decimal")
+_CLOCKS = ("date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns")
 _HOLDS: dict[str, Holds | None] = {
     **dict.fromkeys(("varchar", "enum", "uuid", "blob"), Holds.TEXT),
     **dict.fromkeys(("tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger"), Holds.INTEGER),
@@ -75,7 +76,8 @@ class StoredPart:
 
     @property
     def headings(self) -> list[Heading]:
-        return [Heading(stored.name, stored.holds) for stored in self.columns]
+        zone = self.location.timezone
+        return [Heading(each.name, each.holds, zone if each.type in _CLOCKS else None) for each in self.columns]
 
     def select(self, fields: Mapping[str, Field]) -> exp.Select:
         by_name = {stored.name: stored for stored in self.columns}
