@@ -9,6 +9,8 @@ from twyman.query.relation import As, Field, Holds, Relation, lookup
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 150
+
+_NODES_A_CHARACTER = 5  # the parser tries some brackets in two ways, which doubles its work at each level
 READING = "reading"  # in the `meta` of a bound column, so that an engine knows its type
 
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -30,7 +32,8 @@ _ON_TIMES = (
 _PASSING = (exp.Paren, exp.Coalesce, exp.Nullif, exp.Least, exp.Greatest)
 _OTHERS = (
     exp.Column, exp.Identifier, exp.Literal, exp.Null, exp.Boolean, exp.Is, exp.Case, exp.If, exp.Cast, exp.DataType,
-    exp.DataTypeParam, exp.Interval, exp.Var, exp.Escape, exp.JSONPath, exp.JSONPathPart,
+    exp.DataTypeParam, exp.Interval, exp.Var, exp.Escape, exp.JSONPath, exp.JSONPathRoot,
+    exp.JSONPathKey, exp.JSONPathSubscript, exp.JSONPathWildcard,
 )  # fmt: skip
 _ALLOWED = (*_COMPARISONS, *_ON_FLAGS, *_ON_NUMBERS, *ON_TEXT, *_ON_TIMES, *_PASSING, *_OTHERS)
 CONDITIONS = (*_COMPARISONS, *_ON_FLAGS, *_TEXT_TESTS, exp.Is, exp.Boolean, exp.Escape)
@@ -120,7 +123,9 @@ def parse(text: str) -> sql.Expr:
     if len(text) > MAX_LENGTH:
         raise too_large
     try:
-        tree = sqlglot.parse_one(text, dialect="duckdb", into=exp.Condition)
+        tree = sqlglot.parse_one(
+            text, dialect="duckdb", into=exp.Condition, max_nodes=_NODES_A_CHARACTER * len(text) + 1000
+        )
     except RecursionError:
         raise too_large from None
     except sqlglot.errors.SqlglotError:
@@ -131,8 +136,9 @@ def parse(text: str) -> sql.Expr:
         if node.depth > MAX_DEPTH:
             raise too_large
         if not isinstance(node, _ALLOWED) or (isinstance(node, exp.In) and not node.expressions):
+            shown = text if isinstance(node, exp.JSONPathPart) else node.sql("duckdb")
             raise InputError(
-                f"`{node.sql('duckdb')[:200]}` is not allowed. Use the source's columns, operators and common "
+                f"`{shown[:200]}` is not allowed. Use the source's columns, operators and common "
                 "functions of numbers, text and times: no subquery, aggregate or file access."
             )
     return tree
