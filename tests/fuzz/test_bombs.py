@@ -11,6 +11,7 @@ from engines.reading import NUMBER, TEXT, read, refusal
 from engines.test_workbook import workbook
 from fuzz.damage import cases, scrambled, survives
 from twyman.errors import InputError
+from twyman.query.expression import parse
 
 ROWS = b"arm,y\n" + b"a,1\nb,2\n" * 200
 
@@ -59,3 +60,9 @@ def test_a_scrambled_workbook(tmp_path):
         name, start = random.choice([name for name in parts if "sheet" in name]), random.randrange(len(whole))
         survives(rows, packed({name: scrambled(random, parts[name], pieces)}))
         survives(rows, whole[:start] + random.randbytes(2) + whole[start + 2 :])
+
+
+@pytest.mark.parametrize("text", ["array[" * 30 + "y" + "]" * 30, "struct(" * 30 + "y" + ")" * 30, "y ->> '$..a'"])
+def test_an_expression_is_refused(text):
+    with pytest.raises(InputError, match=r"not a SQL expression|not allowed"):
+        parse(text)
