@@ -12,7 +12,7 @@ demo: $(RUNTIME)
 	$(BIN)/twyman demo
 
 test: lint $(if $(shell command -v npm),$(PEERS))
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, aborts, bandit, clusters, digests, factors, faults, healthy, parity, replay, sequential
+from calibration import aa, aborts, bandit, clusters, digests, engines, factors, faults, healthy, parity, replay, sequential
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
@@ -23,6 +23,7 @@ PARTS: dict[str, tuple[Callable[[Generator, int], Iterator[Table]], int]] = {
     "bandit": (bandit.run, 10_000),
     "clusters": (clusters.run, 10_000),
     "replay": (replay.run, 2_000),
+    "engines": (engines.run, 1),
 }
 
 
