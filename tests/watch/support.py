@@ -42,12 +42,15 @@ class Site:
         self.random = np.random.default_rng(7)
         self.weights, self._entered = {}, 0
 
-    def start(self, key="test", version=1, top=None, **keys):
+    def apply(self, key="test", top=None, **keys):
         plan = {"variants": {"control": 50, "new": 50}, "control": "control", "guardrails": ["errors"]} | keys
         self.weights = plan["variants"]
         apply.apply(
             self.platform, self.actor, json.dumps({"metrics": METRICS, "experiments": {key: plan}} | (top or {}))
         )
+
+    def start(self, key="test", version=1, top=None, **keys):
+        self.apply(key, top, **keys)
         with self.platform.change(self.actor, "") as change:
             definition = frozen.freeze(change.workspace.bodies, change.workspace.project, key)
             run = runs.Run(key, Served("running", version, "salt"), definition, change.now, None, change.revision)

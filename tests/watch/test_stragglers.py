@@ -71,3 +71,36 @@ def test_a_cleared_suspicion_hides_no_later_harm(site):
     site.look(seconds=1)
     site.visit(1000, new=0.9)
     assert site.harmed(seconds=10) | site.harmed(seconds=1) == {("new", "errors")}
+
+
+@pytest.mark.parametrize("late", ["new", "control"])
+@pytest.mark.parametrize("days", [0, 3])
+def test_an_arm_may_fall_silent_for_minutes_without_warning(site, late, days):
+    site.start(guardrails=GUARDRAILS)
+    if days:
+        site.visit(500, **RATES)
+        site.look(days=days)
+    units = site.newcomers(3000)
+    events = site.requests(units, **RATES)
+    site.send(site.exposures(units) + [each for each in events if units[each["unit"]] != late])
+    for seconds in (11, 270):
+        vitals = site.look(seconds=seconds)
+        assert vitals.is_suspect and not vitals.harms
+    site.send([each for each in events if units[each["unit"]] == late])
+    assert not site.harmed(seconds=1) | site.harmed(hours=7)
+    assert not site.look().is_suspect
+
+
+def test_a_treatment_that_stays_silent_is_harmful(site):
+    site.start(guardrails=["succeeded"])
+    units = site.newcomers(1000)
+    site.send(site.exposures(units) + site.requests(of("control", units)))
+    assert not site.harmed(seconds=299)
+    assert site.harmed(seconds=1) == {("new", "succeeded")}
+
+
+def test_a_control_without_errors_need_not_be_heard_where_nothing_else_is_tracked(site):
+    site.start()
+    units = site.newcomers(200)
+    site.send(site.exposures(units) + site.requests(of("new", units), new=1))
+    assert site.harmed(seconds=10) == {("new", "errors")}

@@ -18,6 +18,7 @@ INCIDENT = 0.1  # a later window sees only a part of the run, where a smaller di
 OEC_INCIDENT = 0.5  # and a treatment that wins may well bring purchases forward from it
 PROMPT = 60  # a window takes late events for at least this long after its end
 STRAGGLING = 10  # the least that harm waits for events that might explain it
+STALLED = 300  # and how long it waits for an arm that has sent nothing since
 MISMATCH_BUDGET = 0.002
 LEAST_WAIT = 900  # for late exposures
 LONGEST_SILENCE = 7200  # of a whole arm, that late exposures may explain

@@ -64,6 +64,7 @@ class Course:
     replicates: int | None = None  # the run that this one repeats
     confirms: tuple[str, ...] = ()  # the treatments that had won there
     batches: tuple[Batch, ...] = ()
+    outside_units: int = 0  # in exposures that are not the collector's, when the server last took a step
 
     @property
     def paused_since(self) -> datetime | None:

@@ -126,7 +126,8 @@ def _advance(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> M
             f"{held} units have arrived and nothing holds the ramp. Step {at.following + 1} of {len(plan.ramp)} "
             f"serves {ramp.described(following)}."
         )
-        return Move("step", run.stepped(following, at.following, now), reason)
+        stepped = run.stepped(following, at.following, now)
+        return Move("step", stepped.with_course(outside_units=ramp.outside_units(run, evidence)), reason)
     faults = [each.words for each in waits if each.is_fault and each.cause != "watch"]
     if not faults or (identity := f"stall:{at.place}:{run.served.share}") in run.course.heard:
         return None

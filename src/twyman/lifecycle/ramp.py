@@ -15,9 +15,10 @@ from twyman.wording import listed, setting
 MOST_WATCH_LAG = timedelta(minutes=1)
 PATIENCE = timedelta(minutes=5)  # before anything that is missing counts as a fault
 MOST_SILENCE = timedelta(hours=1)
+MOST_OUTSIDE_SILENCE = timedelta(hours=36)  # such logs are often loaded once a night
 MOST_SCORECARD_AGE = timedelta(hours=1)
 
-Cause = Literal["pause", "hold", "time", "units", "watch", "exposures", "events", "analysis", "scorecard"]
+Cause = Literal["pause", "hold", "time", "units", "watch", "harm", "exposures", "events", "analysis", "scorecard"]
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,16 @@ def waiting(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> It
 def wants_scorecard(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> bool:
     """Whether one could release the next step."""
     causes = {each.cause for each in waiting(plan, run, evidence, now)}
-    return causes == {"scorecard"} or (evidence.is_outside and causes == {"scorecard", "units"})
+    return "scorecard" in causes and causes <= {"scorecard", *(("units", "exposures") if evidence.is_outside else ())}
 
 
 def needs_scorecards(evidence: Evidence) -> bool:
-    return evidence.is_outside or bool(evidence.vitals and evidence.vitals.unwatched)
+    return evidence.is_outside or bool((vitals := evidence.vitals) and (vitals.unwatched or vitals.is_by_cluster))
+
+
+def outside_units(run: Run, evidence: Evidence) -> int:
+    """What the next step must add to. A warm-up's units are counted apart."""
+    return _units(run, evidence) if evidence.is_outside and not run.is_warming_up else 0
 
 
 def watch_fault(run: Run, evidence: Evidence, now: datetime) -> Wait | None:
@@ -110,12 +116,15 @@ def _units(run: Run, evidence: Evidence) -> int:
 
 def _data(plan: Experiment, run: Run, step: Step, evidence: Evidence, now: datetime) -> Iterator[Wait]:
     if evidence.is_outside:
+        yield from _outside_data(run, evidence, now)
         return
     if fault := watch_fault(run, evidence, now):
         yield fault
         return
     vitals = evidence.vitals
     assert vitals is not None
+    if vitals.is_suspect:
+        yield Wait("harm", "late events, which may explain what looks like harm")
     silence = min(max(step.hold / 2, PATIENCE), MOST_SILENCE)
     resumed = [each.end for each in run.course.pauses[-1:] if each.end]
     is_fault = now - max(run.step_since, evidence.awake_since, *resumed) >= silence
@@ -125,6 +134,14 @@ def _data(plan: Experiment, run: Run, step: Step, evidence: Evidence, now: datet
     is_watched = any(name not in vitals.unwatched for name in (*plan.oec, *plan.guardrails))
     if is_watched and (not vitals.last_event or vitals.last_event < now - silence):
         yield Wait("events", f"an event of an enrolled unit: {_last(vitals.last_event)}", is_fault)
+
+
+def _outside_data(run: Run, evidence: Evidence, now: datetime) -> Iterator[Wait]:
+    """A fresh scorecard of a log that has stopped growing says nothing of this step."""
+    before = run.course.outside_units
+    if before and not run.served.audience and _units(run, evidence) <= before:
+        is_fault = now - run.step_since >= MOST_OUTSIDE_SILENCE
+        yield Wait("exposures", "a new unit, since its exposures have gained none in this step", is_fault)
 
 
 def _analysis(run: Run, evidence: Evidence, due: datetime, now: datetime) -> Iterator[Wait]:

@@ -27,3 +27,5 @@ class Vitals:
     mismatch: Alarm | None = None  # one that late data cannot explain
     unwatched: tuple[str, ...] = ()  # the decision metrics that only a scorecard can judge
     failure: str | None = None  # why the figures could not be brought up to date
+    is_suspect: bool = False  # harm has shown, and waits for late events that might explain it
+    is_by_cluster: bool = False  # it then sees only stark harm, and no mismatch

@@ -60,20 +60,33 @@ class Subject:
 class Followed:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.roster = Roster(len(plan.weights))
+        self.roster = Roster(len(plan.weights), is_clustered=bool(plan.cluster))
         self.failure: str | None = None
+        self.among_others: set[str] = set()  # the definitions that some events add nothing to
         self._windows: dict[_Key, Window] = {}
         self._arrivals: dict[str, Arrivals] = defaultdict(lambda: no_arrivals(len(plan.weights)))  # by definition
         self._closed: dict[str, float] = defaultdict(float)  # windows that ended by then have had their last look
-        self._last_event = self._counted_at = 0
+        self._heard = np.zeros(len(plan.weights), np.int64)  # the time of each arm's latest event
+        self._counted_at = 0
         self._harms: dict[tuple[str, str], Alarm] = {}
         self._mismatch: Alarm | None = None
         self._batches: Strata | None = None
 
-    def hear(self, ids: Array, times: Array) -> None:
-        """Any event of an enrolled unit shows that data are arriving, since a healthy guardrail may never fire."""
-        if times.max(initial=0) - self._last_event > _HEARD_LATELY:
-            self._last_event = int(times[self.roster.find(ids) >= 0].max(initial=self._last_event))
+    def hear(self, ids: Array, times: Array) -> bool:
+        """Any event of an enrolled unit shows that data are arriving, since a healthy guardrail may never fire.
+
+        False if none of these is known to be one.
+        """
+        if times.max(initial=0) - self._heard[self._live() or 0].min() > _HEARD_LATELY or self._is_suspect():
+            self._note(units := self.roster.find(ids), times)
+            return bool((units >= 0).any())
+        return True
+
+    def is_in_gap(self, times: Array) -> Array:
+        found = np.zeros(len(times), bool)
+        for start, end in self.plan.gaps:
+            found |= (times >= start * SECOND) & (times < end * SECOND)
+        return found
 
     def add(self, definition: Definition, formula: Formula, events: Array, earliest: int) -> None:
         """Each event joins the windows in which it happened, unless they have closed or opened before `earliest`."""
@@ -81,11 +94,11 @@ class Followed:
         events, units = events[units >= 0], units[units >= 0]
         if not len(events) or (origin := self.roster.origin) is None:
             return
-        self._last_event = max(self._last_event, int(events["time"].max()))
+        self._note(units, events["time"])
         selections = [each.selection for each in formula.measures if each.selection]
         limits = np.array([(each.delay, each.horizon if each.window else 2**62) for each in selections])
         age, (delay, horizon) = events["time"] - self.roster.units["time"][units], limits[events["measure"]].T
-        counts = (age >= delay) & (age < horizon)
+        counts = (age >= delay) & (age < horizon) & ~self.is_in_gap(events["time"])
         events, units = events[counts], units[counts]
         events["time"] = np.minimum(events["time"], events["received"] + int(TOLERATED_SKEW * SECOND))
         identity = definition.identity
@@ -122,7 +135,7 @@ class Followed:
             for arm, each in list(window.suspicions.items()):
                 if arm not in self._unharmed(definition):
                     del window.suspicions[arm]
-                elif now >= each.since + self._patience(definition, [0, arm]):
+                elif now >= each.since + self._wait(definition, arm, each):
                     del window.suspicions[arm]
                     yield from self._contests(definition, key, window, [arm], now, each)
                     if each.until < window.dated:
@@ -143,9 +156,10 @@ class Followed:
     def _ring(self, subject: Subject, contest: Contests, p: float) -> None:
         name, harmed = subject.definition.name, self.plan.experiment.arms[subject.arm]
         written = rate if subject.window.totals.formula.is_rate else number
+        noun = "cluster" if self.plan.cluster else "unit"
         control, treatment = (
             f"{written(mean) if np.isfinite(mean) else 'undefined'} in {variant} "
-            f"({int(affected):,} of {counted(int(units), 'unit')} affected)"
+            f"({int(affected):,} of {counted(int(units), noun)} affected)"
             for variant, mean, affected, units in zip(
                 (self.plan.experiment.control, harmed),
                 *(each[0] for each in (contest.means, contest.affected, contest.moments.count)),
@@ -165,7 +179,7 @@ class Followed:
         """Looks for a mismatch among the units that entered too long ago for late data to matter."""
         live = self._live()
         is_due = thorough or now - self._counted_at >= _MISMATCH_PAUSE
-        if self._mismatch or len(live) < 2 or not is_due or self.plan.exposures.is_located:
+        if self._mismatch or len(live) < 2 or not is_due or self.plan.exposures.is_located or self.plan.cluster:
             return
         self._counted_at = now
         until = self.roster.arrivals.settled(live, now / SECOND, self.plan.exposures.lag.total_seconds()) * SECOND
@@ -191,12 +205,20 @@ class Followed:
             dict(zip(arms, self.roster.counts(MEASURED).tolist(), strict=True)),
             dict(zip(arms, self.roster.counts(WARMING).tolist(), strict=True)),
             moment(latest * SECOND) if np.isfinite(latest) else None,
-            moment(self._last_event) if self._last_event else None,
+            moment(self._heard.max()) if self._heard.any() else None,
             tuple(self._harms.values()),
             self._mismatch,
             self.plan.unwatched,
             self.failure or failure,
+            self._is_suspect(),
+            bool(self.plan.cluster),
         )
+
+    def _note(self, units: Array, times: Array) -> None:
+        np.maximum.at(self._heard, self.roster.units["arm"][units[units >= 0]], times[units >= 0])
+
+    def _is_suspect(self) -> bool:
+        return any(window.suspicions for window in self._windows.values())
 
     def _strata(self) -> Strata | None:
         """None until a bandit's weights have changed."""
@@ -233,6 +255,13 @@ class Followed:
         lag = max(log.lag for log in (self.plan.exposures, *definition.sources.values())).total_seconds()
         return alarms.patience([self.roster.arrivals, self._arrivals[definition.identity]], arms, lag) * SECOND
 
+    def _wait(self, definition: Definition, arm: int, suspicion: Suspicion) -> float:
+        """An arm that has sent nothing from about the time of the harm may be holding its events back."""
+        # Where nothing but errors is tracked, a healthy control has nothing to send.
+        talkers = [0, arm] if definition.identity in self.among_others else [arm]
+        is_stalled = self._heard[talkers].min() < suspicion.until - _HEARD_LATELY
+        return max(self._patience(definition, [0, arm]), alarms.STALLED * SECOND if is_stalled else 0)
+
     def _contests(
         self,
         definition: Definition,
@@ -246,20 +275,26 @@ class Followed:
         experiment, name, everyone = self.plan.experiment, definition.name, self.roster.units
         (_, length, place), opened = key, self._opened(key)
         elapsed = min((now - opened) / SECOND, length)
-        units, values = totals.look(
-            lambda units: (everyone["marks"][units] < MIXED) & (everyone["time"][units] <= until)
-        )
+
+        def is_counted(units: Array | slice) -> Array:
+            return np.asarray((everyone["marks"][units] < MIXED) & (everyone["time"][units] <= until))
+
+        units, values = totals.look(is_counted)
         arms, cell = len(experiment.arms), everyone["arm"][units]
         if strata := self._strata():
             cell, entered = strata.cells(everyone[units]), strata.counted(until, now)
             cell, values = cell[cell >= 0], values[cell >= 0]
         else:
             entered = self.roster.entrants(until, MIXED) if past else self.roster.counts()
+        if clusters := self.roster.clusters:
+            cell, values = clusters.means(totals.formula, units, values, is_counted(slice(None)))
         moments = moments_by_arm(values, cell, entered.size)
-        if totals.formula.everyone:
+        if totals.formula.everyone and not clusters:
             moments = _with_silent(moments, entered.ravel(), totals.formula)
         moments = moments.reshape(-1, arms)
         affected = np.bincount(cell[values[:, 0] != 0], minlength=entered.size).reshape(-1, arms)
+        # A scorecard weighs clusters by their size, so a small dip in their plain mean may be made up as well.
+        margin = alarms.tolerated(experiment.guardrails, name, place + bool(clusters))
         family = (len(self.plan.watched) + len(self.plan.unwatched)) * (arms - 1)
         for each in treatments:
             pair = [0, each]
@@ -274,7 +309,7 @@ class Followed:
                     hit,
                     planned,
                     np.array([1 if definition.metrics[name].goal == "increase" else -1]),
-                    alarms.tolerated(experiment.guardrails, name, place)[None] + alarms.slack(gap, elapsed),
+                    margin[None] + alarms.slack(gap, elapsed),
                     alarms.window_share(length, place)[None] / family,
                 ),
             )

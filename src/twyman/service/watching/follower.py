@@ -37,8 +37,8 @@ class Follower:
         now: datetime,
         thorough: bool,
     ) -> dict[str, Vitals] | None:
-        """`plans` is None unless they have changed. None comes back from a process that is new and must rebuild."""
-        if (scene := self._scenes.get(environment)) is None:
+        """`plans` is None unless they have changed. None comes back when the process must rebuild."""
+        if (scene := self._scenes.get(environment)) is None or (plans and not scene.can_follow(plans)):
             return None
         if plans is not None:
             scene.follow(plans)

@@ -1,6 +1,6 @@
 """Which of some new rows count for a metric, and with what value, by the same SQL as a scorecard."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from twyman.analysis import crawlers
 from twyman.engines import Engine, open_engine
 from twyman.query import events, sql
 from twyman.query.catalogue import Catalogue
+from twyman.query.cells import MISSING
 from twyman.query.formula import Filter, Formula
 from twyman.query.relation import As, Field, Relation, plain_name, require
 from twyman.query.scan import Scan
@@ -22,6 +23,7 @@ from twyman.service.watching.plans import Definition, Plan
 from twyman.spec.load import Spec
 from twyman.spec.location import Location
 from twyman.spec.project import Project
+from twyman.spec.values import fold
 from twyman.stats.moments import Array
 from twyman.store.events import rows
 from twyman.store.events.columns import Columns, Use
@@ -85,6 +87,24 @@ class Labeller:
             self._crawlers[attribute] = pc.is_in(agents, known).to_numpy(zero_copy_only=False)
         return self._crawlers[attribute]
 
+    def in_segment(self, segment: Mapping[str, Sequence[str]]) -> Array:
+        """A mask of the rows that have one of the values in each of these columns."""
+        met = np.ones(len(self._table), bool)
+        for name, values in segment.items():
+            distinct, codes = self.values_in(name)
+            met &= np.isin(distinct, [fold("" if each == MISSING else each) for each in values])[codes]
+        return met
+
+    def values_in(self, name: str) -> tuple[list[str], Array]:
+        """A column's distinct values, without case and surrounding spaces, and each row's place among them."""
+        encoded = self._text(name).fill_null("").dictionary_encode()
+        return [fold(each) for each in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+
+    def _text(self, name: str) -> pa.Array:
+        if plain_name(name) in rows.schema(self._kind).names:
+            return self._table[plain_name(name)].cast(pa.string()).combine_chunks()
+        return self._properties.column(column_name(self._kind, name) or "", "text")
+
     def _meeting(self, scan: Scan, time: str, condition: Filter, value: str | None) -> dict[str, Array]:
         """Each row stands for a unit of its own, since its real unit differs from run to run."""
         relation = scan.reader.relation
@@ -125,9 +145,5 @@ class Labeller:
     def ids_in(self, name: str) -> Array:
         """An event without the property is matched by the id given to `track`."""
         if name not in self._ids:
-            if plain_name(name) in rows.schema(self._kind).names:
-                own = self._table[plain_name(name)].cast(pa.string())
-            else:
-                own = self._properties.column(column_name(self._kind, name) or "", "text")
-            self._ids[name] = hashed(pc.coalesce(own, self._table["user_id"]).to_pylist())
+            self._ids[name] = hashed(pc.coalesce(self._text(name), self._table["user_id"]).to_pylist())
         return self._ids[name]

@@ -12,11 +12,11 @@ from twyman.lifecycle.run import Run
 from twyman.query.relation import plain_name
 from twyman.service import documents
 from twyman.service.workspace import Workspace
-from twyman.spec.designs.groups import Grouped
+from twyman.spec.designs.groups import Clusters, Grouped
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Exposures, Source
 from twyman.spec.metrics import Composite, Conversion, Count, EventMetric, Mean, Metric, Ratio, Sum
-from twyman.spec.values import Timezone
+from twyman.spec.values import Timezone, in_zone
 
 _FOLLOWED = (Count, Sum, Mean, Conversion, Ratio, Composite)  # these can be kept as running totals
 _ZONE = TypeAdapter(Timezone)
@@ -49,6 +49,16 @@ class Plan:
     watched: tuple[Definition, ...]
     unwatched: tuple[str, ...]
 
+    @cached_property
+    def gaps(self) -> list[tuple[float, float]]:
+        """The excluded time ranges, in seconds since 1970."""
+        ranges = [(each.start, each.end) for each in self.experiment.exclude if each.start and each.end]
+        return [(in_zone(a, self.timezone).timestamp(), in_zone(b, self.timezone).timestamp()) for a, b in ranges]
+
+    @property
+    def cluster(self) -> str | None:
+        return self.experiment.design.by if isinstance(self.experiment.design, Clusters) else None
+
 
 def plans(workspace: Workspace) -> dict[str, Plan]:
     return {key: _plan(workspace, key, run) for key, run in workspace.runs.items() if run.is_running}
@@ -58,8 +68,8 @@ def _plan(workspace: Workspace, key: str, run: Run) -> Plan:
     project, experiment = workspace.project, workspace.experiment(key)
     exposures = Exposures.model_validate(run.definition.get("exposures", {}))
     timezone = ZoneInfo(_ZONE.validate_python(run.definition.get("timezone", "UTC"))).key
-    # The alarms take units as independent, so one large group would ring them. Only scorecards judge groups.
-    is_grouped = isinstance(experiment.design, Grouped)
+    # Pairs, blocks of time and a network's halves are tested as they were drawn, which only a scorecard does.
+    is_grouped = isinstance(experiment.design, Grouped) and not isinstance(experiment.design, Clusters)
     watched, unwatched = [], []
     for name in dict.fromkeys([*experiment.oec, *experiment.guardrails]):
         metrics = {each: project.metrics[each] for each in documents.with_parts(project, [name])}

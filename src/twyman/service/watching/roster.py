@@ -4,11 +4,22 @@ import numpy as np
 
 from twyman.lifecycle.alarms import Arrivals
 from twyman.query.identities import MOST_LINKS
+from twyman.service.watching.clusters import Membership
 from twyman.service.watching.index import Index
 from twyman.stats.moments import Array, Moments
 
 SECOND = 10**6
-EXPOSURE = np.dtype([("id", "i8"), ("arm", "i1"), ("warm_up", "?"), ("time", "i8"), ("received", "i8")])
+EXPOSURE = np.dtype(
+    [
+        ("id", "i8"),
+        ("arm", "i1"),
+        ("warm_up", "?"),
+        ("time", "i8"),
+        ("received", "i8"),
+        ("is_excluded", "?"),  # by its segment
+        ("cluster", "i8"),
+    ]
+)
 MEASURED, WARMING, MIXED, TESTER = 1, 2, 4, 8
 
 _UNIT = np.dtype([("arm", "i1"), ("marks", "i1"), ("time", "i8")])
@@ -43,7 +54,8 @@ class Links:
 
 
 class Roster:
-    def __init__(self, arms: int) -> None:
+    def __init__(self, arms: int, *, is_clustered: bool = False) -> None:
+        self.clusters = Membership(arms) if is_clustered else None
         self.origin: int | None = None  # when the first exposure was received
         self.arrivals = no_arrivals(arms)
         self._arms = arms
@@ -77,6 +89,7 @@ class Roster:
         first = unknown[np.unique(unknown["id"], return_index=True)[1]]
         strangers: Array = first["id"][self._linked.get(first["id"]) < 0]
         self._admit(first)
+        self.dismiss(first["id"][first["is_excluded"]])
         units = self._own.get(exposures["id"])
         np.minimum.at(self._room["time"], units, exposures["time"])
         is_mixed = (self._room["arm"][units] != exposures["arm"]) & (not may_switch)
@@ -108,6 +121,8 @@ class Roster:
         new = self.units[held:]
         new["arm"], new["time"] = first["arm"], first["time"]
         np.add.at(self._counts[0], first["arm"], 1)
+        if self.clusters:
+            self.clusters.admit(first["cluster"], first["arm"])
 
         self.origin = min(int(first["received"].min()), self.origin or 2**63)
         self.arrivals = with_arrivals(self.arrivals, first, first["arm"])

@@ -64,6 +64,14 @@ class Scene:
         self._runs: dict[str, Followed] = {}
         self._streams: dict[str, _Stream] = {}
 
+    def can_follow(self, plans: Mapping[str, Plan]) -> bool:
+        """Not if a run's exclusions have changed, since what was counted cannot be taken back."""
+        return all(
+            plans[key].experiment.exclude == run.plan.experiment.exclude
+            for key, run in self._runs.items()
+            if key in plans and plans[key].version == run.plan.version
+        )
+
     def follow(self, plans: Mapping[str, Plan]) -> None:
         kept = {key: run for key, run in self._runs.items() if key in plans and plans[key].version == run.plan.version}
         self._runs = {key: kept.get(key) or Followed(plan) for key, plan in plans.items()}
@@ -108,11 +116,11 @@ class Scene:
         return next(filter(None, (self._streams[each.identity].failure for each in plan.watched)), None)
 
     def _enrol(self, table: pa.Table, labeller: Labeller) -> None:
-        exposures = np.empty(len(table), EXPOSURE)
+        exposures = np.zeros(len(table), EXPOSURE)
         exposures["id"], exposures["warm_up"] = hashed(table["user_id"].to_pylist()), table["warm_up"].to_numpy()
         exposures["time"], exposures["received"] = instants(table["timestamp"]), instants(table["received_at"])
         versions = pc.fill_null(table["version"], -1).to_numpy()
-        (keys, key_codes), (variants, variant_codes) = _coded(table["experiment"]), _coded(table["variant"])
+        (keys, key_codes), (variants, variant_codes) = map(labeller.values_in, ("experiment", "variant"))
         for key, run in self._runs.items():
             plan = run.plan
             own = np.flatnonzero(np.array([each == fold(key) for each in keys])[key_codes])
@@ -123,6 +131,13 @@ class Scene:
                 rows = exposures[own]
                 rows["arm"] = np.array([arms.get(each, -1) for each in variants])[variant_codes[own]]
                 counts = (rows["arm"] >= 0) & _is_of_run(plan, versions[own], rows["time"])
+                counts &= ~run.is_in_gap(rows["time"])
+                for segment in (each.segment for each in plan.experiment.exclude if each.segment):
+                    rows["is_excluded"] |= labeller.in_segment(segment)[own]
+                if plan.cluster:
+                    names, codes = labeller.values_in(plan.cluster)
+                    rows["cluster"] = hashed(names)[codes[own]]
+                    counts &= np.array([bool(each) for each in names])[codes[own]]
                 if plan.exposures.where and not plan.exposures.is_located:
                     counts &= labeller.exposures(plan)[own]
                 strangers = run.roster.enrol(rows[counts], may_switch=isinstance(plan.experiment.design, Switchback))
@@ -152,11 +167,13 @@ class Scene:
         times = instants(table["timestamp"])
         for run in self._runs.values():
             with _guarding(run):
-                for column in {source.unit for each in run.plan.watched for source in each.sources.values()}:
-                    run.hear(labeller.ids_in(column), times)
+                columns = {source.unit for each in run.plan.watched for source in each.sources.values()}
+                heard = [run.hear(labeller.ids_in(column), times) for column in columns]
                 for definition in run.plan.watched:
                     if definition.identity not in found:
                         found[definition.identity] = self._label(definition, labeller)
+                    if any(heard) and np.count_nonzero(found[definition.identity]["value"]) < len(table):
+                        run.among_others.add(definition.identity)
                     self._add(run, definition, found[definition.identity])
 
     def _label(self, definition: Definition, labeller: Labeller) -> Array:
@@ -186,11 +203,6 @@ def _guarding(run: Followed) -> Iterator[None]:
         if not run.failure and not isinstance(error, InputError):
             logger.exception("The watch failed on one run.")
         run.failure = f"Some rows could not be counted. {error}"
-
-
-def _coded(column: pa.ChunkedArray) -> tuple[list[str], Array]:
-    encoded = column.combine_chunks().dictionary_encode()
-    return [fold(each) for each in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
 
 
 def _is_of_run(plan: Plan, versions: Array, times: Array) -> Array:
