@@ -1,6 +1,8 @@
 """What a scorecard says about the limits of its data."""
 
-from analysis.support import SPEND, analyze_logs, at, crowd, events, exposures, finding
+import pytest
+
+from analysis.support import SPEND, analyze_logs, at, bell, crowd, events, exposures, finding
 
 WEEKLY = {"spend": SPEND["spend"] | {"window": "7d"}}
 
@@ -19,6 +21,19 @@ def test_logs_that_stop_inside_a_window_are_pointed_out():
 def test_one_look_at_a_running_test_asks_for_a_plan():
     assert "has not ended" in notes(at(days=2), SPEND, as_of=at(days=3))
     assert "has not ended" not in notes(at(days=2), SPEND)
+
+
+@pytest.mark.parametrize(
+    ("z", "early", "at_the_end"), [(6, "continue", "ship"), (-3, "continue", "abort"), (-6, "abort", "abort")]
+)
+def test_before_its_end_one_look_answers_only_the_harm_alarm(z, early, at_the_end):
+    amounts = [*bell(200, 10), *bell(200, 10 + z / 10)]
+    seen = crowd(200)
+    logs = exposures(*seen), events(*((row[0], at(1), amount) for row, amount in zip(seen, amounts, strict=True)))
+    sooner, later = (analyze_logs(*logs, oec=["spend"], as_of=at(days=day)) for day in (8, 14))
+    assert (sooner.verdicts["B"].verdict, later.verdicts["B"].verdict) == (early, at_the_end)
+    assert sooner.results[0].estimate.interval == pytest.approx(later.results[0].estimate.interval)
+    assert ("behind on spend" in sooner.verdicts["B"].reason) == (z == -3)
 
 
 def test_events_that_lack_their_value_are_counted():

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from twyman.analysis import results, significance, stark
+from twyman.analysis.boundaries import ALARM_BUDGET
 from twyman.analysis.figures import Frame, Table, outlook
 from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
 from twyman.analysis.verdict import Case
 from twyman.checks.evidence import Outcome, Win
+from twyman.checks.spans import Dates
 from twyman.scorecard import DECISION_ROLES, Result, Trail
+from twyman.stats import anytime
 from twyman.wording import listed
 
 PEEKING_Z = 3.04  # passed by chance in 2.1% of tests with 28 looks, and 5.1% with 672
@@ -40,7 +43,23 @@ def judge_once(study: Study, measured: Measured) -> Judgement:
         arm: replace(study.case(arm, rows), barred=study.too_few(study.units), stark=stark.harms(table, frame, arm))
         for arm in frame.treatments
     }
-    return Judgement(rows, cases, {arm: outcome(arm, case) for arm, case in cases.items()}, (_caveat(table, frame),))
+    notes: tuple[str, ...] = (_caveat(table, frame),)
+    if (run := study.evidence.ask(Dates())) and run.is_cut_short:
+        cases, notes = {arm: _before_the_end(study, table, arm, case) for arm, case in cases.items()}, ()
+    return Judgement(rows, cases, {arm: outcome(arm, case) for arm, case in cases.items()}, notes)
+
+
+def _before_the_end(study: Study, table: Table, arm: str, case: Case) -> Case:
+    """The one look is at the declared end. Whoever looks sooner may look again, so only the harm alarm counts."""
+    frame, tests = study.frame, max(len(study.decision_frame.metrics), 1) * len(study.frame.treatments)
+    z = table["z"][:, list(frame.treatments).index(arm), 0]
+    rings = np.abs(z) >= anytime.harm_critical(study.units, ALARM_BUDGET / tests)
+    return replace(
+        case,
+        waiting="It has not reached its `end`.",
+        barred="There is no win before then, unless it has a `duration`.",
+        unproven=tuple(name for name, is_proven in zip(frame.names, rings, strict=True) if not is_proven),
+    )
 
 
 def _caveat(table: Table, frame: Frame) -> str:

@@ -52,7 +52,9 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
                 f"not at its `end` of {spoken(end)}. If the export is incomplete, do not act on this verdict.",
             )
     elif end is not None and end > now:
-        notes += ("The experiment has not ended. Give it a `duration`, or a verdict may be an accident of timing.",)
+        notes += (
+            "The experiment has not ended. Its intervals hold for one look: to look sooner, give it a `duration`.",
+        )
     return Study(
         name=logs.key,
         questions=plan,

@@ -25,6 +25,7 @@ class Case:
     ordinary_p: Mapping[str, float] | None = None  # by OEC, where an estimate's own p-value is a sequential one
     needs_exclusions: bool = False  # it would not ship on all the data
     stark: Mapping[str, str] = field(default_factory=dict)  # harm in words, by metric that has no estimate
+    unproven: tuple[str, ...] = ()  # the metrics whose harm could be an accident of looking early
 
     def readings(self, *roles: str) -> list[Reading]:
         chosen = [row for row in self.totals.values() if row.role in roles]
@@ -99,7 +100,9 @@ def _invalid(case: Case) -> Verdict | None:
 
 
 def _abort(case: Case) -> Verdict | None:
-    harmed = [each for each in case.readings(*DECISION_ROLES) if each.is_harmed]
+    harmed = [
+        each for each in case.readings(*DECISION_ROLES) if each.is_harmed and each.metric.name not in case.unproven
+    ]
     if not (changes := [*(each.change() for each in harmed), *case.stark.values()]):
         return None
     opening = f"Do not ship. The treatment showed harm{harmed[0].when() if harmed else ''}: {listed(changes)}."
@@ -159,7 +162,9 @@ def _continue(case: Case) -> Verdict | None:
     if not case.waiting:
         return None
     opening = "Nothing is settled yet."
-    if case.wins and not case.sound_wins:
+    if worse := [each.metric.name for each in case.readings(*DECISION_ROLES) if each.is_harmed]:
+        opening = f"It is behind on {listed(worse)}, but not by enough to stop early."
+    elif case.wins and not case.sound_wins:
         opening = _spoiled(case, case.wins[0])
     elif case.wins and not case.questions.blind:
         lead = case.sound_wins[0]
