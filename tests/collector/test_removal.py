@@ -38,6 +38,23 @@ def test_erasure_spares_other_people_and_environments(log):
     assert (len(log.rejected("production")), len(stored(log, environment="staging"))) == (1, 1)
 
 
+def test_erasure_blanks_the_id_in_other_units_properties(log):
+    invite = {"referred_by": "kim-4711", "seats": 3, "to": {"people": ["lee-0042", "kim-4711"]}}
+    append(log, track("lee", properties=invite), track("max", properties={"referred_by": "lee-0042"}), track("sam"))
+    append(log, exposure("lee", attributes={"manager": "kim-4711"}))
+    assert not any(log.erase("production", "kim-4711").values())
+    assert traces(log, "kim-4711") == [] and "kim-4711" not in str(log.recent("production"))
+    found = {row["user_id"]: (row["referred_by"], row["seats"]) for row in stored(log)}
+    assert found == {"lee": (None, 3), "max": ("lee-0042", None), "sam": (None, None)}
+    assert column(log, "user_id", "exposures") == ["lee"]
+
+
+def test_an_id_that_could_be_anything_is_blanked_only_where_a_user_is_meant(log):
+    append(log, track("8", properties={"quantity": 7, "product_id": "7", "inviter": {"userId": 7}}))
+    log.erase("production", "7")
+    assert column(log, "properties") == ['{"quantity":7,"product_id":"7","inviter":{"userId":null}}']
+
+
 def test_a_late_retry_does_not_bring_an_erased_event_back(log):
     append(log, event := track())
     log.erase("production", "u1")

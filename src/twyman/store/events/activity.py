@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from twyman.store.events.mentions import blanked
 from twyman.store.events.wire import Batch, Event
 
 KEPT_RECENT = 100
@@ -47,4 +48,6 @@ class Activity:
 
 
 def _is_about(event: Event, ids: Collection[str]) -> bool:
-    return any(getattr(event, name, None) in ids for name in ("unit", "alias", "anonymous_id"))
+    bags = [getattr(event, name, None) for name in ("properties", "attributes")]
+    is_theirs = any(getattr(event, name, None) in ids for name in ("unit", "alias", "anonymous_id"))
+    return is_theirs or blanked(bags, ids) != bags

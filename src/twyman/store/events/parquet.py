@@ -27,13 +27,13 @@ def write(catalog: Catalog, shelf: Shelf, schema: pa.Schema, tables: Iterable[pa
     return [File(path.name, shelf, rows, path.stat().st_size, min(ends), max(ends))] if rows else []
 
 
-def rewrite(catalog: Catalog, files: Sequence[File], unwanted: Callable[[pa.Table], pa.Array] | None = None) -> int:
+def rewrite(catalog: Catalog, files: Sequence[File], edit: Callable[[pa.Table], pa.Table] | None = None) -> int:
     """Replaces files of one shelf by one that has today's columns. Returns how many rows were left out."""
     shelf = files[0].shelf
     columns = catalog.columns(shelf.environment, shelf.kind)
     tables = (table for file in files for table in read(catalog, file))
-    if unwanted:
-        tables = (table.filter(pc.invert(unwanted(table))) for table in tables)
+    if edit:
+        tables = (edit(table) for table in tables)
     added = write(catalog, shelf, columns.schema, (columns.conform(table) for table in tables if len(table)))
     catalog.commit(added, files)
     return sum(file.rows for file in files) - sum(file.rows for file in added)
