@@ -85,7 +85,7 @@ def test_the_sample_ratio_forgives_the_handover_and_nothing_else(tmp_path):
 
     document["metrics"]["bought"] = {"kind": "quantile", "value": "amount", "q": 0.5}
     with pytest.raises(InputError, match="quantile cannot be a bandit's reward"):
-        twyman.analyze(document)
+        from_mapping(document)
 
 
 @pytest.mark.parametrize(

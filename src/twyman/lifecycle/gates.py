@@ -9,6 +9,7 @@ from twyman.analysis.planning.traffic import Sizing
 from twyman.spec.designs.groups import Grouped, Pairs, Switchback, draw_of, same_draw
 from twyman.spec.experiment import Experiment
 from twyman.spec.metrics import Metric
+from twyman.stats.spending import FIRST_LOOK_DAY
 from twyman.wording import counted, listed, percent, setting
 
 Status = Literal["passed", "failed", "skipped", "waiting"]
@@ -107,6 +108,8 @@ def data(presence: Mapping[str, Presence], metrics: Mapping[str, Metric]) -> Gat
 def power(plan: Experiment, sizing: Sizing) -> Gate:
     if plan.aa:
         return Gate("power", "skipped", "An A/A test has no effect to find.")
+    if plan.oec and (plan.planned_days or FIRST_LOOK_DAY) < FIRST_LOOK_DAY:
+        return Gate("power", "failed", "There is no win before a whole week. Give it a `duration` of 7d or more.")
     if isinstance(plan.design, Pairs | Switchback):
         return Gate("power", "skipped", "Its power depends on its pairs or its blocks, and not on its units.")
     found = _power_of_units(plan, sizing)

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from twyman.errors import suggest
+from twyman.spec.designs.bandit import Bandit
 from twyman.spec.designs.groups import Clusters, Grouped, same_draw
 from twyman.spec.experiment import Experiment
+from twyman.spec.metrics import Quantile
 from twyman.spec.problem import KeyPath, Problem
 from twyman.spec.project import Project
 from twyman.spec.serving import Audience, Flag
@@ -23,6 +25,7 @@ def problems(project: Project) -> Iterator[Problem]:
         yield from _ramp(experiment, path)
         yield from _holdout(project, key, experiment, path)
         yield from _groups(project, key, experiment, path)
+        yield from _reward(project, experiment, path)
     for key, flag in project.flags.items():
         path = ("flags", key)
         yield from _flag(project, key, flag, path)
@@ -36,6 +39,13 @@ def testers_of(experiments: Mapping[str, Experiment], key: str) -> list[str]:
     own = experiments[key]
     covered = [each for name, each in experiments.items() if each.holdout == key or name == own.holdout_of]
     return [unit for each in (own, *covered) if each.unit == own.unit for unit in each.overrides]
+
+
+def _reward(project: Project, experiment: Experiment, path: KeyPath) -> Iterator[Problem]:
+    for name in experiment.oec[:1] if isinstance(experiment.design, Bandit) else ():
+        if isinstance(project.metrics.get(name), Quantile):
+            cure = "Name a conversion, a count, a sum, a mean or a ratio first."
+            yield Problem((*path, "oec"), f"a quantile cannot be a bandit's reward. {cure}")
 
 
 def _variant_names(experiment: Experiment, path: KeyPath) -> Iterator[Problem]:

@@ -16,7 +16,7 @@ from twyman.checks.census import Census
 from twyman.checks.effects import UnitMoments
 from twyman.designs import thompson
 from twyman.query import sql
-from twyman.query.formula import MICROSECOND, QuantileOf
+from twyman.query.formula import MICROSECOND
 from twyman.query.units import UNITS, Enrolment
 from twyman.scorecard import Scorecard
 from twyman.sections.bandit import Adaptation, Batch, Gain
@@ -43,12 +43,8 @@ class _Settled(Enrolment):
 
 
 def adapted(study: Study) -> Study:
-    lab, design, reward = study.lab, getattr(study.questions, "design", None), study.questions.oec[0]
+    lab, design = study.lab, getattr(study.questions, "design", None)
     assert lab and lab.scanned and isinstance(design, Bandit)
-    if isinstance(lab.compiled[reward], QuantileOf):
-        logs = lab.scanned.logs
-        cure = "Name a conversion, a count, a sum, a mean or a ratio first."
-        raise logs.spec.error(("experiments", logs.key, "oec"), f"a quantile cannot be a bandit's reward. {cure}")
     if schedule := study.schedule:
         looks = [replace(each, measure=partial(_stabilised, each.measure)) for each in schedule.looks]
         schedule = replace(schedule, looks=looks)

@@ -58,6 +58,7 @@ class Rules:
     power: float
     sequential: bool
     oecs: int = 1
+    floor: float | None = None  # of a bandit
 
     @property
     def comparisons(self) -> int:
@@ -65,8 +66,13 @@ class Rules:
 
     @property
     def pair(self) -> tuple[float, float]:
-        """The control and the smallest treatment, which is the last to have enough units."""
-        return self.shares[0], min(self.shares[1:])
+        """The control and the smallest treatment, which is the last to have enough units.
+
+        A bandit with a real winner soon starves its control, so it is sized for that split if it is the weaker.
+        """
+        pairs = [(self.shares[0], min(self.shares[1:]))]
+        pairs += [(self.floor, 1 - self.floor * (len(self.shares) - 1))] if self.floor else []
+        return max(pairs, key=lambda pair: 1 / pair[0] + 1 / pair[1])
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,10 @@ def rule_notes(rules: Rules) -> list[str]:
     notes = []
     if (cost := split_cost(rules)) > 1.005:
         split = "/".join(f"{100 * share:.3g}" for share in rules.shares)
-        notes.append(f"A {split} split needs {cost:,.{2 if cost < 10 else 0}f} times the units of an equal one.")
+        what = f"A {split} split"
+        if rules.floor and rules.pair[0] == rules.floor:
+            what = f"A bandit's winner leaves the control its floor of {setting(rules.floor)}. That split"
+        notes.append(f"{what} needs {cost:,.{2 if cost < 10 else 0}f} times the units of an equal one.")
     if rules.comparisons > 1:
         level = setting(float(f"{rules.alpha / rules.comparisons:.3g}"))
         notes.append(f"Alpha is divided between {rules.comparisons} pairs of OEC and treatment: {level} each.")
