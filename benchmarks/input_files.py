@@ -48,7 +48,7 @@ def _write(query: str, paths: list[Path]) -> None:
     elif len(paths) == 1:
         duckdb.execute(f"COPY ({query}) TO '{paths[0]}'")
     else:
-        table = duckdb.execute(query).to_arrow_table()
+        table = pyarrow.table(duckdb.sql(query))
         size = len(table) // len(paths)
         for n, path in enumerate(paths):
             rows = table.slice(n * size, size)
