@@ -4,19 +4,8 @@ import httpx
 import pytest
 
 from collector.server import application
-from collector.support import SECRET, Clock
+from collector.support import SECRET, Clock, InProcess
 from twyman.store.events import EventLog, compactor
-
-
-class InProcess:
-    """Stands in for the worker where its process is not the point, since each takes a second to start."""
-
-    def __init__(self, make, *_):
-        self._resident = make()
-        self.close = getattr(self._resident, "close", lambda: None)
-
-    def call(self, step, *arguments):
-        return step(self._resident, *arguments)
 
 
 @pytest.fixture

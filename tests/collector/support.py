@@ -24,6 +24,17 @@ SECRET = {"Authorization": "Bearer secret"}
 _ids = itertools.count()
 
 
+class InProcess:
+    """Stands in for the worker where its process is not the point, since each takes a second to start."""
+
+    def __init__(self, make, *_):
+        self._resident = make()
+        self.close = getattr(self._resident, "close", lambda: None)
+
+    def call(self, step, *arguments):
+        return step(self._resident, *arguments)
+
+
 class Clock:
     now = NOON
 

@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from collector.support import InProcess
 from launch.support import shop
+from server.reporting import here
 from server.support import Clock
-from server.test_reports import InProcess, here
 from twyman.analysis.salt import search
 from twyman.service import watch
 from twyman.service.installation import opened

@@ -3,9 +3,10 @@ import secrets
 
 import pytest
 
+from collector.support import InProcess
 from pilot.shop import Shop
+from server.reporting import here
 from server.support import Clock
-from server.test_reports import InProcess, here
 from twyman.service import watch
 from twyman.service.workers import Workers
 from twyman.store.events import compactor

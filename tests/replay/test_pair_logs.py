@@ -10,8 +10,8 @@ from scipy import stats
 
 import twyman
 from server.conftest import clock  # noqa: F401
+from server.reporting import Site
 from server.test_groups import installation  # noqa: F401
-from server.test_reports import Site
 from twyman.errors import InputError
 from twyman.service.packing import pack, unpack
 from twyman.simulate.designs import Wish, write

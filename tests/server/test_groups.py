@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from collector.conftest import InProcess
+from collector.support import InProcess
 from js.support import node
+from server.reporting import Site, here
 from server.running import eventually
 from server.support import KIM, applied, spec
-from server.test_reports import Site, here
 from spec.test_groups import DRAWN, HASHED, PAIRS
 from twyman.designs.switchbacks import salt_of, schedule
 from twyman.lifecycle.course import Incident

@@ -1,18 +1,14 @@
 """Reports over the collector's events, on a clock that is turned by hand."""
 
-import asyncio
-import json
-import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir
 from datetime import timedelta
-from tempfile import TemporaryDirectory
 
 import pytest
 
 import twyman
-from collector.conftest import InProcess
+from collector.support import InProcess
+from server.reporting import Site, here
 from server.running import eventually
 from server.support import KIM, UNITS, applied, assignments, spec
 from twyman.errors import InputError
@@ -24,44 +20,7 @@ from twyman.service.refusals import BusyError, FailedError
 from twyman.service.workers import Workers
 from twyman.simulate import Scenario, write
 from twyman.store.events import compactor
-from twyman.store.events.wire import sort_events
 from twyman_sdk import Client
-
-
-class Site:
-    def __init__(self, installation, clock):
-        self.platform, self.log, self.reports = installation.platform, installation.log, installation.reports
-        self.clock = clock
-
-    def start(self, **keys):
-        applied(self.platform, **keys)
-        launch.start(self.platform, KIM, "checkout")
-
-    def send(self, events, environment="production", seconds=0):
-        texts = [json.dumps({"time": self.clock.now.timestamp() + seconds} | each).encode() for each in events]
-        asyncio.run(self.log.append(environment, sort_events(texts)))
-
-    def expose(self, variants=None, seconds=0, **keys):
-        variants = assignments(self.platform) if variants is None else variants
-        common = {"type": "exposure", "experiment": "checkout", "version": 1} | keys
-        self.send([common | {"unit": unit, "variant": variant} for unit, variant in variants.items()], seconds=seconds)
-        return variants
-
-    def buy(self, units, **keys):
-        draw = random.Random(0)
-        self.send(
-            [{"type": "track", "event": "purchase", "unit": u, "value": draw.uniform(9, 11)} | keys for u in units]
-        )
-
-    def report(self, **options):
-        self.clock.advance(hours=1)
-        return json.loads(self.reports.report(KIM, "checkout", **options))
-
-
-def here(_, work, progress=None, most_seconds=None):
-    """Starting a process takes longer than these reports do."""
-    with TemporaryDirectory() as folder, chdir(folder):
-        return work(lambda _: None)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from collector.conftest import InProcess
+from collector.support import InProcess
 from services import postgres as postgres_service
 from services import seaweed as seaweed_service
 from shared_log.support import Site

@@ -12,8 +12,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from collector.support import InProcess
+from server.reporting import here
 from server.running import eventually
-from server.test_reports import InProcess, here
 from twyman.service import launch, scorecards, settling, watch
 from twyman.service.workers import Workers
 from twyman.store.events.wire import sort_events
