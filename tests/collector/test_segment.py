@@ -69,10 +69,18 @@ def test_what_the_browser_client_asks_first(post):
         "integrations": {"Segment.io": {"apiKey": "public", "apiHost": "collector.test/v1", "protocol": "http"}},
         "metrics": {"sampleRate": 0, "host": "collector.test/v1"},
     }
+    proxied = post("/v1/projects/public/settings", method="GET", headers={"X-Forwarded-Proto": "https"})
+    assert proxied.json()["integrations"]["Segment.io"]["protocol"] == "https"
     assert post("/v1/projects/wrong/settings", method="GET", headers={}).status_code == 401
     allowed = post("/v1/t", method="OPTIONS", headers={}).headers
     assert all(name in allowed["Access-Control-Allow-Headers"] for name in ("Authorization", "X-Retry-Count"))
     assert "Retry-After" in settings.headers["Access-Control-Expose-Headers"]
+
+
+@pytest.mark.parametrize("path", ["/v1/import", "/v1/import/"])
+def test_where_the_clients_for_ruby_and_java_post(post, log, path):
+    assert post(path, {"batch": [{"type": "track", "userId": "u1", "event": "e"}]}).json()["accepted"] == 1
+    assert column(log, "user_id") == ["u1"]
 
 
 def test_both_ids_give_the_account_the_event_and_one_link_a_day(post, log, clock):

@@ -12,9 +12,11 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import RSAKey
 
-from twyman.service import people
+from twyman.service import people, sign_in
 from twyman.service.oidc_settings import Oidc
 from twyman.service.operator import Operator
+from twyman.service.permissions import ForbiddenError
+from twyman.service.sessions import Browser
 from web.hosting import text_of
 
 KEY, OTHER_KEY = (RSAKey.generate_key(2048, {"kid": "one"}) for _ in range(2))
@@ -65,6 +67,7 @@ def provider(site, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
         server.url, server.key = f"http://127.0.0.1:{server.server_port}", KEY
+        server.userinfo = {"sub": "sound@acme.test", "email": "sound@acme.test"}
         oidc = Oidc(issuer=server.url, client_id="app", client_secret="secret", name="Acme", domains=["Acme.test"])
         monkeypatch.setattr(site.platform, "operator", Operator(oidc=oidc))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -123,7 +126,16 @@ def test_a_token_needs_the_providers_signature(provider):
 def test_an_address_may_come_from_userinfo_of_the_same_subject(provider):
     provider.userinfo = {"sub": "thin@acme.test", "email": "thin@acme.test", "email_verified": True}
     assert provider.signs_in("thin@acme.test", email=None).is_signed_in
+    assert provider.signs_in("thin@acme.test", email_verified=None).is_signed_in
     assert not provider.signs_in("other@acme.test", email=None).is_signed_in
+
+
+def test_a_private_google_account_does_not_join_by_its_address(site):
+    oidc = Oidc(issuer="https://accounts.google.com", client_id="app", client_secret="secret", domains=["acme.test"])
+    claims, browser = {"sub": "1", "email": "left@acme.test", "email_verified": True}, Browser("b", "a", "")
+    with pytest.raises(ForbiddenError, match="no account here"):
+        sign_in.with_provider(site.platform, oidc, claims, browser)
+    assert sign_in.with_provider(site.platform, oidc, claims | {"hd": "acme.test"}, browser)
 
 
 def test_the_way_back_works_only_in_the_browser_that_set_out(site, provider):

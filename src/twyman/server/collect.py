@@ -22,6 +22,7 @@ Authorise = Callable[[str], Grant | None]
 Handler = Callable[[Request], Awaitable[object]]
 
 _CALLS: tuple[segment.Call | None, ...] = ("track", "identify", "alias", "page", "screen", "group", None)
+_OTHER_BATCHES = ("/v1/import", "/v1/import/")  # where the clients for Ruby, Android and Java post
 _LONGEST_USER_AGENT = 512
 
 
@@ -31,6 +32,7 @@ def routes(log: EventLog, authorise: Authorise) -> list[Route]:
     for call in _CALLS:
         name = call or "batch"
         found += [_route(f"/v1/{path}", "POST", partial(collector.messages, call)) for path in (name, name[0])]
+    found += [_route(path, "POST", partial(collector.messages, None)) for path in _OTHER_BATCHES]
     return [*found, _route("/v1/projects/{key}/settings", "GET", collector.settings)]
 
 
@@ -81,8 +83,10 @@ class _Collector:
         key, host = request.path_params["key"], request.base_url.netloc + request.base_url.path + "v1"
         if not self._authorise(key):
             raise _unauthorised()
+        # Even an unknown proxy is believed: a page on https cannot post to http, and only the caller is told.
+        protocol = "https" if request.headers.get("x-forwarded-proto") == "https" else request.url.scheme
         return {
-            "integrations": {"Segment.io": {"apiKey": key, "apiHost": host, "protocol": request.url.scheme}},
+            "integrations": {"Segment.io": {"apiKey": key, "apiHost": host, "protocol": protocol}},
             "metrics": {"sampleRate": 0, "host": host},
         }
 

@@ -18,6 +18,7 @@ from twyman.store import people
 from twyman.store import sessions as stored_sessions
 from twyman.store.people import Person
 
+_GOOGLE = "https://accounts.google.com"
 _NOBODY = ""  # whose link the first admin's token is
 _WRONG_TOKEN = {"token": "This is not the token. Copy the one that the server printed when it last started."}
 _SPENT_LINK = "This link has been used, replaced or has expired. Ask an admin for a new one."
@@ -99,7 +100,7 @@ def with_provider(platform: Platform, oidc: Oidc, claims: Mapping[str, Any], bro
     email, subject, now = address(str(claims["email"])), str(claims["sub"]), platform.clock()
     name = " ".join(str(claims.get("name") or "").split())[:LONGEST_NAME]
     with platform.database.writing() as connection:
-        if not (refusal := _objection(connection, oidc, email, subject)):
+        if not (refusal := _objection(connection, oidc, email, subject, _may_join(oidc, email, claims))):
             if not (person := people.find(connection, email)):
                 people.add(connection, email, name, oidc.default_role)
                 record(connection, now, email, "join", email, role=oidc.default_role)
@@ -112,10 +113,17 @@ def with_provider(platform: Platform, oidc: Oidc, claims: Mapping[str, Any], bro
     raise ForbiddenError(refusal)
 
 
-def _objection(connection: Connection, oidc: Oidc, email: str, subject: str) -> str | None:
+def _may_join(oidc: Oidc, email: str, claims: Mapping[str, Any]) -> bool:
+    domain = email.rpartition("@")[2]
+    # A private Google account may have any address that its owner could once read. Only a firm's own have `hd`.
+    if oidc.issuer == _GOOGLE and domain != "gmail.com" and not claims.get("hd"):
+        return False
+    return domain in (each.lower().removeprefix("@") for each in oidc.domains)
+
+
+def _objection(connection: Connection, oidc: Oidc, email: str, subject: str, may_join: bool) -> str | None:
     known = people.credentials(connection, email)
-    is_welcome = email.rpartition("@")[2] in (domain.lower().removeprefix("@") for domain in oidc.domains)
-    if known.removed_at if known else not is_welcome:
+    if known.removed_at if known else not may_join:
         return f"{email} has no account here. Ask an admin for an invitation."
     if known and known.issuer == oidc.issuer and known.subject != subject:
         return f"{email} belongs to another account at {oidc.name}. Ask an admin to remove it and invite you anew."

@@ -28,7 +28,8 @@ def claims(oidc: Oidc, callback: str, code: str, begun: Mapping[str, str]) -> di
             "aud": {"essential": True, "value": oidc.client_id},
         }
         found = await client.parse_id_token(token, begun["nonce"], required)
-        if "email" in found:
+        # Some providers, such as Okta, say only in userinfo whether an address is verified.
+        if "email" in found and ("email_verified" in found or not oidc.require_verified):
             return dict(found)
         return dict(await client.userinfo(token={**token, "userinfo": found}))  # which must be of the same subject
 
