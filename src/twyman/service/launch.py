@@ -3,7 +3,6 @@
 `here` is the installation. A platform alone has no events, so for it the gates that need history are skipped.
 """
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -166,17 +165,8 @@ def _new(
         _require_long_enough(key, plan, plan.design)
         unbalanced = "The search balances units, and this design draws groups."
     last = workspace.runs.get(key)
-    launch = Launch(
-        id=secrets.token_hex(8),
-        experiment=key,
-        run=settling.next_run(workspace, key),
-        is_check=False,
-        state="working",
-        actor=actor.name,
-        reason=reason,
-        requested_at=change.now,
-        plan=settling.digest(workspace, key),
-        previous=settling.state_of(workspace, key),
+    launch = replace(
+        settling.asked_for(change, workspace, actor, key, reason),
         share=share,
         overrides=list(dict.fromkeys(override)),
         unbalanced="An A/A test checks chance itself." if plan.aa else unbalanced,

@@ -3,9 +3,8 @@
 So the application needs no change, and the layer no more room.
 """
 
-import secrets
+from dataclasses import replace
 
-from twyman.lifecycle.launch import Launch
 from twyman.lifecycle.run import Run
 from twyman.service import certification, protection, settling
 from twyman.service.experiments import started_run
@@ -27,17 +26,9 @@ def replicate(
     change, workspace = within, within.workspace
     run = started_run(change, key, revision)
     _require_same_plan(workspace, run)
-    launch = Launch(
-        id=secrets.token_hex(8),
-        experiment=key,
-        run=settling.next_run(workspace, key),
-        is_check=False,
+    launch = replace(
+        settling.asked_for(change, workspace, actor, key, reason),
         state="started",
-        actor=actor.name,
-        reason=reason,
-        requested_at=change.now,
-        plan=settling.digest(workspace, key),
-        previous=settling.state_of(workspace, key),
         share=run.served.share if run.is_running and not run.is_warming_up else None,
         unbalanced=f"The last week holds the effect of run {run.served.version}.",
         ended_at=change.now,

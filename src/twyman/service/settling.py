@@ -40,6 +40,22 @@ def transact(platform: Platform, actor: Actor, reason: str, move: Callable[[Chan
         return move(change)
 
 
+def asked_for(change: Change, workspace: Workspace, actor: Actor, key: str, reason: str) -> Launch:
+    """A request for the next run, as things stand now."""
+    return Launch(
+        id=secrets.token_hex(8),
+        experiment=key,
+        run=next_run(workspace, key),
+        is_check=False,
+        state="working",
+        actor=actor.name,
+        reason=reason,
+        requested_at=change.now,
+        plan=digest(workspace, key),
+        previous=state_of(workspace, key),
+    )
+
+
 def next_run(workspace: Workspace, key: str) -> int:
     return workspace.runs[key].served.version + 1 if key in workspace.runs else 1
 
