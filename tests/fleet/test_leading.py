@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import exc, update
+from sqlalchemy import exc, text, update
 
 from server.running import eventually
 from server.support import KIM, applied
@@ -94,6 +94,24 @@ def test_a_leader_that_stops_hands_over_at_the_next_beat(join, caplog):
     old.fleet.close()
     new.beat()
     assert new.may_write() and not old.may_write()
+
+
+def test_a_bulletin_that_cannot_be_written_or_read_costs_no_lead(join):
+    old, new = join(), join()
+    old.beat()
+    new.fleet.stand(bytes, lambda _: 1 / 0, list)
+    old.fall_silent()
+    new.fleet.stand(bytes, lambda _: 1 / 0, list)
+    old.beat()
+    new.fleet.stand(lambda: 1 / 0, len, list)
+    assert new.fleet.leads and new.may_write()
+
+
+def test_a_write_is_current_and_durable_whatever_the_databases_defaults(database):
+    lax = "&options=-cdefault_transaction_isolation%3Dserializable%20-csynchronous_commit%3Doff"
+    with closing(Database.at(database + lax)) as connected, connected.writing() as connection:
+        found = [connection.scalar(text(f"SHOW {name}")) for name in ("transaction_isolation", "synchronous_commit")]
+    assert found == ["read committed", "on"]
 
 
 def test_guesses_at_a_password_are_counted_together(join, monkeypatch):

@@ -88,9 +88,10 @@ def test_a_database_in_use_is_refused(stored, database, tmp_path):
 
 def test_a_dump_and_a_backup_bring_a_fleet_back(stored, postgres, database, tmp_path):
     move(stored, database)
-    done = twyman("backup", "--dir", tmp_path / "new", tmp_path / "copy", TWYMAN_DATABASE=database)
+    done = twyman("backup", "--dir", tmp_path / "new", tmp_path / "copy")  # the folder knows its database
     assert done.returncode == 0 and "pg_dump" in done.stderr, done.stderr
-    assert "Give --database" in refused(twyman("backup", "--dir", tmp_path / "new", tmp_path / "other"))
+    assert not any(PASSWORD in path.read_text() for path in (tmp_path / "new").glob("in-postgresql.*"))
+    assert DataFolder(stored.data).last_served_with() is None
     postgres.run("pg_dump", "--format=custom", "--file=dump", database)
     postgres.run("pg_restore", f"--dbname={(second := postgres.database())}", "dump")
     backup.restore(tmp_path / "copy", tmp_path / "restored")

@@ -1,12 +1,14 @@
 """Locations, the adoption of one server's log, backups and restores."""
 
 import itertools
+import re
 import shutil
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import msgspec
+import psycopg
 import pytest
 
 from collector.support import NOON, append, column, track
@@ -15,7 +17,7 @@ from twyman.errors import InputError
 from twyman.store.backup import back_up, restore
 from twyman.store.events import EventLog, open_log
 from twyman.store.events.inbox import Inbox, Request
-from twyman.store.events.shared import catalog, joining, stores
+from twyman.store.events.shared import catalog, joining, session, stores
 from twyman.store.events.wire import Batch, Track
 from twyman.store.folder import DataFolder
 
@@ -36,6 +38,24 @@ def assert_whole(log):
     found = dict(zip(column(log, "user_id"), column(log, "plan"), strict=True))
     assert (found, len(column(log, "user_id"))) == ({"old": "pro", "queued": None, "new": "3"}, 3)
     assert len(log.rejected("production")) == 1
+
+
+@pytest.mark.parametrize("sessions", [1, 2])
+def test_a_pooler_that_shares_sessions_is_refused(site, monkeypatch, sessions):
+    with ExitStack() as stack:
+        pool = [stack.enter_context(psycopg.connect(site.database, autocommit=True)) for _ in range(sessions)]
+        turns = itertools.cycle(pool)
+        monkeypatch.setattr(session.Session, "execute", lambda _, text: next(turns).execute(text))
+        with pytest.raises(InputError, match="a pooler"):
+            site.open("one")
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_reject_that_the_databases_encoding_lacks_fails_no_batch(site, encoding):
+    site.sql(f"CREATE DATABASE {encoding} ENCODING {encoding} TEMPLATE template0")
+    log = site.start("one", database=re.sub(r"/test\d+\?", f"/{encoding.lower()}?", site.database))
+    append(log, OLD, {"type": "日本"})
+    assert (column(log, "user_id"), len(log.rejected("production"))) == (["old"], 1)
 
 
 @everywhere

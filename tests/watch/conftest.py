@@ -4,6 +4,7 @@ from itertools import count
 import pytest
 
 from server.support import Clock
+from twyman.service.fleet import Fleet
 from twyman.service.platform import Platform
 from twyman.service.watch import Watch
 from twyman.store.events import EventLog
@@ -22,7 +23,7 @@ def shared(tmp_path_factory):
     ):
         log.start()
         platform = Platform(database, clock=clock)
-        with closing(Watch(platform, log, folder.scratch)) as watch:
+        with closing(Watch(platform, log, folder.scratch, Fleet(database))) as watch:
             yield platform, log, watch
 
 

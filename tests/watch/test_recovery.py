@@ -1,6 +1,7 @@
 from contextlib import closing
 
 from server.running import eventually
+from twyman.service.fleet import Fleet
 from twyman.service.watch import Watch
 from twyman.service.watching import feed
 from twyman.store.events.archive import Archive
@@ -43,7 +44,7 @@ def test_a_later_server_keeps_the_alarms_and_tells_its_listeners_of_new_ones(sit
     site.visit(1000, new=0.2)
     harms = site.look(seconds=10).harms
     site.clock.advance(days=5)
-    with closing(Watch(site.platform, site.log, tmp_path)) as watch:
+    with closing(Watch(site.platform, site.log, tmp_path, Fleet(site.platform.database))) as watch:
         told = []
         watch.listeners.append(lambda: told.append(watch.vitals(site.actor.environment)))
         watch.start()
@@ -52,7 +53,8 @@ def test_a_later_server_keeps_the_alarms_and_tells_its_listeners_of_new_ones(sit
         site.clock.advance(seconds=10)
         [vitals] = eventually(lambda: told)
         assert harms and vitals["test"].harms == harms and vitals["later"].harms
-    assert watch.worker.process.poll() is not None
+        process = watch.worker.process
+    assert process.poll() is not None
 
 
 def test_a_pause_keeps_the_units_and_a_restart_has_none(site):

@@ -68,7 +68,8 @@ def serve(
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         greeting = [f"Serving {folder} at {address}", f"The API is described at {address}/docs"]
         if not keys.listing(installation.platform, None):
-            greeting.append(f"There is no key yet. Make one: twyman keys create --dir {folder} --scope admin")
+            where = f"--dir {shlex.quote(str(folder))}{' --database URL' if database else ''}"
+            greeting.append(f"There is no key yet. Make one: twyman keys create {where} --scope admin")
         run(installation, listener, ready=lambda: console.say("\n".join(greeting)))
     console.say("Stopped.")
 
@@ -84,6 +85,9 @@ def backup(
     from twyman.store.folder import DataFolder
 
     data = DataFolder.existing(folder)
+    if not database and (known := data.last_served_with()):
+        database, log = known[0], log or known[1]
+        console.say(f"The server's events are in {database}. If that needs a password, set TWYMAN_DATABASE.")
     if not database:
         data.require_own_database()
     back_up(data, target, database=database, location=log)

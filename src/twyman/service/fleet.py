@@ -5,8 +5,8 @@ import math
 import os
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from time import monotonic
 
@@ -74,7 +74,7 @@ class SharedFleet(Fleet):
         self._tell: Callable[[], bytes] | None = None
         self._hear: Callable[[bytes], None] = lambda bulletin: None
         self._begin: Callable[[], None] = lambda: None
-        self._leads, self._has_company, self._is_failing = False, False, False
+        self._leads = self._has_company = self._is_failing = self._has_garbled = False
         self._sure_until = self._answered_at = self._failed_at = -math.inf
         self._warned_of: set[str] = set()
         self._beating, self._stopping = threading.Lock(), threading.Event()
@@ -144,13 +144,17 @@ class SharedFleet(Fleet):
             if may_judge and (silent := [each.id for each in others if not each.is_up]):
                 servers.evict(connection, silent)
         self._notice([each for each in others if each.is_up])
-        bulletin = self._tell() if self._tell and self._leads and self._has_company else None
+        bulletin = None
+        if self._tell and self._leads and self._has_company:
+            with self._dispensable():
+                bulletin = self._tell()
         with self._database.urgently() as connection:
             servers.beat(connection, me.id, me.name, me.settings, bulletin)
             leads = servers.leads(connection, me.id)
             heard = None if leads else servers.bulletin(connection)
         if heard:
-            self._hear(heard)
+            with self._dispensable():
+                self._hear(heard)
         if self._tell and not leads and not any(each.leads and (each.is_up or not may_judge) for each in others):
             leads = self._take_over()
         if leads and not self.leads:
@@ -158,6 +162,16 @@ class SharedFleet(Fleet):
         if leads != self._leads:
             logger.info("This server runs the scheduler." if leads else "Another server has taken the scheduler over.")
         self._leads, self._sure_until, self._answered_at = leads, began + _LEASE_SECONDS, monotonic()
+
+    @contextmanager
+    def _dispensable(self) -> Iterator[None]:
+        """A bulletin that cannot be passed on, as one that a killed server of another release left, costs no lead."""
+        try:
+            yield
+        except Exception as error:
+            if not self._has_garbled:
+                logger.warning("What the leader has found cannot be shown on the other servers: %r", error)
+            self._has_garbled = True
 
     def _take_over(self) -> bool:
         with suppress(*OUTAGES), self._database.urgently() as connection:  # a slow writer puts it off to the next beat

@@ -14,12 +14,12 @@ from twyman.service.erasure import expiring
 from twyman.service.exposures import Exposures
 from twyman.service.fleet import Fleet, joined
 from twyman.service.live import Live, PolledLive
-from twyman.service.lookout import Lookout
 from twyman.service.operator import Operator
 from twyman.service.outside import AllowedFolders
 from twyman.service.platform import Clock, Platform, system_clock
 from twyman.service.reports import Reports
 from twyman.service.scheduler import Scheduler
+from twyman.service.watch import Watch
 from twyman.service.workers import Workers
 from twyman.store.events import EventLog, open_log
 from twyman.store.folder import DataFolder
@@ -33,7 +33,7 @@ class Installation:
     exposures: Exposures
     workers: Workers
     reports: Reports
-    watch: Lookout
+    watch: Watch
     folder: DataFolder
     fleet: Fleet
     scratch: Path  # this server's part of the folder's
@@ -68,7 +68,7 @@ def opened(
         log = open_log(folder.events, lambda: clock().timestamp(), database=database or None, location=log_location)
         stack.enter_context(closing(log)).start()
         if database:
-            folder.point_to(connected)
+            folder.point_to(connected, log_location)
         exposures = stack.enter_context(closing(Exposures(log)))
         if retention:
             stack.enter_context(expiring(platform, log, retention))
@@ -76,7 +76,7 @@ def opened(
         scratch = stack.enter_context(tidying.scratch_in(folder, connected, fleet))
         workers = stack.enter_context(closing(Workers(scratch)))
         computing = Reports(platform, log, exposures, workers, reports)
-        watch = stack.enter_context(closing(Lookout(fleet.fence(platform), log, scratch, fleet)))
+        watch = stack.enter_context(closing(Watch(platform, log, scratch, fleet)))
         live = stack.enter_context(closing(PolledLive(platform) if database else Live(platform)))
         installation = Installation(platform, live, log, exposures, workers, computing, watch, folder, fleet, scratch)
         stack.enter_context(tidying.every_minute(installation))

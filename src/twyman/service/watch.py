@@ -1,4 +1,7 @@
-"""Cheap guardrails, within seconds of their events. The counting is done in a process of its own."""
+"""Cheap guardrails, within seconds of their events. The counting is done in a process of its own.
+
+Of several servers the leader counts, and the others show what it has found.
+"""
 
 import logging
 import threading
@@ -10,12 +13,14 @@ from datetime import datetime
 from pathlib import Path
 
 from twyman.lifecycle.vitals import Alarm, Vitals
+from twyman.service.fleet import Deposed, Fleet
 from twyman.service.platform import Platform
 from twyman.service.run_spec import HEAD_START
 from twyman.service.watching.feed import Feed
 from twyman.service.watching.follower import Follower
 from twyman.service.watching.plans import Plan, plans
 from twyman.store import alarms, environments
+from twyman.store.database import OUTAGES, cause
 from twyman.store.events import EventLog, Unavailable
 from twyman.store.events.compaction import Round
 from twyman.store.events.worker import Worker
@@ -40,10 +45,11 @@ class _Environment:
 
 
 class Watch:
-    def __init__(self, platform: Platform, log: EventLog, scratch: Path) -> None:
+    def __init__(self, platform: Platform, log: EventLog, scratch: Path, fleet: Fleet) -> None:
         self.listeners: list[Callable[[], None]] = []  # told, on the watch's thread, when there is a new alarm
         self.worker: Worker[Follower] | None = None  # from the first run on
-        self._platform, self._log, self._scratch = platform, log, scratch
+        self.told: Mapping[str, Mapping[str, Vitals]] = {}  # by the leader. They serve a new one until it has its own
+        self._platform, self._log, self._scratch, self._fleet = fleet.fence(platform), log, scratch, fleet
         self._opened_at = platform.clock()
         self._environments: dict[str, _Environment] = {}
         self._turn = threading.Lock()
@@ -60,16 +66,15 @@ class Watch:
 
     def vitals(self, environment: str) -> Mapping[str, Vitals]:
         """By running experiment. It never waits."""
-        return found.vitals if (found := self._environments.get(environment)) else {}
+        own = None if self._fleet.follows else self._environments.get(environment)
+        return own.vitals if own and own.vitals else self.told.get(environment, {})
 
     def close(self) -> None:
         self._stopping.set()
         while not self._turn.acquire(timeout=0.05):
-            if self.worker:
-                self.worker.process.kill()  # which ends a long look
-        self._log.unsubscribe(self._receive)
-        if self.worker:
-            self.worker.close()
+            if worker := self.worker:
+                worker.process.kill()  # which ends a long look
+        self._dismiss_worker()
         self._turn.release()
 
     def _run(self) -> None:
@@ -83,6 +88,30 @@ class Watch:
             pause = min(max(PAUSE, time.monotonic() - began), _LONGEST_PAUSE)
 
     def _look(self, *, thorough: bool) -> None:
+        try:
+            if self._fleet.leads:
+                self._count(thorough)
+                self.told = {}
+            elif self._fleet.follows:
+                self._stand_down()
+        except Deposed:
+            self._stand_down()
+        except OUTAGES as error:
+            logger.warning("The watch waits for the database. %s", cause(error))
+
+    def _stand_down(self) -> None:
+        """If it leads again, it reads the log afresh."""
+        with self._turn:
+            self._environments, self._opened_at = {}, self._platform.clock()
+            self._dismiss_worker()
+
+    def _dismiss_worker(self) -> None:
+        if self.worker:
+            self._log.unsubscribe(self._receive)
+            self.worker.close()
+            self.worker = None
+
+    def _count(self, thorough: bool) -> None:
         has_alarm = False
         with self._turn:
             if self._stopping.is_set():

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from twyman.errors import InputError
 from twyman.store.events import EventLog, open_log
+from twyman.store.events.disk import sync, sync_all
 from twyman.store.events.opening import SHARED, is_kept_in
 from twyman.store.folder import DataFolder
 
@@ -55,7 +56,9 @@ def _filling(target: Path, cure: str) -> Iterator[DataFolder]:
             target.chmod(0o700)
             with TemporaryDirectory(prefix="unfinished-", dir=target) as unfinished:
                 yield DataFolder(Path(unfinished))
+                sync_all(Path(unfinished))  # neither a copy nor an older SQLite's VACUUM INTO waits for the disk
                 for part in sorted(Path(unfinished).iterdir(), key=lambda part: part.name == _MARKER):
                     part.rename(target / part.name)
+                    sync(target)
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"{target} cannot be written ({error}). Check the space and the rights there.") from None

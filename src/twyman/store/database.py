@@ -8,17 +8,18 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
 
 from twyman.errors import InputError
-from twyman.store import strict_json
+from twyman.store import address, strict_json
+from twyman.store.events.tables import DURABLE
 
 OUTAGES = (exc.OperationalError, exc.TimeoutError)  # after which the same request may work
 
@@ -27,7 +28,8 @@ _WRITERS_LOCK = int.from_bytes(b"twyman")
 # The first limit frees the lock from a command that hangs. A server that hangs is evicted sooner.
 _TAKE_TURN = text(
     "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), "
-    f"set_config('lock_timeout', :patience, true), pg_advisory_xact_lock({_WRITERS_LOCK})"
+    "set_config('synchronous_commit', 'on', true), set_config('lock_timeout', :patience, true), "
+    f"pg_advisory_xact_lock({_WRITERS_LOCK})"
 )
 # So that a database whose machine has gone is noticed in seconds.
 _NETWORK = {
@@ -42,21 +44,25 @@ _NETWORK = {
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_shared = url.get_backend_name() != "sqlite"
-        self.name = str(url.set(drivername="postgresql", query={}) if self.is_shared else url.database)  # no password
+        self.name = address.name_of(url) if self.is_shared else str(url.database)
+        self.address = address.without_secrets(url) if self.is_shared else None
         self.client = f"twyman-{uuid.uuid4().hex[:16]}"  # what PostgreSQL calls these connections
         self._fence: Callable[[Connection], None] | None = None
         self._turn = threading.Lock()
         self._reader: Engine
         self._writer: Engine
         if self.is_shared:
+            network = {name: value for name, value in _NETWORK.items() if name not in url.query}
             make = partial(
                 create_engine,
                 url,
+                # Whatever the database's default: a stricter level would show a writer the moment before its turn.
+                isolation_level="READ COMMITTED",
                 pool_pre_ping=True,
                 hide_parameters=True,
                 json_serializer=strict_json.dumps,
                 json_deserializer=strict_json.loads,
-                connect_args=_NETWORK | {"application_name": self.client},
+                connect_args=network | {"application_name": self.client},
             )
             self._writer, self._urgent = make(), make(pool_size=2, max_overflow=-1)
             self._reader = self._writer.execution_options(isolation_level="REPEATABLE READ")
@@ -77,19 +83,9 @@ class Database:
         return cls(URL.create("sqlite", database=str(path)))
 
     @classmethod
-    def at(cls, address: str) -> "Database":
+    def at(cls, url: str) -> "Database":
         try:
-            url = make_url(address)
-        except (exc.ArgumentError, ValueError):
-            url = URL.create("unknown")
-        # A stray @ leaves part of the password in what errors repeat.
-        if url.get_backend_name() not in ("postgresql", "postgres") or "@" in f"{url.host}{url.database}":
-            raise InputError(
-                "--database takes postgresql://USER:PASSWORD@HOST/NAME, with any @ in the password written as %40. "
-                "Leave it out to use SQLite."
-            )
-        try:
-            return cls(url.set(drivername="postgresql+psycopg"))
+            return cls(address.parsed(url))
         except ImportError:
             raise InputError("--database needs PostgreSQL's driver: pip install 'twyman[postgresql]'") from None
 
@@ -100,7 +96,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Commits at the end of the block, unless that raises or rolls back."""
-        with self._queued() if self.is_shared else nullcontext(), self._writer.begin() as connection:
+        with self._queued(), self._writer.begin() as connection:
             if self.is_shared:
                 take_turn(connection, _WAIT_SECONDS)
             if self._fence:
@@ -123,7 +119,10 @@ class Database:
 
     @contextmanager
     def _queued(self) -> Iterator[None]:
-        """Writers wait without a connection, so they cannot take all those that readers need."""
+        """Writers wait without a connection, so they cannot take all those that readers need.
+
+        Nor can one write during another's checkpoint, which may corrupt a database before SQLite 3.51.3.
+        """
         if not self._turn.acquire(timeout=_WAIT_SECONDS):
             raise exc.TimeoutError(f"Other writers have held the database for {_WAIT_SECONDS} seconds.")
         try:
@@ -151,7 +150,7 @@ def cause(error: BaseException) -> str:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # the driver would leave reads and migrations outside any transaction
-    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+    connection.executescript(f"{DURABLE}; PRAGMA foreign_keys = ON")
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -14,12 +14,11 @@ def revisions(connection: Connection) -> dict[str, int]:
 
 
 def advance(connection: Connection, name: str) -> int:
-    """The next revision. Its row stays locked until the transaction ends, so changes happen one at a time."""
-    counted = update(table).where(table.c.name == name).values(revision=table.c.revision + 1)
-    revision: int | None = connection.scalar(counted.returning(table.c.revision))
-    if revision is None:
-        connection.execute(insert(table).values(name=name, revision=1))
-    return revision or 1
+    """The next revision. Writers go one at a time, so no other can take it."""
+    revision: int = (connection.scalar(select(table.c.revision).filter_by(name=name)) or 0) + 1
+    row = update(table).filter_by(name=name) if revision > 1 else insert(table).values(name=name)
+    connection.execute(row.values(revision=revision))
+    return revision
 
 
 def kept_from(connection: Connection, name: str) -> datetime | None:

@@ -1,6 +1,7 @@
 """The data folder: where its parts lie, who may read them, and who is using it."""
 
 import fcntl
+import json
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,6 +11,7 @@ from twyman.errors import InputError
 from twyman.store import environments
 from twyman.store.database import Database
 from twyman.store.events.disk import locked
+from twyman.store.events.shared.stores import located
 
 PRIVATE = 0o700
 SETTINGS = "operator.yaml"
@@ -24,6 +26,7 @@ class DataFolder:
         self.scratch = self.path / "twyman.tmp"
         self.settings = self.path / SETTINGS
         self.signpost = self.path / _SIGNPOST  # there once its installation is in PostgreSQL
+        self._places = self.path / "in-postgresql.json"  # for a backup that is given neither
         self.parts = (self.database, self.events, self.scratch, self.settings)
 
     @classmethod
@@ -70,16 +73,24 @@ class DataFolder:
             )
         return database
 
-    def point_to(self, database: Database, successor: Path | None = None) -> None:
-        if successor:
-            note = (
-                f"This installation was moved to {database.name}, and what is here is out of date. Give --database, "
-                f"and --dir {successor}. To go back to it as it was before the move, remove {_SIGNPOST}."
-            )
-        else:
-            note = f"This folder's installation is in {database.name}. Give --database, or set TWYMAN_DATABASE."
-        self.signpost.touch(0o600)
-        self.signpost.write_text(f"{note}\n", encoding="utf-8")
+    def point_to(self, database: Database, location: str | None) -> None:
+        note = f"This folder's installation is in {database.name}. Give --database, or set TWYMAN_DATABASE."
+        _write_privately(self.signpost, note)
+        _write_privately(self._places, json.dumps([database.address, location and located(location)]))
+
+    def point_away(self, database: Database, successor: Path) -> None:
+        _write_privately(
+            self.signpost,
+            f"This installation was moved to {database.name}, and what is here is out of date. Give --database, "
+            f"and --dir {successor}. To go back to it as it was before the move, remove {_SIGNPOST}.",
+        )
+
+    def last_served_with(self) -> tuple[str, str | None] | None:
+        """Its --database, without the password, and its --log."""
+        if not (self.signpost.exists() and self._places.exists()):
+            return None
+        database, location = json.loads(self._places.read_text(encoding="utf-8"))
+        return database, location
 
     @contextmanager
     def in_use(self, *, shared: bool) -> Iterator[None]:
@@ -97,3 +108,8 @@ class DataFolder:
 
     def exclusively(self) -> AbstractContextManager[None]:
         return self.in_use(shared=False)
+
+
+def _write_privately(path: Path, line: str) -> None:
+    path.touch(0o600)
+    path.write_text(f"{line}\n", encoding="utf-8")

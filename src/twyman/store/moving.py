@@ -54,8 +54,8 @@ def move(old: DataFolder, to: Path, address: str, location: str | None, progress
                 rows = _move_tables(new, target)
                 progress("Copying the events")
                 events = _move_log(new, environments.revisions(target), address, location)
-                new.point_to(database)
-                old.point_to(database, new.path)
+                new.point_to(database, location)
+                old.point_away(database, new.path)
                 target.commit()
     return Moved(database.name, rows, events)
 

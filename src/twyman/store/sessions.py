@@ -89,8 +89,9 @@ def count_attempts(connection: Connection, counter: str, since: datetime) -> int
 
 def add_attempt(connection: Connection, counters: Iterable[str], now: datetime, since: datetime) -> list[int]:
     connection.execute(delete(attempts).where(attempts.c.time <= since))
-    rows = [{"counter": counter, "time": now} for counter in counters]
-    return list(connection.scalars(insert(attempts).returning(attempts.c.id), rows))
+    # One at a time, since SQLite has RETURNING only from 3.35.
+    added = [connection.execute(insert(attempts).values(counter=counter, time=now)) for counter in counters]
+    return [id for each in added for id in each.inserted_primary_key or ()]
 
 
 def drop_attempts(connection: Connection, ids: Iterable[int]) -> None:

@@ -16,6 +16,11 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
 
 
+def sync_all(folder: Path) -> None:
+    for path in [*folder.rglob("*"), folder]:
+        sync(path)
+
+
 def make_folder(path: Path) -> None:
     if not path.is_dir():
         make_folder(path.parent)

@@ -21,7 +21,7 @@ from twyman.store.events.archive import Archive, storage_errors
 from twyman.store.events.catalog import Catalog, File
 from twyman.store.events.compaction import Round
 from twyman.store.events.compactor import Compactor, logger
-from twyman.store.events.disk import Unavailable, sync
+from twyman.store.events.disk import Unavailable, sync_all
 from twyman.store.events.inbox import Inbox, Queue, Reject, Request
 from twyman.store.events.snapshots import Selection, Snapshot, Uses
 from twyman.store.events.wire import Batch, Sorted
@@ -224,8 +224,7 @@ class EventLog:
             with self._at_hand(Catalog.files):
                 self.compactor.call(Archive.freeze, frozen)
             shutil.copytree(frozen, target, dirs_exist_ok=True)
-            for path in [*target.rglob("*"), target]:
-                sync(path)
+            sync_all(target)
 
     @contextmanager
     def _inbox(self) -> Iterator[Queue]:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 
 from twyman.store.events.disk import make_folder
 
+DURABLE = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"  # the last is for macOS
+
 
 class Rows(Protocol):
     @property
@@ -34,8 +36,7 @@ class Sqlite:
         make_folder(path.parent)
         self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         self._connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            f"PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = {32 * 2**20}; {schema}"
+            f"{DURABLE}; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = {32 * 2**20}; {schema}"
         )
 
     def execute(self, text: str, values: Sequence[object] = ()) -> Rows:

@@ -2,12 +2,9 @@
 
 import shutil
 from collections.abc import Mapping
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
-
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
 
 from twyman.errors import InputError
 from twyman.store.events.archive import storage_errors
@@ -18,21 +15,14 @@ from twyman.store.events.opening import SHARED, is_kept_in
 from twyman.store.events.shared import schema
 from twyman.store.events.shared.catalog import SharedCatalog
 from twyman.store.events.shared.queue import SharedQueue
-from twyman.store.events.shared.session import Session
+from twyman.store.events.shared.session import Session, require_direct
 from twyman.store.events.shared.stores import MARKER, store_at, together
-
-
-def parameters_of(address: str) -> dict[str, Any]:
-    with suppress(ArgumentError, ValueError):
-        url = make_url(address).set(drivername="postgresql+psycopg")
-        if "@" not in f"{url.host}{url.database}":  # a stray one leaves part of the password in what errors repeat
-            return dict(url.get_dialect()().create_connect_args(url)[1])
-    raise InputError("--database takes postgresql://USER:PASSWORD@HOST/NAME, with any @ in the password as %40.")
 
 
 def join(database: Mapping[str, Any], folder: Path, location: str, workspace: Path) -> str:
     """Returns the log's name. After a crash at any point, the next call carries on."""
     try:
+        require_direct(database)
         with storage_errors(), closing(Session(database)) as session, locked(folder), session.turn():
             return _Joining(session, folder, location, workspace).run()
     except Unavailable as error:

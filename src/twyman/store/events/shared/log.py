@@ -19,9 +19,9 @@ from twyman.store.events.log import Choice, EventLog
 from twyman.store.events.shared import workspace
 from twyman.store.events.shared.archive import Address, SharedArchive
 from twyman.store.events.shared.catalog import SharedCatalog
-from twyman.store.events.shared.joining import join, parameters_of
+from twyman.store.events.shared.joining import join
 from twyman.store.events.shared.queue import SharedQueue
-from twyman.store.events.shared.session import Session
+from twyman.store.events.shared.session import Session, parameters_of
 from twyman.store.events.shared.stores import located, store_at, together
 
 ANSWER_SECONDS = 5.0  # for the database to take a request

@@ -3,11 +3,13 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
 
+from twyman.errors import InputError
+from twyman.store import address
 from twyman.store.events.disk import Unavailable
 from twyman.store.events.tables import Rows
 
@@ -23,14 +25,17 @@ WHERE locktype = 'advisory' AND granted AND (classid::int, objid::int) = ({_LOCK
   AND state_change < clock_timestamp() - make_interval(secs => ?)
 """
 _PATIENCE = {"connect_timeout": 3, "tcp_user_timeout": 5000, "keepalives_idle": 5, "keepalives_interval": 1}
-_SETTINGS = "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '60s'; SET statement_timeout = 0"
+_SETTINGS = """
+SET synchronous_commit = on; SET default_transaction_isolation = 'read committed';
+SET idle_in_transaction_session_timeout = '60s'; SET statement_timeout = 0; SET lock_timeout = 0
+"""
 
 
 class Session:
     """It never connects by itself: a step that has lost its connection has lost the lock, and must not go on."""
 
     def __init__(self, parameters: Mapping[str, Any]) -> None:
-        self._parameters: dict[str, Any] = _PATIENCE | {**parameters, "client_encoding": "utf8"}
+        self._parameters: dict[str, Any] = _PATIENCE | dict(parameters)
         self._connection: psycopg.Connection[Any] | None = None
         self._advanced = 0.0
 
@@ -50,11 +55,11 @@ class Session:
 
     def execute(self, text: str, values: Sequence[object] = ()) -> Rows:
         with self._using() as connection:
-            return connection.execute(_spelt(text), _storable(values), binary=True)
+            return connection.execute(_spelt(text), _storable(values, connection), binary=True)
 
     def execute_each(self, text: str, rows: Iterable[Sequence[object]]) -> None:
-        if listed := [_storable(row) for row in rows]:
-            with self._using() as connection:
+        with self._using() as connection:
+            if listed := [_storable(row, connection) for row in rows]:
                 connection.cursor().executemany(_spelt(text), listed)
 
     @contextmanager
@@ -106,6 +111,27 @@ class Session:
             yield self._connection
 
 
+def parameters_of(url: str) -> dict[str, Any]:
+    parsed = address.parsed(url)
+    return dict(parsed.get_dialect()().create_connect_args(parsed)[1])
+
+
+def require_direct(parameters: Mapping[str, Any]) -> None:
+    """Where clients share sessions they share the lock, and two servers could store the same events.
+
+    Such a pooler either takes its sessions in turn, or hands out the one that was last used.
+    """
+    with closing(Session(parameters)) as one, closing(Session(parameters)) as other:
+        one.revive()
+        other.revive()
+        first, again, another = (each.execute("SELECT pg_backend_pid()").fetchone() for each in (one, one, other))
+    if first != again or first == another:
+        raise InputError(
+            "--database leads to a pooler that shares sessions, as PgBouncer does by transaction. Events could then "
+            "count twice. Give the database's own address, or that of a pool by session."
+        )
+
+
 @contextmanager
 def _failures() -> Iterator[None]:
     try:
@@ -119,6 +145,10 @@ def _spelt(text: str) -> str:
     return text.replace("@", "log_").replace("?", "%s")
 
 
-def _storable(values: Sequence[object]) -> list[object]:
-    """PostgreSQL's text cannot hold a NUL, which a rejected event may."""
-    return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]
+def _storable(values: Sequence[object], connection: psycopg.Connection[Any]) -> list[object]:
+    """A rejected event may hold a NUL, or a letter that the database's encoding lacks. Neither may fail its batch."""
+    encoding = "utf-8" if connection.info.parameter_status("server_encoding") in ("UTF8", "SQL_ASCII") else "ascii"
+    return [
+        value.replace("\0", "\ufffd").encode(encoding, "backslashreplace").decode() if isinstance(value, str) else value
+        for value in values
+    ]
