@@ -25,6 +25,7 @@ from twyman.service.scorecards import place_of
 from twyman.service.workers import Workers
 from twyman.service.workspace import Workspace
 from twyman.store import scorecards as store
+from twyman.store.events.snapshots import Uses
 from twyman.store.scorecards import Place, Standing
 
 MOST_SECONDS: dict[Speed, float] = {"hourly": 900, "daily": 3600}
@@ -120,7 +121,8 @@ class Refresher:
 
     def _briefs(self, taken: Sequence[Due]) -> list[tuple[Due, Briefing]]:
         """Of those that one snapshot can serve."""
-        found, uses = [], []
+        found = []
+        uses: list[Uses] = []
         for due in taken:
             try:
                 brief = self._brief(due, due.speed)
