@@ -4,13 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from twyman.analysis import distribution, population, quantiles, results, significance
-from twyman.analysis.cluster_summaries import summariser_for
+from twyman.analysis import distribution, population, results, significance
 from twyman.analysis.distribution import Distribution
 from twyman.analysis.figures import Frame
-from twyman.analysis.job import Job, silent
 from twyman.analysis.log_cohort import enrol
-from twyman.analysis.log_metrics import LOOKS_A_PASS
 from twyman.analysis.logs import Logs
 from twyman.analysis.measured import Measured, gather
 from twyman.errors import InputError
@@ -42,12 +39,11 @@ class CloseUp:
             raise InputError(f"The experiment no longer has the metric '{name}'. Refresh its scorecard.")
         found = population.scan(logs, enrol(logs, cutoff))
         self._logs, self._name, self._clock, self._metrics = logs, name, found.cohort.clock, found.metrics
-        self._job = Job(logs.job.engine, silent)
         self._enrolment = replace(found.metrics.enrolment, layouts=(WHOLE,))
         self._totals = found.metrics.totals([name], self._enrolment)
         self._quantile = each if isinstance(each := logs.compiled[name], QuantileOf) else None
         self._frame = Frame([each for each in logs.metrics if each.name == name], self._enrolment.arms[1:], [None])
-        self._final = self._measured(self._clock.cutoff, None)
+        self._final = gather(found.metrics.in_total([name]), [name], totals_only=True)
         self.sql = tuple(logs.job.engine.statements)
 
     def paths(self) -> dict[str, Chart]:
@@ -64,7 +60,7 @@ class CloseUp:
         }
 
     def distribution(self) -> Distribution:
-        engine, cutoff = self._job.engine, self._clock.cutoff
+        engine, cutoff = self._logs.job.engine, self._clock.cutoff
         self._logs.job.progress("Counting the values")
         if quantile := self._quantile:
             events = self._metrics.sources[quantile.selection.source]
@@ -73,22 +69,10 @@ class CloseUp:
         return distribution.of_units(engine, self._totals, self._enrolment, cutoff, self._final.caps[0])
 
     def _earlier(self, cutoffs: Sequence[int]) -> Iterator[Measured]:
-        for first in range(0, len(cutoffs), LOOKS_A_PASS):
-            together = cutoffs[first : first + LOOKS_A_PASS]
-            for stage, query in self._totals.by_look(together).items():
-                self._job.engine.stage(stage, query)
-            for look, cutoff in enumerate(together):
-                self._logs.job.progress(f"Tracing its path, point {first + look + 1} of {len(cutoffs) + 1}")
-                yield self._measured(cutoff, look)
-
-    def _measured(self, cutoff: int, look: int | None) -> Measured:
-        summariser = summariser_for(self._job, self._enrolment, cutoff)
-        if self._quantile:
-            levels = {self._name: self._quantile}
-            found = quantiles.measure(self._job, summariser, levels, self._metrics.sources, cutoff)
-        else:
-            found = summariser.measure(self._totals.blocks(cutoff, look))
-        return gather(found, [self._name], totals_only=True)
+        looks = self._metrics.looks([self._name])
+        for place in range(len(cutoffs)):
+            self._logs.job.progress(f"Tracing its path, point {place + 1} of {len(cutoffs) + 1}")
+            yield gather(looks.at(cutoffs, place), [self._name], totals_only=True)
 
     def _rows(self, measured: Measured, day: float) -> tuple[Result, ...]:
         plan = self._logs.plan

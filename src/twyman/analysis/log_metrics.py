@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from twyman.analysis import misspelt, quantiles
 from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.cohort import by_fate
-from twyman.analysis.job import silent
 from twyman.analysis.logs import Logs
+from twyman.analysis.look_metrics import LookMetrics
 from twyman.analysis.measured import Measured
 from twyman.analysis.sources import scan_source
 from twyman.query import caps, profiles, sequences, units
@@ -18,8 +19,6 @@ from twyman.query.series import NO_CAP, NOW, Block, Quantity
 from twyman.query.totals import Totals
 from twyman.query.units import DAY, FIRSTS, UNITS, WHOLE, Enrolment
 from twyman.scorecard import DECISION_ROLES
-
-LOOKS_A_PASS = 7  # more would waste work when a test stops early, and widen the engine's hash table
 
 
 class LogMetrics:
@@ -39,7 +38,6 @@ class LogMetrics:
         for place, (name, derivation) in enumerate(logs.derivations.items()):
             self.sources[name] = self._derive(f"sequence{place}", derivation)
         self.enrolment = self._add_profiles(enrolment)
-        self._staged_looks: Sequence[int] = ()
 
     def totals(self, names: Sequence[str], enrolment: Enrolment) -> Totals:
         formulas = {name: each for name in names if isinstance(each := self._logs.compiled[name], Formula)}
@@ -51,27 +49,28 @@ class LogMetrics:
 
     def at_cutoff(self) -> Iterator[Measured]:
         """Every metric, in total and by segment."""
-        return self._measure(list(self._logs.compiled), self.enrolment, self._clock.cutoff, look=None)
+        return self._measure(list(self._logs.compiled), self.enrolment)
 
     def in_total(self, names: Sequence[str]) -> Iterator[Measured]:
         """Some metrics at the cut-off, without segments."""
-        return self._measure(names, replace(self.enrolment, layouts=(WHOLE,)), self._clock.cutoff, look=None)
+        return self._measure(names, replace(self.enrolment, layouts=(WHOLE,)))
 
-    def at_look(self, cutoffs: Sequence[int], place: int) -> Iterator[Measured]:
+    def at_look(self, cutoffs: Sequence[int], place: int) -> list[Measured]:
         """The decision metrics in total, at one of these cut-offs."""
-        enrolment = replace(self.enrolment, layouts=(WHOLE,))
-        first = place - place % LOOKS_A_PASS
-        together = cutoffs[first : first + LOOKS_A_PASS]
-        if together != self._staged_looks:
-            for name, query in self.totals(self.decisive, enrolment).by_look(together).items():
-                self._job.engine.stage(name, query)
-            self._staged_looks = together
-        return self._measure(self.decisive, enrolment, cutoffs[place], place - first)
+        return self._decisive_looks.at(cutoffs, place)
 
-    def _measure(self, names: Sequence[str], enrolment: Enrolment, cutoff: int, look: int | None) -> Iterator[Measured]:
-        job = self._job if look is None else replace(self._job, progress=silent)
+    def looks(self, names: Sequence[str]) -> LookMetrics:
+        compiled = {name: self._logs.compiled[name] for name in names}
+        return LookMetrics(self._job, compiled, self.sources, self.enrolment, self.decisive)
+
+    @cached_property
+    def _decisive_looks(self) -> LookMetrics:
+        return self.looks(self.decisive)
+
+    def _measure(self, names: Sequence[str], enrolment: Enrolment) -> Iterator[Measured]:
+        job, cutoff = self._job, self._clock.cutoff
         summariser = summariser_for(job, enrolment, cutoff)
-        yield from summariser.measure(self.totals(names, enrolment).blocks(cutoff, look))
+        yield from summariser.measure(self.totals(names, enrolment).blocks(cutoff))
         levels = {name: each for name in names if isinstance(each := self._logs.compiled[name], QuantileOf)}
         yield from quantiles.measure(job, summariser, levels, self.sources, cutoff)
 

@@ -57,7 +57,7 @@ class Summariser:
         self._engine = job.engine
         self.enrolment = enrolment
         self._cutoff = cutoff
-        self._populations: dict[tuple[int, tuple[str, ...]], Moments] = {}
+        self._populations: dict[tuple[int | None, int, tuple[str, ...]], Moments] = {}
 
     def measure(self, blocks: Sequence[Block]) -> Iterator[Measured]:
         return (summary.compared() for summary in self.summarise(blocks))
@@ -74,10 +74,11 @@ class Summariser:
             for name in [name for name, reader in last_reader.items() if reader == place]:
                 self._engine.drop(name)
 
-    def pending(self, horizons: Sequence[int]) -> Array:
+    def pending(self, horizons: Sequence[int], cutoff: int | None = None) -> Array:
         if not any(horizons):
             return np.zeros(())
-        waiting: Array = self._population(0).count - np.concatenate([self._population(each).count for each in horizons])
+        closed = np.concatenate([self._population(cutoff, each).count for each in horizons])
+        waiting: Array = self._population(cutoff, 0).count - closed
         return waiting
 
     def _batches(self, series: Sequence[Series]) -> Iterator[list[Series]]:
@@ -132,13 +133,15 @@ class Summariser:
             flags.append([grids.add_up(grids.scatter(found, name, grid), layout, enrolment) for name in moments.FLAGS])
         raw, capped = Moments.concatenate(raws, axis=3), Moments.concatenate(cappeds, axis=3)
         nonzero, touched = np.concatenate(flags, axis=-1)
-        horizons = [each.horizon for each in batch]
         if shape.everyone:
-            everyone = Moments.concatenate([self._population(each, known) for each in horizons], axis=0)
+            everyone = Moments.concatenate(
+                [self._population(each.cutoff, each.horizon, known) for each in batch], axis=0
+            )
             raw, capped = raw.among(everyone.outcomes_only()), capped.among(everyone)
         several = len(shape.numerator) > 1 and not shape.denominator
         shown = [None if several or own[0] == NO_CAP else own[0] for own in limits]
-        pending = np.broadcast_to(self.pending(horizons), touched.shape)
+        waiting = [self.pending([each.horizon], each.cutoff) for each in batch]
+        pending = np.concatenate([np.broadcast_to(each, touched[:1].shape) for each in waiting])
         names = [each.name for each in batch]
         return Summary(names, raw, capped, nonzero, touched, pending, shown, observed.capped.covariates)
 
@@ -148,14 +151,15 @@ class Summariser:
         centre[found["series"].astype(int)] = np.column_stack([found[name] for name in observed.capped.outcomes])
         return centre
 
-    def _population(self, horizon: int, known: tuple[str, ...] = ()) -> Moments:
+    def _population(self, cutoff: int | None, horizon: int, known: tuple[str, ...] = ()) -> Moments:
         """The units whose window of this length has closed, over [1, phase, arm, slice]."""
-        if (horizon, known) not in self._populations:
+        cutoff = cutoff or self._cutoff
+        if (cutoff, horizon, known) not in self._populations:
             variables, parts = Variables((), known), []
             for layout in self.enrolment.layouts:
-                eligible = self.enrolment.eligible(self._cutoff, horizon)
+                eligible = self.enrolment.eligible(cutoff, horizon)
                 found = self._engine.fetch(moments.population(variables, layout.column, eligible))
                 cells = grids.read_moments(found, variables, (1, grids.cell_count(layout, self.enrolment)))
                 parts.append(grids.roll_up(cells, layout, self.enrolment))
-            self._populations[horizon, known] = Moments.concatenate(parts, axis=3)
-        return self._populations[horizon, known]
+            self._populations[cutoff, horizon, known] = Moments.concatenate(parts, axis=3)
+        return self._populations[cutoff, horizon, known]

@@ -93,6 +93,7 @@ class Series:
     shape: Shape
     cap_rules: tuple[CapRule, ...]  # one for each of the shape's quantities
     horizon: int
+    cutoff: int | None = None  # its own, in a stage that holds several looks
 
 
 def series(

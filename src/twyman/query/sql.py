@@ -1,6 +1,7 @@
 """Short ways to build sqlglot trees. They skip the deep copy that each step of sqlglot's own builder makes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from sqlglot import exp
 
@@ -32,7 +33,13 @@ def lit(value: Scalar | Expr) -> Expr:
 
 
 def cast(value: Expr, to: str) -> Expr:
-    return exp.Cast(this=value, to=exp.DataType.build(to))
+    return exp.Cast(this=value, to=_type(to).copy())
+
+
+@cache
+def _type(name: str) -> exp.DataType:
+    """Parsing the name each time would take longer than building the rest of most queries."""
+    return exp.DataType.build(name)
 
 
 def narrowed(value: Expr, largest: int) -> Expr:

@@ -73,7 +73,7 @@ class Enrolment:
         """Tests on `units`: the unit still counts at the last cut-off."""
         return [sql.is_null(col("until_time", UNITS))] if self.has_switchers else []
 
-    def eligible(self, cutoff: int | None, horizon: int) -> list[sql.Expr]:
+    def eligible(self, cutoff: int | sql.Expr | None, horizon: int) -> list[sql.Expr]:
         """Tests on `units`: the unit counts at this cut-off, and its window has closed."""
         if cutoff is None:
             return []
@@ -233,7 +233,11 @@ def _covariates(enrolment: Enrolment) -> exp.Query:
 
 
 def placed(
-    per_unit: exp.Query, names: Sequence[str], enrolment: Enrolment, cutoff: int | None = None, horizon: int = 0
+    per_unit: exp.Query,
+    names: Sequence[str],
+    enrolment: Enrolment,
+    cutoff: int | sql.Expr | None = None,
+    horizon: int = 0,
 ) -> exp.Query:
     """Rows with a `unit`, given their cells. Units that are pending at the cut-off are left out."""
     return sql.select(

@@ -43,13 +43,12 @@ def boundaries(days: Array, information: Array, planned_days: float, alpha: floa
     """The |z| that is significant at each look. A look with no error to spend gets infinity."""
     budgets = np.diff(spent(np.divide(days, planned_days), alpha), prepend=0)
     looks = np.flatnonzero(budgets > 0)
-    steps = _steps(np.asarray(information, dtype=float)[looks])
-    critical = np.full(len(budgets), np.inf)
-    paths = _Paths(z=np.zeros(1), mass=np.ones(1))
+    steps = _steps(np.asarray(information, dtype=float)[looks]).tolist()
+    critical, paths = np.full(len(budgets), np.inf), _AT_THE_START
     for k, look in enumerate(looks):
-        critical[look] = paths.boundary(steps[k], budgets[look])
+        critical[look] = level = _boundary(paths, steps[k], budgets[look])
         if k + 1 < len(looks):
-            paths = paths.surviving(steps[k], critical[look], detail=min(steps[k], steps[k + 1]))
+            paths = _surviving(paths, steps[k], level, min(steps[k], steps[k + 1]))
     return critical
 
 
@@ -77,7 +76,7 @@ def _steps(information: Array) -> Array:
     return steps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Paths:
     """Where the A/A tests that have crossed no boundary stand: masses on a rising, symmetric grid of z."""
 
@@ -107,6 +106,12 @@ class _Paths:
     def _centres(self, step: float) -> Array:
         centres: Array = self.z * np.sqrt(1 - step**2)
         return centres
+
+
+# Each look asks for the boundaries of all the looks before it again, and finds their steps here.
+_AT_THE_START = _Paths(z=np.zeros(1), mass=np.ones(1))
+_boundary = lru_cache(maxsize=2048)(_Paths.boundary)
+_surviving = lru_cache(maxsize=2048)(_Paths.surviving)
 
 
 def _normal_density(standardised: Array, sd: float) -> Array:

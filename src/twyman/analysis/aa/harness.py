@@ -16,6 +16,7 @@ from twyman.analysis.job import Job
 from twyman.analysis.log_cohort import enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
+from twyman.analysis.quantiles import binned
 from twyman.analysis.table import Table
 from twyman.analysis.timeline import instant, moment
 from twyman.checks.census import Census
@@ -96,9 +97,8 @@ class Harness:
                 events = metrics.sources[metric.selection.source]
                 values = quantiles.event_values(events, metric.selection, metric.value, enrolment, cutoff)
                 engine.stage(quantiles.VALUES, values)
-                engine.stage(quantiles.RANKED, quantiles.ranked(enrolment.layouts[0], None))
-                yield of_quantile(engine, enrolment, name, metric.level, splits)
-                engine.drop(quantiles.RANKED)
+                with binned(engine, enrolment.layouts[0], None):
+                    yield of_quantile(engine, enrolment, name, metric.level, splits)
                 engine.drop(quantiles.VALUES)
 
     def _judged(

@@ -16,7 +16,7 @@ from twyman.stats.resplit import Splits
 
 
 def of_quantile(engine: Engine, enrolment: Enrolment, name: str, level: float, splits: Splits) -> Trial:
-    """The stages `event_values` and `ranked` must exist."""
+    """The stage `event_values` must exist, `binned` by phase."""
     size, found = enrolment.layouts[0].combinations, engine.fetch(quantiles.sizes())
     estimates = np.full((3, 1, enrolment.phases, 2, splits.runs), np.nan)
     estimates[0] = 0
@@ -30,7 +30,7 @@ def of_quantile(engine: Engine, enrolment: Enrolment, name: str, level: float, s
         squares[phase] = tallies[:, 1].sum(-1)
         is_tied |= _is_tied(level, tallies[:, 0].sum(0))
     # The arms pooled are all the units, whatever the split, so their shape is found once.
-    _, everyone = estimate(engine, level, (1, enrolment.phases, 1, 1))
+    _, everyone = estimate(engine, [level], (enrolment.phases, 1, 1))
     compare = (clusters if enrolment.clustered else inference).compare_quantiles
     compared = compare(Means.plain(*estimates), everyone.resized(estimates[0]))
     [trial] = trials([name], compared, divide(squares.max(), squares.sum())[None])
