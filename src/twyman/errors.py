@@ -12,6 +12,15 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the file, the place and the cure."""
 
 
+def not_installed(need: str, extra: str) -> InputError:
+    """The cure names the extra's own packages, since Twyman is not on PyPI and its clone may be gone."""
+    from importlib.metadata import requires
+
+    listed = (each.partition(";") for each in requires("twyman") or ())
+    packages = [f'"{name.strip()}"' for name, _, marker in listed if marker.strip(" '\"").endswith(extra)]
+    return InputError(f"{need} needs the extra `{extra}`. Run `pip install {' '.join(packages)}`.")
+
+
 def quoted(value: object) -> str:
     """A user's value for a message: short, and writable even if the command line gave bytes that are not UTF-8."""
     text = str(value)

@@ -131,8 +131,8 @@ def test_no_report_holds_the_password(shop):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("twyman.engines.find_spec", lambda _: None)
-    for url, extra in [("postgresql:///logs", "postgresql"), ("spark:local", "spark")]:
-        with pytest.raises(InputError, match=rf"pip install 'twyman\[{extra}\]'"):
+    for url, package in [("postgresql:///logs", "psycopg"), ("spark:local", "pyspark")]:
+        with pytest.raises(InputError, match=rf'`pip install "{package}\[\w+\]>=[\d.]+"`'):
             open_engine(url)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 from twyman.engines.base import Engine
-from twyman.errors import InputError
+from twyman.errors import InputError, not_installed
 
 __all__ = ["Engine", "engine_for", "open_engine"]
 
@@ -56,4 +56,4 @@ def open_engine(engine: object = EMBEDDED) -> Engine:
 
 def _require(extra: str, *packages: str) -> None:
     if not all(map(find_spec, packages)):
-        raise InputError(f"This engine is not installed. Run `pip install 'twyman[{extra}]'`.")
+        raise not_installed("This engine", extra)

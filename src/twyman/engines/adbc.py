@@ -12,7 +12,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
 from twyman.engines.base import EngineError
-from twyman.errors import InputError
+from twyman.errors import InputError, not_installed
 from twyman.spec.connections import Address
 
 _DIALECTS = {"postgresql": "postgres", "mssql": "tsql"}  # where sqlglot's name is not the driver's
@@ -26,7 +26,7 @@ def connected(address: Address, folder: Path, failure: str, *, writes: bool = Fa
         import adbc_driver_manager as manager
         from adbc_driver_manager import dbapi
     except ImportError:
-        raise InputError(f"{failure}: ADBC is not installed. Run `pip install 'twyman[adbc]'`.") from None
+        raise not_installed(f"{failure}: a connection", "adbc") from None
     import pyarrow as pa
 
     url = address.url

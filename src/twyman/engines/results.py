@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from twyman.engines import adbc, is_spark
 from twyman.engines.base import EngineError
-from twyman.errors import InputError
+from twyman.errors import InputError, not_installed
 from twyman.spec.connections import Address, Connection
 
 KEY = "report_id"  # the last column. Its one value is ours, and holds no user's text
@@ -24,7 +24,7 @@ def write(rows: Any, table: str, to: object, folder: Path = Path()) -> None:
         _through_adbc(rows, table, to.resolved(), folder, failure)
     elif is_spark(to, "SparkSession") or str(to).startswith(("spark:", "sc://")):
         if not find_spec("pyspark"):
-            raise InputError(f"{failure}: Spark is not installed. Run `pip install 'twyman[spark]'`.")
+            raise not_installed(f"{failure}: Spark", "spark")
         from twyman.engines import results_spark
 
         results_spark.write(rows, table, to, failure)

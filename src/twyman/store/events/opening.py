@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from twyman.errors import InputError
+from twyman.errors import InputError, not_installed
 from twyman.store.events.catalog import CATALOG
 from twyman.store.events.inbox import QUEUE
 from twyman.store.events.log import EventLog
@@ -37,5 +37,5 @@ def _shared(folder: Path, clock: Callable[[], float], database: str, location: s
     try:
         from twyman.store.events.shared.log import SharedLog
     except ModuleNotFoundError:
-        raise InputError("--database needs PostgreSQL's driver: pip install 'twyman[postgresql]'") from None
+        raise not_installed("--database", "postgresql") from None
     return SharedLog(folder, clock, database, location or str(folder))

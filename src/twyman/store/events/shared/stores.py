@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from twyman.errors import InputError
+from twyman.errors import InputError, not_installed
 from twyman.store.events.disk import Unavailable, make_folder, sync
 
 MARKER = Path("twyman-log")  # holds the name of the log whose files these are
@@ -107,7 +107,7 @@ class Bucket:
         try:
             import s3fs
         except ImportError:
-            raise InputError("A log in S3 needs its driver: pip install 'twyman[s3]'") from None
+            raise not_installed("A log in S3", "s3") from None
         self._location = location
         self._files = s3fs.S3FileSystem(config_kwargs=_PATIENCE, use_listings_cache=False)
         self._files.retries = 2
