@@ -38,6 +38,7 @@ WHO_MAY = {
     "GET /v1/experiments/{key}/report": ADMIN,
     **{f"POST /v1/experiments/{{key}}/{action}": ADMIN for action in ("start", "share", "stop", "restart", "ship")},
     **{f"POST /v1/experiments/{{key}}/{action}": ADMIN for action in ("pause", "resume", "refresh", "notes")},
+    "POST /v1/experiments/{key}/decide": ADMIN,
     **{f"POST /v1/experiments/{{key}}/{action}": ADMIN for action in ("replicate", "gates", "approve", "cancel")},
     **{f"GET /v1/experiments/{{key}}/{record}": ADMIN for record in ("looks", "timeline", "launches")},
     "POST /v1/correct": ADMIN,

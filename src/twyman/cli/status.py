@@ -37,6 +37,7 @@ def show(found: dict[str, Any], json: bool) -> None:
         *(("Held", _incident(each)) for each in found["holds"]),
         *(("Aborted", _incident(each)) for each in found["aborts"]),
         *_scorecard(found),
+        ("Decision", _decision(found["decision"])),
         ("Reruns", ", ".join(found["reruns"])),
         ("Run", f"{found['run']}, a rerun of run {found['replicates']}" if found["replicates"] else found["run"]),
         ("Started", when(found["start"])),
@@ -133,6 +134,13 @@ def _scorecard(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Refresh", f"failed, and is tried again at {when(card['retry_at'])}. {card['error']}"
     elif card["is_refreshing"]:
         yield "Refresh", "asked for"
+
+
+def _decision(made: dict[str, Any] | None) -> str | None:
+    if not made:
+        return None
+    run = f", on run {made['run']}" if made["run"] else ""
+    return f"{made['choice']}{run}, by {made['actor']} at {when(made['time'])}. {made['learned']}"
 
 
 def _age(age: timedelta) -> str:

@@ -1,6 +1,6 @@
 """The routes of an experiment that has started."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Response
 from pydantic import Field
@@ -9,7 +9,7 @@ from twyman.lifecycle.looks import Ledger
 from twyman.server import bodies
 from twyman.server.bodies import Action, Reasoned, Text
 from twyman.server.routing import Here, Who, new_router
-from twyman.service import correction, experiments, launch, scorecards, status, timeline
+from twyman.service import correction, decisions, experiments, launch, scorecards, status, timeline
 from twyman.service.analyst import Format
 from twyman.spec.values import Moment
 
@@ -24,6 +24,11 @@ class Ship(bodies.Ship):
 
 class Note(Reasoned):
     reason: Text = Field(alias="text", description="What to record.")
+
+
+class Decide(Action):
+    choice: Literal["ship", "drop", "iterate", "continue"] = Field(description="What was decided.")
+    reason: Text = Field(alias="learned", description="What was learned.")
 
 
 class Correction(Action):
@@ -128,6 +133,13 @@ def get_timeline(
 def add_note(here: Here, who: Who, key: Text, body: Note) -> timeline.Event:
     """Add a note to its timeline."""
     return timeline.note(here.platform, who, key, body.reason)
+
+
+@router.post("/experiments/{key}/decide", tags=["Experiments"])
+def decide(here: Here, who: Who, key: Text, body: Decide) -> status.Status:
+    """Record what was decided and learned, in place of any earlier decision. Nothing that is served changes."""
+    decisions.record(here.platform, who, key, body.choice, body.reason, revision=body.revision)
+    return get_status(here, who, key)
 
 
 @router.post("/correct", tags=["Definitions"])

@@ -9,9 +9,10 @@ from twyman.lifecycle import batches, ramp
 from twyman.lifecycle.course import Incident
 from twyman.lifecycle.launch import Launch
 from twyman.lifecycle.ramp import Evidence
-from twyman.service import certification, frozen, scorecards
+from twyman.service import certification, decisions, frozen, scorecards
 from twyman.service.autopilot import Autopilot
 from twyman.service.briefing import NEEDS_A_STORE
+from twyman.service.decisions import Decision
 from twyman.service.platform import Platform
 from twyman.service.run_spec import outside_exposures
 from twyman.service.scorecards import Latest
@@ -94,6 +95,7 @@ class Status(Listed):
     reruns: list[str]  # other experiments that name this one under `replicates`
     pending: str | None  # what a start that has been asked for waits on
     scorecard_age: float | None  # in seconds
+    decision: Decision | None  # the last that a person recorded, perhaps on an earlier run
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,7 @@ def within(platform: Platform, workspace: Workspace, key: str, autopilot: Autopi
         latest = scorecards.of_run(connection, environment, key, run)
         standing = store.standing(connection, scorecards.place_of(environment, key, run))
         asked = [each for each in launches.unfinished(connection, environment) if each.experiment == key]
+        decision = decisions.of_all(connection, environment, key).get(key)
     evidence = autopilot.evidence(workspace, run, standing) if autopilot and run else Evidence(now)
     return Status(
         **vars(summary(workspace, key)),
@@ -163,9 +166,10 @@ def within(platform: Platform, workspace: Workspace, key: str, autopilot: Autopi
         replicates=run.course.replicates if run else None,
         reruns=[each.experiment for each in certification.reruns(workspace, run)] if run else [],
         scorecard_age=(now - latest.computed_at).total_seconds() if latest.computed_at else None,
+        decision=decision,
         environment=environment,
         earlier_runs=[PastRun(each.served.version, each.started_at, each.ended_at) for each in earlier],
-        notes=list(_notes(workspace, run)) if run and run.is_running else [],
+        notes=list(_notes(workspace, run, decision)) if run and run.is_running else [],
     )
 
 
@@ -209,9 +213,12 @@ def _allocation(plan: Experiment, run: Run, now: datetime) -> Allocation | None:
     return Allocation(at.number, at.planned, shares, since, at.next_at, at.due > at.number)
 
 
-def _notes(workspace: Workspace, run: Run) -> Iterator[str]:
+def _notes(workspace: Workspace, run: Run, decision: Decision | None) -> Iterator[str]:
     key, experiment = run.experiment, workspace.project.experiments[run.experiment]
     outside = outside_exposures(workspace, key)
+    if decision and decision.run == run.served.version and decision.choice != "continue":
+        command = "ship" if decision.choice == "ship" else "stop"
+        yield f"A decision changes nothing that is served. `twyman {command} {key}` ends the run."
     if not experiment.is_sequential:
         yield f"It has no `duration`, so a plan of {frozen.DEFAULT_PLAN} was recorded at the start."
     if not (experiment.oec or experiment.rollout):
