@@ -51,11 +51,7 @@ def apply(
     reason: str = "",
 ) -> Applied:
     """What the file leaves out stays, unless `prune` is given. `folder` is what its paths are relative to."""
-    spec = documents.read(text.encode(errors="surrogatepass"), label)
-    if problems := list(expressions.faults(spec.project)):
-        raise located(label, spec.document, problems)
-    databases.require_allowed(spec, platform.operator)
-    given = documents.take_apart(spec, folder, platform.allowed)
+    spec, given = admitted(platform, text, label, folder)
     with platform.change(actor, reason) as change:
         before = change.workspace
         absent = [item for item in before.bodies if item not in given]
@@ -79,6 +75,15 @@ def apply(
             notes += [f"The pending start of {key} is dropped, since this changes it. Ask again." for key in dropped]
     reached = change.revision if change.recorded else change.revision - 1
     return Applied(actor.environment, reached, dry_run, changes, [] if prune else [*map(".".join, absent)], notes)
+
+
+def admitted(platform: Platform, text: str, label: str, folder: str | None) -> tuple[Spec, dict[Item, Any]]:
+    """A spec and its definitions, unless its SQL is wrong or it names data that the operator does not allow."""
+    spec = documents.read_text(text, label)
+    if problems := list(expressions.faults(spec.project)):
+        raise located(label, spec.document, problems)
+    databases.require_allowed(spec, platform.operator)
+    return spec, documents.take_apart(spec, folder, platform.allowed)
 
 
 def versions(platform: Platform, environment: str, section: str, name: str) -> list[Definition]:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 from twyman.errors import InputError, suggest
 from twyman.lifecycle.run import Run
-from twyman.service import databases, diffs, documents, experiments, expressions, frozen, protection
+from twyman.service import apply, diffs, documents, experiments, frozen, protection
 from twyman.service.documents import Item
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError, require_fresh
 from twyman.service.workspace import Workspace
-from twyman.spec.load import located
 from twyman.store import definitions
 
 _SECTIONS = ("metrics", "sources")
@@ -38,11 +37,7 @@ def correct(
     """Only `name` is taken from the spec. Of the runs that have ended, only those in `ended` are corrected."""
     if not reason.strip():
         raise InputError("A correction can change a verdict, so it needs a reason. Give --reason.")
-    spec = documents.read(text.encode(errors="surrogatepass"), label)
-    if problems := list(expressions.faults(spec.project)):
-        raise located(label, spec.document, problems)
-    databases.require_allowed(spec, platform.operator)
-    given = documents.take_apart(spec, folder, platform.allowed)
+    _, given = apply.admitted(platform, text, label, folder)
     item = _item(name, [each for each in given if each[0] in _SECTIONS], label)
     with platform.change(actor, reason) as change:
         before, subject = change.workspace, ".".join(item)

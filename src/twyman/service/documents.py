@@ -50,6 +50,11 @@ def read(raw: bytes, label: str) -> Spec:
     return validated(document, label)
 
 
+def read_text(text: str, label: str = "twyman.yaml") -> Spec:
+    """A request's JSON can hold a lone surrogate, which is then refused like any other bad byte."""
+    return read(text.encode(errors="surrogatepass"), label)
+
+
 def take_apart(spec: Spec, folder: str | None, allowed: AllowedFolders) -> dict[Item, Any]:
     document = copied(spec.document)
     for at, written in paths_in(spec.project):

@@ -75,7 +75,7 @@ def save(
     applying = partial(apply.apply, platform, Actor(person.email, environment), text, revision=workspace.revision)
     try:
         if item[0] not in _ASSIGNED and not permissions.holds(person, "admin"):  # the others have no key for a log
-            require_no_new_logs(documents.read(text.encode(errors="surrogatepass"), "twyman.yaml"), workspace)
+            require_no_new_logs(documents.read_text(text), workspace)
         trial = applying(dry_run=True)
         if others := [
             each.subject for each in trial.changes if each.action != "add" and each.subject != ".".join(item)
@@ -106,7 +106,7 @@ def experiment_of(workspace: Workspace, body: Mapping[str, Any]) -> Experiment:
     item = "experiments", "(draft)"
     text = json.dumps(spec_of(workspace, item, body), ensure_ascii=False)
     try:
-        return documents.read(text.encode(errors="surrogatepass"), "twyman.yaml").project.experiments[item[1]]
+        return documents.read_text(text).project.experiments[item[1]]
     except InputError as error:
         raise FieldError(_by_field(error, item)) from None
 

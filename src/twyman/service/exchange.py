@@ -19,7 +19,6 @@ from twyman.spec.load import Spec
 from twyman.spec.templates import ALL, BUILT_IN
 from twyman.store.people import Person
 
-_LABEL = "twyman.yaml"
 _CURE = "Take that change out of the file."
 _ORDER = ("experiments", "metrics", "templates", "sources")
 
@@ -65,7 +64,7 @@ def take_in(
     workspace = platform.workspace(environment)
     seen = workspace.revision if revision is None else min(revision, workspace.revision)
     applying = partial(apply.apply, platform, Actor(person.email, environment), revision=seen)
-    spec = documents.read(text.encode(errors="surrogatepass"), _LABEL)
+    spec = documents.read_text(text)
     editing.require_no_new_logs(spec, workspace)
     trial = applying(text, dry_run=True)  # on the file itself, so that a mistake has its line
     if (owned := _with_owner(spec, workspace, person)) is not None:
