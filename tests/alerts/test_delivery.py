@@ -200,7 +200,7 @@ def test_users_text_mentions_nobody_and_links_nowhere_in_chat(platform, hook):
 
 
 def test_apprise_is_not_imported_until_there_is_something_to_send():
-    code = "import sys, twyman.service.alerts; sys.exit('apprise' in sys.modules)"
+    code = "import sys, twyman.service.alerts, twyman.service.delivery; sys.exit('apprise' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from alerts.events import record
 from server.support import KIM, applied
-from twyman.service import alerts, digest, health, launch
+from twyman.service import delivery, digest, health, launch
 from twyman.service.installation import opened
 from twyman_sdk import Client
 
@@ -42,7 +42,7 @@ def test_the_owner_is_told_of_a_move_once_at_the_digests_hour(tmp_path, clock, m
         for hours, mails in [(22, 0), (1, 1), (24, 1)]:
             clock.advance(hours=hours)
             installation.scheduler.tick()
-            alerts.deliver(installation)
+            delivery.deliver(installation.platform)
             assert len(mail.received) == mails
         assert health.of(installation, "production").split.figures["experiments"] == 1
     [(recipients, message)] = mail.received

@@ -2,22 +2,18 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from sqlalchemy import Connection
 
 from twyman.render.display import printable
-from twyman.service import delivery, scorecards
+from twyman.service import scorecards
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError
 from twyman.store import alerts as outbox
 from twyman.store.alerts import Alert, Delivery, Queued
 
-if TYPE_CHECKING:
-    from twyman.service.installation import Installation
-
-__all__ = ["Alert", "Shown", "deliver", "newest", "page", "retry", "send", "send_test"]
+__all__ = ["Alert", "Shown", "newest", "page", "retry", "send", "send_test"]
 
 LONGEST_TITLE, LONGEST_BODY = 200, 20_000
 
@@ -39,10 +35,6 @@ def send(connection: Connection, environment: str, alert: Alert, now: datetime) 
     title = _cut(printable(" ".join(alert.title.split())), LONGEST_TITLE)
     body = _cut("\n".join(map(printable, alert.body.splitlines())), LONGEST_BODY)
     outbox.add(connection, environment, replace(alert, title=title, body=body), now)
-
-
-def deliver(installation: "Installation") -> None:
-    delivery.deliver(installation.platform)
 
 
 def newest(

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from twyman.lifecycle.surprises import BUDGET, Memory, sentence, surprises
 from twyman.scorecard import Result, Scorecard
-from twyman.service import alerts, recent, scorecards
+from twyman.service import alerts, environments, recent, scorecards
 from twyman.service.alerts import Alert
 from twyman.service.platform import Platform
 from twyman.store import memos
@@ -25,7 +25,7 @@ _STORED = TypeAdapter(Memory)
 def run(installation: "Installation") -> None:
     platform, settings = installation.platform, installation.platform.operator.digest
     due = platform.operator.last_due(settings.hour, platform.clock())
-    for environment in recent.environments(platform) if settings.enabled else ():
+    for environment in environments.revisions(platform) if settings.enabled else ():
         with platform.database.reading() as connection:
             if memos.get(connection, environment, _TOPIC, _DONE) == due.isoformat():
                 continue

@@ -12,7 +12,7 @@ from twyman.lifecycle import aa_record
 from twyman.lifecycle import health as questions
 from twyman.lifecycle.aa_record import AaTest, MetricHealth, Rate, Status
 from twyman.lifecycle.health import Answer, Review
-from twyman.service import aa_tests, alerts, apply, documents, recent, scorecards
+from twyman.service import aa_tests, alerts, apply, documents, environments, recent, scorecards
 from twyman.service.alerts import Alert
 from twyman.service.platform import Platform
 from twyman.service.refusals import BusyError, ConflictError
@@ -67,7 +67,7 @@ def of_metrics(platform: Platform, environment: str) -> dict[str, MetricHealth]:
 
 def run(installation: "Installation") -> None:
     platform, settings = installation.platform, installation.platform.operator.aa
-    for environment in recent.environments(platform):
+    for environment in environments.revisions(platform):
         with recent.isolated(f"The health check of {environment}"):
             now, last = platform.clock(), _last(platform, environment).time
             if last and timedelta(0) <= now - last < REVIEW_EVERY:

@@ -13,9 +13,14 @@ from twyman.scorecard import Scorecard
 _hints = cache(get_type_hints)
 
 
+def from_numpy(figure: Any) -> Any:
+    """The `enc_hook` for msgspec, which does not know NumPy's scalars."""
+    return figure.tolist()
+
+
 def pack(card: Scorecard) -> bytes:
     own = {each.name: getattr(card, each.name) for each in fields(Scorecard)}
-    return msgspec.msgpack.encode(own, enc_hook=lambda figure: figure.tolist())  # for NumPy's scalars
+    return msgspec.msgpack.encode(own, enc_hook=from_numpy)
 
 
 def unpack(packed: bytes) -> Scorecard:

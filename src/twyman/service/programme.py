@@ -17,6 +17,7 @@ from twyman.analysis.history.review import Entry, Review
 from twyman.service import decisions, scorecards
 from twyman.service.decisions import Decision
 from twyman.service.installation import Installation
+from twyman.service.packing import from_numpy
 from twyman.service.platform import Platform
 from twyman.service.workers import Progress
 from twyman.service.workspace import Workspace
@@ -153,4 +154,4 @@ def _reviewed(packed: list[bytes], progress: Progress) -> object:
         card = msgspec.msgpack.decode(zlib.decompress(each))
         found.append(Past.model_validate(card | {"results": [row for row in card["results"] if not row["segment"]]}))
     progress("Adding up the results")
-    return msgspec.to_builtins(Lessons(Archive(found)).review(None, ()), enc_hook=lambda figure: figure.tolist())
+    return msgspec.to_builtins(Lessons(Archive(found)).review(None, ()), enc_hook=from_numpy)

@@ -7,16 +7,10 @@ from datetime import timedelta
 
 from twyman.errors import InputError
 from twyman.service.platform import Platform
-from twyman.store.environments import revisions
 
 SPAN = timedelta(days=7)
 
 logger = logging.getLogger(__name__)
-
-
-def environments(platform: Platform) -> list[str]:
-    with platform.database.reading() as connection:
-        return list(revisions(connection))
 
 
 def experiments(platform: Platform, environment: str) -> list[str]:

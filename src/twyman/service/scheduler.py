@@ -14,9 +14,10 @@ import msgspec
 
 from twyman.lifecycle.cadence import Speed
 from twyman.lifecycle.vitals import Vitals
-from twyman.service import alerts, digest, health, launch
+from twyman.service import delivery, digest, health, launch
 from twyman.service.autopilot import Autopilot
 from twyman.service.fleet import BEAT_SECONDS, Deposed
+from twyman.service.packing import from_numpy
 from twyman.service.refresher import Refresher
 from twyman.store.database import OUTAGES, cause
 
@@ -92,7 +93,7 @@ class Scheduler:
             Chore("steer", 1, lambda: self.autopilot.steer()),
             Chore("health", 60, partial(health.run, installation)),
             Chore("digest", 60, partial(digest.run, installation)),
-            Chore("alerts", 2, partial(alerts.deliver, installation)),
+            Chore("alerts", 2, partial(delivery.deliver, installation.platform)),
         ]
         self.chores = {each.name: each for each in chores}
         self._begin()
@@ -144,7 +145,7 @@ class Scheduler:
 
     def _tell(self) -> bytes:
         vitals = {name: self._watch.vitals(name) for name in self._installation.live.editions}
-        told = msgspec.msgpack.encode(_Bulletin(self.activity(), vitals), enc_hook=lambda figure: figure.tolist())
+        told = msgspec.msgpack.encode(_Bulletin(self.activity(), vitals), enc_hook=from_numpy)
         return zlib.compress(told, 1)
 
     def _hear(self, told: bytes) -> None:
