@@ -42,5 +42,5 @@ def recover(
             if admin:
                 people.set_role(platform, by, email, "admin", reason)
             token = people.new_link(platform, by, email, reason)
-    print(f"{(url or DEFAULT_URL).rstrip('/')}/app/invitation?token={token}")
+    print(people.link_to(url or DEFAULT_URL, token))
     console.say(f"It works once, within {people.LINK_LIFETIME.days} days. Correct its host if the server has another.")

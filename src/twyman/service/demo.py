@@ -48,7 +48,7 @@ def prepared(folder: Path, address: str, progress: Progress) -> Iterator[Demo]:
         shop = threading.Thread(target=_trade, args=(here, shoppers, address, key, stopping), name="shop", daemon=True)
         shop.start()
         try:
-            yield Demo(here, f"{address}/app/invitation?token={token}")
+            yield Demo(here, people.link_to(address, token))
         finally:
             stopping.set()
             shop.join()

@@ -94,6 +94,10 @@ def issue_link(connection: Connection, email: str, by: str, now: datetime, *, re
     return token
 
 
+def link_to(origin: str, token: str) -> str:
+    return f"{origin}/app/invitation?token={token}"
+
+
 def record(
     connection: Connection, now: datetime, by: str, action: str, email: str, reason: str = "", **detail: object
 ) -> None:

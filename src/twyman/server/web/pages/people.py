@@ -50,7 +50,7 @@ def remove(visit: Visit) -> Response:
 
 
 def _with_link(visit: Visit, token: str) -> Response:
-    link = people.address(visit.form["email"]), f"{visit.origin}/app/invitation?token={token}"
+    link = people.address(visit.form["email"]), people.link_to(visit.origin, token)
     return _page(visit, Form.of({"role": "viewer"}), link)
 
 
