@@ -11,9 +11,9 @@ from twyman.lifecycle.pilot import Move
 from twyman.lifecycle.ramp import Evidence
 from twyman.lifecycle.run import Run
 from twyman.service import alerts, briefing, certification, experiments, launch
-from twyman.service.keeping import SERVER, alert_on
+from twyman.service.keeping import alert_on
 from twyman.service.live import Live
-from twyman.service.platform import Actor, Change, Platform
+from twyman.service.platform import SERVER, Actor, Change, Platform
 from twyman.service.run_spec import outside_exposures
 from twyman.service.scorecards import place_of
 from twyman.service.watch import Watch

@@ -11,13 +11,12 @@ from twyman.service import alerts
 from twyman.service.alerts import Alert
 from twyman.service.analyst import Computed
 from twyman.service.documents import Item
-from twyman.service.platform import Platform
+from twyman.service.platform import SERVER, Platform
 from twyman.store import audit
 from twyman.store import scorecards as store
 from twyman.store.alerts import Kind
 from twyman.store.scorecards import Packed, Place
 
-SERVER = "twyman"  # the actor of all that the platform does by itself
 _MOST_REQUESTED_TRIES = 3
 
 

@@ -14,6 +14,8 @@ from twyman.service.workspace import Workspace
 from twyman.store import audit, environments
 from twyman.store.database import Database
 
+SERVER = "twyman"  # the actor of all that the platform does by itself
+
 Clock = Callable[[], datetime]
 
 system_clock = partial(datetime.now, UTC)

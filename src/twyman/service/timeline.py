@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from twyman.errors import InputError
 from twyman.service import scorecards
-from twyman.service.platform import Actor, Platform
+from twyman.service.platform import SERVER, Actor, Platform
 from twyman.store import alerts, audit, launches
 
 Kind = Literal["definition", "gate", "step", "alert", "note", "decision"]
@@ -67,7 +67,7 @@ def timeline(platform: Platform, environment: str, key: str, limit: int = 200) -
 def _without_figures(entry: audit.Entry) -> audit.Entry:
     """Of what the server wrote from earlier scorecards. The reason for an abort is always told."""
     has_figures = entry.action in _WITH_FIGURES or entry.detail.get("trigger") in scorecards.WITH_FIGURES
-    is_hidden = entry.actor == "twyman" and has_figures and entry.action != "abort"
+    is_hidden = entry.actor == SERVER and has_figures and entry.action != "abort"
     return replace(entry, reason=scorecards.HIDDEN) if is_hidden else entry
 
 

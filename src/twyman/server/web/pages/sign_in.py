@@ -13,7 +13,7 @@ from twyman.server.web.visit import Visit
 from twyman.service import environments, sessions, sign_in
 from twyman.service.oidc_settings import Oidc
 from twyman.service.permissions import ForbiddenError
-from twyman.service.platform import Actor
+from twyman.service.platform import SERVER, Actor
 from twyman.service.refusals import BusyError, NotFoundError
 
 _PROVIDER_TIME = timedelta(minutes=10)
@@ -105,7 +105,7 @@ def come_from_provider(visit: Visit) -> Response:
 
 def _welcome(visit: Visit, message: str) -> Response:
     if not visit.environments:
-        environments.create(visit.platform, Actor("twyman", environments.FIRST))
+        environments.create(visit.platform, Actor(SERVER, environments.FIRST))
     return visit.redirect(visit.url("experiments"), message)
 
 
