@@ -9,8 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from twyman.server import cors
-from twyman.server.config import is_held
+from twyman.server import caching, cors
 from twyman.service.live import etag
 
 _HERE = Path(__file__).parent
@@ -21,13 +20,7 @@ _HEADERS = cors.HEADERS | {"Cache-Control": "max-age=600, stale-while-revalidate
 
 def route() -> Route:
     async def script(request: Request) -> Response:
-        body, gzipped, tag = _prepared()
-        headers = _HEADERS | {"ETag": tag}
-        if is_held(dict(request.headers.raw), tag):
-            return Response(status_code=304, headers=headers)
-        if "gzip" in request.headers.get("accept-encoding", ""):
-            return Response(gzipped, 200, headers | {"Content-Encoding": "gzip"}, "text/javascript")
-        return Response(body, 200, headers, "text/javascript")
+        return caching.answer(request, *_prepared(), headers=_HEADERS, media_type="text/javascript")
 
     return Route("/static/twyman.js", script)
 

@@ -9,7 +9,8 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from twyman.server import access, cors
-from twyman.server.config import READERS, is_held
+from twyman.server.caching import is_held
+from twyman.server.config import READERS
 from twyman.server.limits import MOST_DEPTH, read_body
 from twyman.service.exposures import Exposures
 from twyman.service.live import Compiled, Live, etag
