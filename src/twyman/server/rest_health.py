@@ -6,12 +6,10 @@ from fastapi import Query
 
 from twyman.lifecycle.aa_record import AaTest
 from twyman.server.bodies import Reasoned, Text
-from twyman.server.routing import Here, Who, new_router
+from twyman.server.routing import Here, Limit, Skip, Who, new_router
 from twyman.service import aa_tests, alerts, health
 
 router = new_router()
-
-Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 @router.get("/alerts", tags=["Alerts"])
@@ -21,7 +19,7 @@ def list_alerts(
     experiment: Text | None = None,
     failed: Annotated[bool, Query(description="Only those with a delivery that was given up.")] = False,
     limit: Limit = 100,
-    skip: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    skip: Skip = 0,
 ) -> list[alerts.Shown]:
     """The alerts, the newest first, each with its deliveries."""
     return alerts.newest(here.platform, who.environment, experiment, only_failed=failed, limit=limit, skip=skip)

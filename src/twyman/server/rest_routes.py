@@ -7,7 +7,7 @@ from fastapi import Query
 
 from twyman.server import bodies
 from twyman.server.bodies import Reasoned, Text
-from twyman.server.routing import Here, Who, new_router
+from twyman.server.routing import Here, Limit, Skip, Who, new_router
 from twyman.service import apply, erasure, explain, flags, keys, status
 from twyman.store.audit import Entry
 from twyman.store.definitions import Definition
@@ -99,8 +99,8 @@ def list_changes(
     here: Here,
     who: Who,
     subject: Annotated[Text | None, Query(description="Such as experiments.new-checkout.")] = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    skip: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    limit: Limit = 100,
+    skip: Skip = 0,
 ) -> list[Entry]:
     """Who changed what, when and why, the newest first."""
     return here.platform.audit_log(who.environment, subject, limit, skip)

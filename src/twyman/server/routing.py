@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Query, Request
 from fastapi.security import HTTPBearer
 
 from twyman.service.installation import Installation
@@ -21,6 +21,8 @@ async def _actor(request: Request) -> Actor:
 
 Here = Annotated[Installation, Depends(_installation)]
 Who = Annotated[Actor, Depends(_actor)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Skip = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 def new_router() -> APIRouter:
