@@ -32,7 +32,7 @@ def to_fields(targeting: Mapping[str, Any], name: str = "targeting") -> dict[str
 
 
 def rows_in(form: Form, name: str) -> list[Row]:
-    rows = zip(*(form.all(f"{name}.{part}") for part in _PARTS), strict=False)
+    rows = form.rows(name, *_PARTS)
     return [(attribute, operator, values) for attribute, operator, values in rows if attribute or values]
 
 

@@ -52,6 +52,10 @@ class Form:
     def all(self, name: str) -> list[str]:
         return [each.strip() for each in self.data.getlist(name) if isinstance(each, str)]
 
+    def rows(self, name: str, *parts: str) -> list[tuple[str, ...]]:
+        """The repeated fields `name.part` side by side, without the rows that are empty."""
+        return [row for row in zip(*(self.all(f"{name}.{part}") for part in parts), strict=False) if any(row)]
+
     def files(self, name: str) -> list[UploadFile]:
         return [each for each in self.data.getlist(name) if isinstance(each, UploadFile) and each.filename]
 

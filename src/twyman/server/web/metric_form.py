@@ -52,10 +52,6 @@ def kinds_with(key: str) -> list[str]:
     return [kind for kind, model in MODELS.items() if key in model.model_fields]
 
 
-def rows(form: Form, name: str, *parts: str) -> list[tuple[str, ...]]:
-    return [row for row in zip(*(form.all(f"{name}.{part}") for part in parts), strict=False) if any(row)]
-
-
 def fields(body: Document) -> dict[str, Any]:
     where = Filter.of(body.get("where"), with_tests=True, with_event=body["kind"] != "funnel")
     following = _following(body)
@@ -111,7 +107,7 @@ def body(form: Form, before: Document) -> Document:
     if "steps" in keys and (is_edited("steps") or "steps" not in before):
         edits["steps"] = _steps(form)
     if "weights" in keys and is_edited("weights"):
-        pairs = [(name, typed(weight or "1")) for name, weight in rows(form, "weights", "metric", "weight") if name]
+        pairs = [(name, typed(weight or "1")) for name, weight in form.rows("weights", "metric", "weight") if name]
         edits["weights"] = _distinct(pairs, "weights")
     if "followed_by" in keys and (is_edited("following", "after", "followed_by", "kind") or not before):
         if not (text := Filter(form["after"], form["followed_by"]).text("followed_by")):
@@ -151,7 +147,7 @@ def _record(text: str) -> object:
 
 
 def _steps(form: Form) -> dict[str, object]:
-    given = rows(form, "steps", "name", "event", "sql")
+    given = form.rows("steps", "name", "event", "sql")
     steps = [(name or event, Filter(event, sql).text("steps")) for name, event, sql in given]
     if len(steps) < 2 or not all(name and text for name, text in steps):
         raise FieldError({"steps": "Give two steps or more. Each needs an event, or else a name and its SQL."})

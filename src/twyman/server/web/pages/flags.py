@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from twyman import wording
 from twyman.errors import InputError
-from twyman.server.web import conditions
+from twyman.server.web import conditions, saving
 from twyman.server.web.forms import Form, untyped
 from twyman.server.web.routing import Nav, Pages
 from twyman.server.web.visit import Visit
@@ -44,7 +44,7 @@ def show_new(visit: Visit) -> Response:
 def create(visit: Visit) -> Response:
     form = visit.form
     with form.checking():
-        return _save(visit, form["key"], _body(form, {}), None)
+        return saving.save(visit, ("flags", form["key"]), _body(form, {}), None)
     return _page(visit, None, form)
 
 
@@ -57,7 +57,8 @@ def show(visit: Visit, key: str) -> Response:
 def edit(visit: Visit, key: str) -> Response:
     form = visit.form
     with form.checking():
-        return _save(visit, key, _body(form, editing.body_of(visit.workspace, "flags", key)), form.revision or 0)
+        body = _body(form, editing.body_of(visit.workspace, "flags", key))
+        return saving.save(visit, ("flags", key), body, form.revision or 0)
     return _page(visit, key, form)
 
 
@@ -69,13 +70,6 @@ def switch(visit: Visit, key: str) -> Response:
     return visit.redirect(form["back"] or visit.url("flags"), f"{key} is switched {'on' if on else 'off'}.")
 
 
-def _save(visit: Visit, key: str, body: Document, revision: int | None) -> Response:
-    where = visit.platform, visit.person, visit.environment, ("flags", key)
-    applied = editing.save(*where, body, revision=revision, reason=visit.form.reason)
-    said = f"{key} is saved." if applied.changes else "Nothing had changed."
-    return visit.redirect(visit.url("flags", key), " ".join([said, *applied.notes]))
-
-
 def _page(visit: Visit, key: str | None, form: Form) -> Response:
     if key is None:
         return visit.render("flag.html", form=form, flag=None)
@@ -85,7 +79,6 @@ def _page(visit: Visit, key: str | None, form: Form) -> Response:
     is_stale = isinstance(form.refusal, StaleError)
     # After any other mistake the form still rests on what it first saw.
     revision = form.revision if form.errors and not is_stale else flag.revision
-    theirs = [line for each in reversed(history) if each.revision > (form.revision or 0) for line in each.lines]
     return visit.render(
         "flag.html",
         form=form,
@@ -94,7 +87,7 @@ def _page(visit: Visit, key: str | None, form: Form) -> Response:
         reach=_reach(defined),
         revision=revision,
         history=history,
-        theirs=theirs if is_stale else None,
+        theirs=saving.changes_since(form, history) if is_stale else None,
     )
 
 

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from twyman import wording
 from twyman.scorecard import Chart, Line
-from twyman.server.web import filters, metric_form
+from twyman.server.web import filters, metric_form, saving
 from twyman.server.web.forms import Form
 from twyman.server.web.routing import Nav, Pages
 from twyman.server.web.visit import Visit
@@ -108,7 +108,8 @@ def _submit(visit: Visit, name: str | None, before: Document) -> Response:
         if form["intent"] == "preview":
             job = visit.start("Trying the metric", preview.prepare(visit.here, visit.person, visit.workspace, body))
         else:
-            return _save(visit, name or _new_name(form), body, None if name is None else form.revision or 0)
+            revision = None if name is None else form.revision or 0
+            return saving.save(visit, (SECTION, name or _new_name(form)), body, revision)
     return _form_page(visit, name, form, job)
 
 
@@ -119,13 +120,6 @@ def _new_name(form: Form) -> str:
     return name
 
 
-def _save(visit: Visit, name: str, body: Document, revision: int | None) -> Response:
-    where = visit.platform, visit.person, visit.environment, (SECTION, name)
-    applied = editing.save(*where, body, revision=revision, reason=visit.form.reason)
-    said = f"{name} is saved." if applied.changes else "Nothing had changed."
-    return visit.redirect(visit.url("metrics", name), " ".join([said, *applied.notes]))
-
-
 def _form_page(visit: Visit, name: str | None, form: Form, job: Job | None = None) -> Response:
     workspace = visit.workspace
     everything = catalogue.listing(workspace)
@@ -133,7 +127,7 @@ def _form_page(visit: Visit, name: str | None, form: Form, job: Job | None = Non
     revision, theirs = workspace.changed_at(SECTION, name) if name else None, None
     if name and isinstance(form.refusal, StaleError):
         history = editing.history(visit.platform, visit.environment, (SECTION, name))
-        theirs = [line for each in reversed(history) if each.revision > (form.revision or 0) for line in each.lines]
+        theirs = saving.changes_since(form, history)
     elif name and form is visit.form:  # after a preview or any other mistake, it still rests on what it first saw
         revision = form.revision
     shown_at = {"not_followed_by": "followed_by"}

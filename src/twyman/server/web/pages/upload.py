@@ -130,7 +130,7 @@ def _choices(form: Form) -> Choices:
     settings = {name: form[name] for name in _SETTINGS if form[name]}
     if any(form[name] != form[f"{name}_was"] for name in _OF_THE_FILE):
         return Choices({name: settings[name] for name in settings if name not in (*KEYS, "control")})
-    rows = zip(*(form.all(f"{COLUMNS}.{part}") for part in ("name", "role", "goal", "tolerance")), strict=False)
+    rows = form.rows(COLUMNS, "name", "role", "goal", "tolerance")
     parts = {row[0]: Part(*row) for row in rows if row[0]}
     if form["variant"] != form["variant_was"]:
         return Choices({name: settings[name] for name in settings if name != "control"}, parts)
