@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 _SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
@@ -61,6 +61,10 @@ def duration(length: timedelta) -> str:
     seconds = round(length.total_seconds())
     noun, size = next((noun, size) for noun, size in _SECONDS.items() if seconds % size == 0)
     return counted(seconds // size, noun)
+
+
+def utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def counted(count: int, noun: str) -> str:

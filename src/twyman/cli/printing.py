@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from twyman.cli import console
+from twyman.wording import utc
 
 
 def as_json(answer: object) -> None:
@@ -25,4 +26,4 @@ def columns(rows: Iterable[Sequence[object]]) -> None:
 
 
 def when(moment: str | None) -> str | None:
-    return moment and f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M:%S} UTC"
+    return moment and utc(datetime.fromisoformat(moment))

@@ -10,7 +10,7 @@ from twyman.lifecycle.run import Run
 from twyman.lifecycle.vitals import Vitals
 from twyman.spec.experiment import Experiment
 from twyman.spec.serving import Step
-from twyman.wording import listed, setting
+from twyman.wording import listed, setting, utc
 
 MOST_WATCH_LAG = timedelta(minutes=1)
 PATIENCE = timedelta(minutes=5)  # before anything that is missing counts as a fault
@@ -73,7 +73,7 @@ def waiting(plan: Experiment, run: Run, evidence: Evidence, now: datetime) -> It
         return
     due = run.step_since + step.hold
     if now < due:
-        yield Wait("time", f"its hold to pass, at {due:%Y-%m-%d %H:%M:%S} UTC")
+        yield Wait("time", f"its hold to pass, at {utc(due)}")
     if (units := _units(run, evidence)) < step.units:
         yield Wait("units", f"{step.units:,} units, of which {units:,} have arrived")
     if now >= due:
@@ -154,4 +154,4 @@ def _analysis(run: Run, evidence: Evidence, due: datetime, now: datetime) -> Ite
 
 
 def _last(moment: datetime | None) -> str:
-    return f"the last was at {moment:%Y-%m-%d %H:%M:%S} UTC" if moment else "there has been none"
+    return f"the last was at {utc(moment)}" if moment else "there has been none"

@@ -7,6 +7,7 @@ from typing import TypeVar
 from twyman.lifecycle.course import Incident
 from twyman.scorecard import Diluted, Finding, Replication, Result, Scorecard, Trail, Verdict
 from twyman.sections.classical import Test
+from twyman.wording import utc
 
 Card = TypeVar("Card", bound=Scorecard)
 _Part = TypeVar("_Part", bound=Result | Trail | Diluted | Replication | Test)
@@ -69,7 +70,7 @@ def mismatch_among(aborts: Sequence[Incident]) -> Incident | None:
 
 
 def verdict_of(abort: Incident) -> Verdict:
-    told = f"The server aborted it at {abort.time:%Y-%m-%d %H:%M:%S} UTC, for {abort.cause}. {abort.evidence}"
+    told = f"The server aborted it at {utc(abort.time)}, for {abort.cause}. {abort.evidence}"
     if abort.trigger == "mismatch":
         return Verdict("invalid", f"The data cannot be trusted. {told}")
     return Verdict("abort", f"Do not ship. {told}")

@@ -1,6 +1,6 @@
 """The app's templates are `web/NAME`. They may import the report's, which have no prefix."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader
@@ -22,7 +22,7 @@ def environment() -> Environment:
     templates.globals = templates.globals | {"assets": assets, "conditions": conditions, "icon": icon}
     templates.globals |= {"plain": experiment_words.plain, "GATES": experiment_words.GATES}
     templates.globals["shortest_password"] = passwords.SHORTEST
-    templates.filters = templates.filters | {"relative": relative, "utc": utc, "untyped": forms.untyped}
+    templates.filters = templates.filters | {"relative": relative, "utc": wording.utc, "untyped": forms.untyped}
     return templates
 
 
@@ -33,7 +33,3 @@ def relative(moment: datetime, now: datetime) -> str:
             span = wording.counted(round(abs(seconds) / length), noun)
             return f"{span} ago" if seconds > 0 else f"in {span}"
     return "just now"
-
-
-def utc(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
