@@ -12,13 +12,12 @@ def check(evidence: Evidence) -> Finding:
     if not weak:
         return Finding("borderline", "pass", "No verdict rests on a borderline win.")
     named = listed(f"{variant} on {win.metric} ({p_clause(win.p_value)})" for variant, win in weak)
-    is_running = evidence.progress is not None and not evidence.progress.is_over
     return Finding(
         "borderline",
         "warn",
         f"The win of {named} is borderline. Most ideas change little, so many wins this weak are chance.",
         "Let the experiment run to its planned end."
-        if is_running
+        if evidence.is_unfinished
         else "Run it again on fresh units, with `replicates` in the spec, and judge that run alone.",
         metric=weak[0][1].metric if len({win.metric for _, win in weak}) == 1 else None,
         p_value=min(win.p_value for _, win in weak),

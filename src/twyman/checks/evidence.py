@@ -104,6 +104,11 @@ class Evidence:
         return self.judged_day == 0
 
     @property
+    def is_unfinished(self) -> bool:
+        """A sequential test that is not over, whether or not it has a verdict."""
+        return self.progress is not None and not self.progress.is_over
+
+    @property
     def is_clustered(self) -> bool:
         """Clusters were randomised, so a test that counts units as independent would raise false alarms."""
         return self.census.noun == "cluster"

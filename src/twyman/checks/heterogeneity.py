@@ -57,9 +57,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         return Finding(NAME, "skipped", "Every segment is withheld. It needs one that the treatment cannot change.")
 
     metrics = effects.key_metrics
-    stories = [
-        _breakdowns(evidence, effects, metric, arm, dimensions) for metric in metrics for arm in effects.treatments
-    ]
+    stories = [_breakdowns(effects, metric, arm, dimensions) for metric in metrics for arm in effects.treatments]
     raised = [sorted((each for each in own if each.hurt or each.is_uneven), key=lambda b: b.rank) for own in stories]
     ranked = sorted(
         ((found, own) for found, own in zip(raised, stories, strict=True) if found), key=lambda s: s[0][0].rank
@@ -87,7 +85,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
 
 
 def _breakdowns(
-    evidence: Evidence, effects: Effects, metric: MetricInfo, variant: str, dimensions: dict[str, list[int]]
+    effects: Effects, metric: MetricInfo, variant: str, dimensions: dict[str, list[int]]
 ) -> list[_Breakdown]:
     family = len(effects.key_metrics) * len(effects.treatments)
     values = family * sum(map(len, dimensions.values()))

@@ -65,7 +65,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
 def mismatches(evidence: Evidence, effects: Effects) -> list[Finding]:
     telling = _telling(_partial(evidence, effects))
     names = tuple(dict.fromkeys(each.metric.name for each, _ in telling))
-    needs_counts = names and (evidence.declared or evidence.census.noun == "cluster")
+    needs_counts = names and (evidence.declared or evidence.is_clustered)
     counts = (evidence.ask(Coverage(names)) if needs_counts else None) or {}
     raised = []
     for move, level in telling:
@@ -95,7 +95,7 @@ def _is_lost(move: Move) -> bool:
 def _is_partial(evidence: Evidence, effects: Effects, metric: MetricInfo) -> bool:
     if evidence.declared:
         return leaves_some_out(evidence, metric)
-    if evidence.census.noun == "cluster":
+    if evidence.is_clustered:
         rows = effects.moments[metric.name].raw
         with_value = round((rows.count * rows.mean[..., 1])[..., 0].sum())
         return not metric.parts and with_value < evidence.ledgers[0].count(Fate.USED)
@@ -112,7 +112,7 @@ def _bases(evidence: Evidence, effects: Effects, move: Move, counts: UnitMoments
     column = effects.treatments.index(move.variant)
     if counts is None:
         return [_share(evidence, _with_value(effects, move.metric), evidence.census.counts, column)]
-    if evidence.census.noun == "cluster":
+    if evidence.is_clustered:
         rows = gap(Sample.of_ratio(counts.raw, 0, 1))
         ends = float(rows.control[column]), float(rows.treatment[column])
         return [_Base("events" if evidence.declared else "rows", *ends, float(evidence.p_value(rows.z[column])))]

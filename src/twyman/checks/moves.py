@@ -55,7 +55,7 @@ class Move:
         """The change, or that there is no clear one."""
         if not self.is_tested:
             return f"{self.metric.name} could not be tested"
-        size = number(self.difference, signed=True) if self.lift is None else percent(self.lift, signed=True)
+        size = size_of(self.difference, self.control)
         return self.change() if abs(self.z) >= CLEAR_Z else f"{self.metric.name} did not clearly move ({size})"
 
 
@@ -100,6 +100,11 @@ def is_shown(evidence: Evidence, variant: str) -> bool:
 
 def figure(metric: MetricInfo, value: float) -> str:
     return rate(value) if metric.is_rate else number(value)
+
+
+def size_of(difference: float, control: float) -> str:
+    """As a lift, where the control is above zero."""
+    return percent(difference / control, signed=True) if control > 0 else number(difference, signed=True)
 
 
 def lift_chart(title: str, shown: Iterable[Move], marked: str) -> Chart | None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.effects import Effects, UnitMoments
 from twyman.checks.evidence import Evidence, Request
-from twyman.checks.moves import CLEAR_Z, Move, moves, needs_results, strongest_first
+from twyman.checks.moves import CLEAR_Z, Move, moves, needs_results, size_of, strongest_first
 from twyman.checks.whales import Sign, Top
 from twyman.scorecard import Chart, Finding, Line, MetricInfo
 from twyman.spec.metrics import Composite, Metric, Ratio
 from twyman.stats.inference import Comparison
 from twyman.stats.tails import MOST_APART
 from twyman.stats.trees import map_arrays
-from twyman.wording import listed, number, p_clause, percent
+from twyman.wording import listed, p_clause
 
 NAME = "outliers"
 STANDS_ALONE_Z = 2.576  # without the largest units, a result this clear would still ship
@@ -74,7 +74,7 @@ def _changes_story(sign: Sign, capped_z: float, raw_difference: float) -> bool:
 
 def _finding(capped: Move, sign: Sign, raw: tuple[float, float], touched: int, *, is_trial: bool) -> Finding:
     (base, difference), name = raw, capped.metric.name
-    uncapped = percent(difference / base, signed=True) if base > 0 else number(difference, signed=True)
+    uncapped = size_of(difference, base)
     if abs(capped.z) < CLEAR_Z:
         meaning = "What difference there is comes from the largest units alone"
     elif capped.z * sign.direction < 0:

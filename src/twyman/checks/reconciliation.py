@@ -42,7 +42,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         return Finding("reconciliation", "skipped", "It needs a count or a sum with a `record` to compare it with.")
     raised, agreed, waiting = [], [], []
     for name, record in records.items():
-        if record.total is not None and evidence.progress and not evidence.progress.is_over:
+        if record.total is not None and evidence.is_unfinished:
             waiting.append(f"The `total` of {name} is compared once the experiment is over.")
         elif (books := evidence.ask(Totals(name))) is None:
             waiting.append(

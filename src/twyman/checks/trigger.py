@@ -2,9 +2,10 @@
 
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.evidence import Evidence
+from twyman.checks.moves import size_of, strongest_first
 from twyman.checks.roster import members
 from twyman.scorecard import Finding
-from twyman.wording import number, p_clause, percent
+from twyman.wording import p_clause, percent
 
 _REST = 1
 
@@ -28,10 +29,9 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
             tested += 1
             if (p := float(evidence.p_value(comparison.z[at]))) <= level:
                 base, change = float(comparison.adjusted.control[at]), float(comparison.adjusted.difference[at])
-                size = percent(change / base, signed=True) if base > 0 else number(change, signed=True)
-                raised.append(_leak(name, variant, size, p))
+                raised.append(_leak(name, variant, size_of(change, base), p))
     if raised:
-        return sorted(raised, key=lambda each: each.p_value or 0)
+        return strongest_first(raised)
     share = f"{triggered:,} of {triggered + rest:,} units ({percent(triggered / (triggered + rest))}) triggered."
     others = "The rest show no effect." if tested else "The rest have too little activity to show an effect."
     return Finding("trigger", "pass", f"{share} {others}", count=triggered)

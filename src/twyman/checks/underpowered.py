@@ -131,8 +131,7 @@ def _is_open(evidence: Evidence) -> bool:
 def _opening(evidence: Evidence) -> str:
     if _is_open(evidence):
         return "So far, the test can"
-    is_running = evidence.progress is not None and not evidence.progress.is_over
-    return "By its planned end, the test should" if is_running else "The test could"
+    return "By its planned end, the test should" if evidence.is_unfinished else "The test could"
 
 
 def _is_clear(evidence: Evidence, row: Result) -> bool:

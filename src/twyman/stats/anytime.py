@@ -6,6 +6,7 @@ Both rest on the likelihood ratio of a normal mixture (Robbins 1970), whose vari
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from twyman.stats.exact import p_value
 from twyman.stats.moments import Array, divide
 
 HARM_SCALES = 10.0 ** np.arange(1, 8)  # one mixture for each, so that the alarm sees from the first minutes
@@ -22,12 +23,12 @@ def sequence_critical(n: Array | float, tuning: Array | float, alpha: float) -> 
 
 def sequence_p(z: Array | float, n: Array | float, tuning: Array | float, alpha: float = 0.05) -> Array:
     """Two-sided. The tuning depends on `alpha`: pass the interval's, or the two may disagree."""
-    return _p(_log_ratio(_squared(z), _tuned(n, tuning, alpha)))
+    return p_value(_log_ratio(_squared(z), _tuned(n, tuning, alpha)))
 
 
 def harm_p(z: Array | float, n: Array | float) -> Array:
     """Two-sided: the alarm at the one-sided level `a` fires when z is harmful and this is at most `2a`."""
-    return _p(_log_mean(_log_ratio(_squared(z)[..., None], _harm_mixtures(n))))
+    return p_value(_log_mean(_log_ratio(_squared(z)[..., None], _harm_mixtures(n))))
 
 
 def harm_critical(n: Array | float, a: float) -> Array:
@@ -87,7 +88,3 @@ def _squared_z_at(log_ratio: float, u: Array) -> Array:
 def _log_mean(logs: Array) -> Array:
     mean: Array = logsumexp(logs, axis=-1) - np.log(logs.shape[-1])
     return mean
-
-
-def _p(log_evidence: Array) -> Array:
-    return np.asarray(np.exp(-np.maximum(log_evidence, 0)))
