@@ -1,16 +1,16 @@
 """The spec that analyses one run: its frozen plan, its own times, and only its own exposures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
-from sqlglot import exp
 
 from twyman.query import sql
 from twyman.service import documents, frozen
 from twyman.service.as_run import as_run, with_gaps
 from twyman.service.documents import FILE, Document, without
+from twyman.service.run_filter import before_aborts, own_exposures
 from twyman.service.workspace import Workspace
 from twyman.spec.designs.groups import Grouped
 from twyman.spec.project import Project
@@ -56,10 +56,10 @@ def run_spec(workspace: Workspace, key: str, run: Run | None, *, of_warm_up: boo
 
     zone = ZoneInfo(TypeAdapter(Timezone).validate_python(document.get("timezone", "UTC")))
     if not log:
-        tests = [_own_exposures(runs, zone, key if of_warm_up else None)]
+        tests = [own_exposures(runs, zone, key if of_warm_up else None)]
     else:
         columns = exposures.get("variant", "variant"), exposures.get("time", "timestamp")
-        tests = list(_before_aborts(runs[key], zone, *columns)) if key in runs else []
+        tests = list(before_aborts(runs[key], zone, *columns)) if key in runs else []
     if tests:
         own = sql.all_of(tests).sql("duckdb")
         document["exposures"] = exposures | {
@@ -97,29 +97,3 @@ def _relevant(workspace: Workspace, runs: Mapping[str, Run], key: str) -> set[st
 def outside_exposures(workspace: Workspace, key: str) -> str | None:
     exposures = workspace.bodies["experiments", key][FILE].get("exposures", {})
     return next((str(exposures[name]) for name in ("path", "table", "query") if exposures.get(name)), None)
-
-
-def _own_exposures(runs: Mapping[str, Run], zone: ZoneInfo, warming: str | None) -> sql.Expr:
-    """An exposure without a version is told from an earlier run's by its time."""
-    cases = []
-    for key, run in runs.items():
-        own: sql.Expr = sql.coalesce(sql.col("version"), run.served.version).eq(run.served.version)
-        if run.served.version > 1:
-            own = own.and_(sql.not_null(sql.col("version")).or_(sql.col("timestamp") >= _local(run.started_at, zone)))
-        own = sql.all_of([own, *_before_aborts(run, zone, "variant", "timestamp")])
-        cases.append((sql.col("experiment").eq(sql.lit(key)), own))
-    measured: sql.Expr = exp.not_(sql.coalesce(sql.col("warm_up"), exp.false()))
-    if warming:
-        measured = measured.or_(sql.col("experiment").eq(sql.lit(warming)))
-    return measured.and_(sql.coalesce(sql.case(*cases), exp.true())) if cases else measured
-
-
-def _before_aborts(run: Run, zone: ZoneInfo, variant: str, time: str) -> Iterator[sql.Expr]:
-    """An SDK serves an aborted treatment until it next polls, and those exposures would look like a mismatch."""
-    for each in run.course.aborts:
-        is_other = sql.coalesce(sql.col(variant), "").neq(sql.lit(str(each.variant)))
-        yield is_other.or_(sql.col(time) < _local(each.time, zone))
-
-
-def _local(moment: datetime, zone: ZoneInfo) -> sql.Expr:
-    return exp.cast(sql.lit(f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S.%f}"), "timestamp")
