@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
@@ -55,17 +54,3 @@ class Tab:
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert not [(each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]]
         assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), self.page.url
-
-    def shoot(self, stem):
-        """Writes STEM-desktop-light.png and the three others, checking each."""
-        Path(stem).parent.mkdir(parents=True, exist_ok=True)
-        for width, size in (("phone", PHONE), ("desktop", DESKTOP)):
-            for scheme in ("dark", "light"):
-                self.page.set_viewport_size(size)
-                # The report draws only the rows that are in view.
-                self.page.set_viewport_size(
-                    size | {"height": min(self.page.evaluate("document.body.scrollHeight"), 8000)}
-                )
-                self.page.emulate_media(color_scheme=scheme)
-                self.page.screenshot(path=f"{stem}-{width}-{scheme}.png", full_page=True)
-                self.check()

@@ -23,7 +23,6 @@ _PATHS = {
     "cross": "M4 4l8 8M12 4l-8 8",
     "plus": "M8 3v10M3 8h10",
     "minus": "M3.5 8h9",
-    "up": "M8 13V3M4 7l4-4l4 4",
     "down": "M8 3v10M4 9l4 4l4-4",
     "warning": "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1",
     "info": f"{_RING}M8 7.5V11M8 5v.1",
@@ -39,7 +38,6 @@ _PATHS = {
     "repeat": "M13.5 8a5.5 5.5 0 1 1-1.8-4.1M12.5 1.5v3h-3",
     "menu": "M2 4h12M2 8h12M2 12h12",
     "chevron": "M4.5 6.5L8 10l3.5-3.5",
-    "exit": "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3l-3 3",
     "interval": "M2 5v6M14 5v6M2 8h12M9.5 6.5a1.5 1.5 0 1 0 0 3a1.5 1.5 0 1 0 0-3",
 }
 

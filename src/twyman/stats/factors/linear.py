@@ -110,11 +110,6 @@ class Fit:
     coefficients: Array
     covariance: Array
 
-    def picking(self, places: Sequence[int]) -> Array:
-        weights = np.zeros((len(places), len(self.coefficients)))
-        weights[np.arange(len(places)), places] = 1
-        return weights
-
     def se(self, weights: Array) -> Array:
         return np.asarray(np.sqrt(np.maximum((weights @ self.covariance * weights).sum(-1), 0)))
 
