@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from twyman.analysis.commons import Commons
-from twyman.engines import Engine
+if TYPE_CHECKING:
+    from twyman.analysis.commons import Commons
+    from twyman.engines import Engine
 
 Reporter = Callable[[str], None]
 
@@ -15,6 +17,6 @@ def silent(_: str) -> None:
 
 @dataclass(frozen=True)
 class Job:
-    engine: Engine
+    engine: "Engine"
     progress: Reporter  # told what is about to be done
-    commons: Commons | None = None  # of the analyses that share this one's reading
+    commons: "Commons | None" = None  # of the analyses that share this one's reading

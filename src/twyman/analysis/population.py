@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from twyman.analysis import census, probes
+from twyman.analysis import census
 from twyman.analysis.exclusions import leaving
 from twyman.analysis.log_cohort import Cohort
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
 from twyman.analysis.probes.lab import Lab, Scanned
+from twyman.analysis.probes.of_logs import PREPARATIONS
 from twyman.checks.census import Census, Removal
 from twyman.checks.evidence import Triggering
 from twyman.checks.roster import members
@@ -45,7 +46,7 @@ def scan(logs: Logs, cohort: Cohort) -> Population:
 
 
 def _scanned(logs: Logs, cohort: Cohort) -> LogMetrics:
-    for prepare in probes.PREPARATIONS:
+    for prepare in PREPARATIONS:
         prepare(logs)
     return LogMetrics(logs, cohort.enrolment, cohort.clock)
 

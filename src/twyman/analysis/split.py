@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from twyman.analysis.planning.options import Weights, shares, whole
-from twyman.checks.srm import ONE_LOOK_LEVEL, SEQUENTIAL_LEVEL
 from twyman.errors import InputError
 from twyman.stats import srm
+from twyman.stats.srm import ONE_LOOK_LEVEL, SEQUENTIAL_LEVEL
 from twyman.wording import counted
 
 

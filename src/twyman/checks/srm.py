@@ -12,10 +12,8 @@ from twyman.checks.srm_causes import Cause, diagnose
 from twyman.scorecard import Finding
 from twyman.stats import batches, srm
 from twyman.stats.moments import divide
+from twyman.stats.srm import ONE_LOOK_LEVEL, SEQUENTIAL_LEVEL
 from twyman.wording import counted, p_clause
-
-ONE_LOOK_LEVEL = 0.001
-SEQUENTIAL_LEVEL = 0.002
 
 
 def check(evidence: Evidence) -> Finding:

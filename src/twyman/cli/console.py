@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from twyman.scorecard import Scorecard
-
 if TYPE_CHECKING:
     from rich.console import Console
 
     from twyman.render.exhibit import Exhibit
+    from twyman.scorecard import Scorecard
 
 BAD_INPUT, BLOCKED = 2, 3
 _PATIENCE = 2.0  # seconds before work counts as long
@@ -27,7 +26,7 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
-def show(card: Scorecard) -> None:
+def show(card: "Scorecard") -> None:
     from twyman.render import terminal
 
     _output().print(terminal.scorecard(card))

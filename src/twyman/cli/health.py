@@ -124,6 +124,3 @@ def _metric_row(name: str, metric: dict[str, Any]) -> tuple[str | None, ...]:
     share = rate and f"{percent(rate['share'])} ({' to '.join(map(percent, rate['interval']))})"
     advice = [metric["message"], metric["remedy"]] if metric["status"] == "unknown" else []  # a failure is told above
     return name, metric["status"], share, " ".join(filter(None, advice))
-
-
-COMMANDS = (alerts, health)

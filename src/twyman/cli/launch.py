@@ -11,7 +11,6 @@ import typer
 from twyman.cli import console, printing
 from twyman.cli.analyze import Many, Text, option
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
-from twyman.cli.salt import salt
 from twyman.cli.status import show
 from twyman.errors import InputError
 
@@ -163,6 +162,3 @@ def _show_salt(launch: Answer) -> None:
 
     for line in lines(launch["balance"]) if launch["balance"] else [f"The salt is unselected. {launch['unbalanced']}"]:
         printing.line(line)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (templates, salt, gates, approve, start, cancel, restart)

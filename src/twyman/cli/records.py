@@ -1,6 +1,5 @@
 """The commands for what a server keeps about an experiment: its notes, timeline, scorecard and looks."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -104,6 +103,3 @@ def sent(spec: Path) -> dict[str, str]:
     parse(raw, str(spec))  # so that the text can be decoded
     text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     return {"text": text, "label": str(spec), "folder": str(spec.absolute().parent)}
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (refresh, looks, timeline, note, correct)

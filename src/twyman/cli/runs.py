@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from twyman.cli import printing, records
+from twyman.cli import printing
 from twyman.cli.analyze import Text
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
 from twyman.cli.status import show
@@ -77,6 +77,3 @@ def flag(
         printing.as_json(found)
     else:
         printing.line(f"{name} is {'on: its rules apply' if found['on'] else 'off: everyone gets its default'}.")
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (share, pause, resume, stop, ship, replicate, flag, *records.COMMANDS)

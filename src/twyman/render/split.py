@@ -3,8 +3,8 @@
 from textwrap import wrap
 
 from twyman.analysis.split import Split
-from twyman.checks.srm import ONE_LOOK_LEVEL, SEQUENTIAL_LEVEL
 from twyman.render.terminal import WIDTH
+from twyman.stats.srm import ONE_LOOK_LEVEL, SEQUENTIAL_LEVEL
 
 
 def to_text(split: Split) -> str:

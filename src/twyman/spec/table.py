@@ -8,7 +8,6 @@ from pydantic import BeforeValidator, Field, ValidationError
 from twyman.errors import InputError
 from twyman.scorecard import Goal
 from twyman.spec.experiment import MAX_SEGMENTS, Questions
-from twyman.spec.explain import explain
 from twyman.spec.logs import Spelling
 from twyman.spec.problem import KeyPath
 from twyman.spec.values import Name, Names, Weight, fold, lowered
@@ -101,6 +100,8 @@ def _validated(model: type[_Options], given: Mapping[str, object]) -> _Options:
     try:
         options = model.model_validate(data)
     except ValidationError as error:
+        from twyman.spec.explain import explain
+
         problems = explain(error, model)
         raise InputError("\n".join(f"{_flag(each.key_path)}: {each.message}" for each in problems)) from None
     if len({fold(name) for name in options.weights}) < len(options.weights) or 0 in options.weights.values():

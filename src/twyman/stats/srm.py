@@ -5,6 +5,8 @@ from scipy.special import chdtrc, gammaln, logsumexp, xlogy
 
 from twyman.stats.moments import Array, divide
 
+ONE_LOOK_LEVEL = 0.001
+SEQUENTIAL_LEVEL = 0.002
 CONCENTRATIONS = np.array([1e2, 1e3, 1e4, 1e5])
 FEWEST_EXPECTED = 5  # below this the chi-square approximation fails
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.job import Job, silent
-from twyman.analysis.logs import Logs
 from twyman.checks.effects import UnitMoments
 from twyman.query.cells import Layout
 from twyman.query.events import Clock, Labelled
@@ -14,12 +13,15 @@ from twyman.query.formula import Formula, QuantileOf
 from twyman.query.series import Block
 from twyman.query.units import WHOLE, Enrolment
 
+if TYPE_CHECKING:
+    from twyman.analysis.logs import Logs
+
 
 @dataclass(frozen=True)
 class Scanned:
     """The logs after their one scan."""
 
-    logs: Logs
+    logs: "Logs"
     clock: Clock
     sources: Mapping[str, Labelled]
 

@@ -1,20 +1,22 @@
 """Files, frames, tables and queries as relations."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 
 from twyman.engines.database import Database
-from twyman.engines.inputs import delimited, frames, json_rows, parquet, workbook
+from twyman.engines.inputs import frames
 from twyman.engines.inputs.files import File, Format, find_files
 from twyman.engines.inputs.parts import Input, Part, naming
 from twyman.errors import InputError
 from twyman.query.relation import Relation
 from twyman.spec.location import Location
 
-_READERS: dict[Format, Callable[[Database, Location, Sequence[File]], Iterable[Part]]] = {
-    Format.DELIMITED: delimited.parts,
-    Format.JSON: json_rows.parts,
-    Format.PARQUET: parquet.parts,
-    Format.WORKBOOK: workbook.parts,
+# Each module has a function `parts`, and is imported only for a file of its format.
+_READERS = {
+    Format.DELIMITED: "delimited",
+    Format.JSON: "json_rows",
+    Format.PARQUET: "parquet",
+    Format.WORKBOOK: "workbook",
 }
 
 
@@ -36,4 +38,9 @@ def _file_parts(database: Database, location: Location) -> list[Part]:
     for file in find_files(location):
         database.will_read(file.path)
         by_format.setdefault(file.format, []).append(file)
-    return [part for kind, files in by_format.items() for part in _READERS[kind](database, location, files)]
+    return [part for kind, files in by_format.items() for part in _read(kind, database, location, files)]
+
+
+def _read(kind: Format, database: Database, location: Location, files: Sequence[File]) -> Iterable[Part]:
+    parts: Iterable[Part] = import_module(f"{__name__}.{_READERS[kind]}").parts(database, location, files)
+    return parts
