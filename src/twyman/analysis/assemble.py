@@ -13,9 +13,9 @@ from twyman.analysis.scope import scope
 from twyman.analysis.sequential import Sequential
 from twyman.analysis.study import Study
 from twyman.analysis.verdict import Case, decide
-from twyman.checks import concealed, is_gated, run_checks
+from twyman.checks import Examination, concealed, is_gated
 from twyman.checks.effects import Effects
-from twyman.checks.evidence import Evidence, Ledger
+from twyman.checks.evidence import Evidence, Ledger, Outcome
 from twyman.query.fates import REASONS, Fate
 from twyman.scorecard import Finding, Input, Result, Scorecard, Verdict
 
@@ -50,15 +50,16 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
     report("Checking for pitfalls")
     is_blind = study.questions.blind and not reveal
     blinded = _still_open(judgement, ()) if is_blind else ()
-    findings = run_checks(_showing(evidence, judgement, blinded))
+    examination = Examination(evidence)
+    findings = examination.findings(_shown(judgement, blinded))
     if is_blind and (held := [arm for arm in _still_open(judgement, findings) if arm not in blinded]):
         # A win that is spoiled is no verdict. The finding may be hidden too, so the case itself must bar the win.
         barred = {arm: replace(judgement.cases[arm], barred=_HELD, reversed_metrics=()) for arm in held}
         judgement, blinded = replace(judgement, cases={**judgement.cases, **barred}), (*blinded, *held)
-        findings = run_checks(_showing(evidence, judgement, blinded))
+        findings = examination.findings(_shown(judgement, blinded))
     if not reveal and _blocks(findings) and judgement is not withheld:
         judgement = withheld
-        findings = concealed(run_checks(evidence), frame.treatments)
+        findings = concealed(examination.findings(), frame.treatments)
     findings = concealed(findings, blinded)
     card = Scorecard(
         experiment=study.name,
@@ -86,9 +87,8 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
     return card
 
 
-def _showing(evidence: Evidence, judgement: Judgement, blinded: Sequence[str]) -> Evidence:
-    outcomes = tuple(each for arm, each in judgement.outcomes.items() if arm not in blinded)
-    return replace(evidence, outcomes=outcomes or None)
+def _shown(judgement: Judgement, blinded: Sequence[str]) -> list[Outcome]:
+    return [each for arm, each in judgement.outcomes.items() if arm not in blinded]
 
 
 def _cases(judgement: Judgement, findings: Sequence[Finding]) -> dict[str, Case]:

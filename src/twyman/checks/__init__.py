@@ -33,7 +33,7 @@ from twyman.checks import (
     unmatched_ids,
     weekday,
 )
-from twyman.checks.evidence import Evidence
+from twyman.checks.evidence import Evidence, Outcome
 from twyman.checks.overflow import folded
 from twyman.scorecard import DECISION_ROLES, Finding
 
@@ -44,6 +44,7 @@ class Check:
     gate: bool = False  # it can block before any metric is measured
     spoils: bool = False  # a warning spoils the metrics that it names, or all if it names none
     reveals: bool = False  # a finding on one treatment shows its effect, so it is hidden when the results are
+    reads_outcomes: bool = False  # any other is shown none
 
 
 # A cause stands before its symptoms, and findings are listed in this order.
@@ -60,7 +61,7 @@ CHECKS: dict[str, Check] = {
     "segment_shift": Check(segment_shift.check),
     "telemetry_loss": Check(telemetry_loss.check, spoils=True),
     "reconciliation": Check(reconciliation.check, spoils=True),
-    "data_quality": Check(data_quality.check, spoils=True),
+    "data_quality": Check(data_quality.check, spoils=True, reads_outcomes=True),
     "trigger": Check(trigger.check, reveals=True),
     "twyman": Check(too_large.check, reveals=True),
     "metric_srm": Check(metric_srm.check, spoils=True, reveals=True),
@@ -73,10 +74,10 @@ CHECKS: dict[str, Check] = {
     "funnel": Check(funnel.check, reveals=True),
     "cannibalisation": Check(cannibalisation.check, reveals=True),
     "heterogeneity": Check(heterogeneity.check, reveals=True),
-    "weekday": Check(weekday.check, reveals=True),
-    "underpowered": Check(underpowered.check),
-    "borderline": Check(borderline.check),
-    "early_stop": Check(early_stop.check),
+    "weekday": Check(weekday.check, reveals=True, reads_outcomes=True),
+    "underpowered": Check(underpowered.check, reads_outcomes=True),
+    "borderline": Check(borderline.check, reads_outcomes=True),
+    "early_stop": Check(early_stop.check, reads_outcomes=True),
 }
 
 
@@ -93,9 +94,20 @@ def is_gated(evidence: Evidence) -> bool:
     return any(each.status == "block" for check in CHECKS.values() if check.gate for each in _findings(check, evidence))
 
 
-def run_checks(evidence: Evidence) -> tuple[Finding, ...]:
-    """Those that are raised, then those that passed, then those that were skipped."""
-    return _ordered([each for check in CHECKS.values() for each in _findings(check, evidence)])
+class Examination:
+    """Runs every check. Which verdicts may be shown depends on the findings, so those that read them may run again."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = replace(evidence, outcomes=None)
+        self._settled = [
+            each for check in CHECKS.values() if not check.reads_outcomes for each in _findings(check, self._evidence)
+        ]
+
+    def findings(self, outcomes: Sequence[Outcome] = ()) -> tuple[Finding, ...]:
+        """Those that are raised, then those that passed, then those that were skipped."""
+        shown = replace(self._evidence, outcomes=tuple(outcomes) or None)
+        others = [each for check in CHECKS.values() if check.reads_outcomes for each in _findings(check, shown)]
+        return _ordered([*self._settled, *others])
 
 
 def concealed(findings: Sequence[Finding], hidden: Collection[str]) -> tuple[Finding, ...]:
