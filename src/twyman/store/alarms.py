@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from sqlalchemy import Column, Connection, Double, ForeignKey, Integer, Table, Text, insert, select
+from sqlalchemy import Column, Connection, Double, Integer, Table, Text, insert, select
 
 from twyman.lifecycle.vitals import Alarm
-from twyman.store.schema import metadata
+from twyman.store.schema import environment_column, metadata
 
 table = Table(
     "alarms",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("environment", Text, ForeignKey("environments.name"), nullable=False),
+    environment_column(),
     Column("experiment", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("variant", Text),

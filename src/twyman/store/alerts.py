@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from twyman.store.schema import Instant, metadata
+from twyman.store.schema import Instant, environment_column, metadata
 
 Kind = Literal["abort", "block", "hold", "loss", "verdict", "failure", "approval", "digest", "health", "test"]
 State = Literal["waiting", "sent", "failed", "refused"]
@@ -32,7 +32,7 @@ alerts = Table(
     "alerts",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("environment", Text, ForeignKey("environments.name"), nullable=False),
+    environment_column(),
     Column("kind", Text, nullable=False),
     Column("identity", Text, nullable=False),
     Column("experiment", Text),

@@ -10,7 +10,6 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
-    ForeignKey,
     Index,
     Integer,
     Table,
@@ -22,14 +21,14 @@ from sqlalchemy import (
 )
 
 from twyman.lifecycle.launch import OPEN, Launch
-from twyman.store.schema import Instant, metadata
+from twyman.store.schema import Instant, environment_column, metadata
 
 launches = Table(
     "launches",
     metadata,
     Column("number", Integer, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
-    Column("environment", Text, ForeignKey("environments.name"), nullable=False),
+    environment_column(),
     Column("experiment", Text, nullable=False),
     Column("is_check", Boolean, nullable=False),
     Column("state", Text, nullable=False),
@@ -43,7 +42,7 @@ approvals = Table(
     "approvals",
     metadata,
     Column("number", Integer, primary_key=True),
-    Column("environment", Text, ForeignKey("environments.name"), nullable=False),
+    environment_column(),
     Column("experiment", Text, nullable=False),
     Column("plan", Text, nullable=False),
     Column("approver", Text, nullable=False),

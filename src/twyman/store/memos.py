@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, Column, ColumnElement, Connection, ForeignKey, Table, Text, delete, insert, select
+from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, Text, delete, insert, select
 
-from twyman.store.schema import metadata
+from twyman.store.schema import environment_column, metadata
 
 memos = Table(
     "memos",
     metadata,
-    Column("environment", Text, ForeignKey("environments.name"), primary_key=True),
+    environment_column(primary_key=True),
     Column("topic", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("body", JSON, nullable=False),

@@ -45,7 +45,7 @@ metadata = MetaData(
 )
 
 
-def _environment(*, primary_key: bool = False) -> Column[str]:
+def environment_column(*, primary_key: bool = False) -> Column[str]:
     return Column("environment", Text, ForeignKey("environments.name"), primary_key=primary_key, nullable=False)
 
 
@@ -61,7 +61,7 @@ api_keys = Table(
     "api_keys",
     metadata,
     Column("id", Text, primary_key=True),
-    _environment(),
+    environment_column(),
     Column("scope", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("digest", Text, nullable=False, unique=True),
@@ -72,7 +72,7 @@ api_keys = Table(
 definitions = Table(
     "definitions",
     metadata,
-    _environment(primary_key=True),
+    environment_column(primary_key=True),
     Column("section", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("version", Integer, primary_key=True, autoincrement=False),
@@ -85,7 +85,7 @@ definitions = Table(
 runs = Table(
     "runs",
     metadata,
-    _environment(primary_key=True),
+    environment_column(primary_key=True),
     Column("experiment", Text, primary_key=True),
     Column("version", Integer, primary_key=True, autoincrement=False),
     Column("state", Text, nullable=False),
@@ -101,7 +101,7 @@ runs = Table(
 switches = Table(
     "switches",
     metadata,
-    _environment(primary_key=True),
+    environment_column(primary_key=True),
     Column("flag", Text, primary_key=True),
     Column("off", Boolean, nullable=False),
     Column("revision", Integer, nullable=False),
@@ -111,7 +111,7 @@ audit = Table(
     "audit",
     metadata,
     Column("id", Integer, primary_key=True),
-    _environment(),
+    environment_column(),
     Column("time", Instant, nullable=False),
     Column("actor", Text, nullable=False),
     Column("action", Text, nullable=False),
