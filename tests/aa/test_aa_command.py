@@ -1,8 +1,6 @@
 """`twyman aa` as a user meets it."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -11,6 +9,7 @@ from rich.cells import cell_len
 
 import twyman
 from analysis.support import SPEND, at, spec
+from cli.support import run
 from twyman.render.aa import to_text
 
 ODD_NAME = "<b>[red]売上" + "_long" * 20
@@ -33,13 +32,8 @@ def folder(happened, tmp_path_factory):
     return folder
 
 
-def run(folder, *arguments):
-    command = [sys.executable, "-m", "twyman", "aa", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-
-
 def test_events_alone_as_json_and_as_a_page(folder, happened):
-    done = run(folder, "--runs", "200", "--json", "--html", "aa.html")
+    done = run("aa", "--runs", "200", "--json", "--html", "aa.html", cwd=folder)
     found = json.loads(done.stdout)
     assert done.returncode == 0 and found["passed"] and found["runs"] == 200
     assert found["units"] == happened.user_id[happened.timestamp >= at()].nunique()
@@ -86,5 +80,5 @@ def test_bad_input_is_named(folder, options, message):
 
 
 def test_an_input_is_never_overwritten(folder):
-    done = run(folder, "--runs", "100", "--html", "events.csv")
+    done = run("aa", "--runs", "100", "--html", "events.csv", cwd=folder)
     assert done.returncode == 2 and "is an input" in done.stderr

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -8,6 +6,7 @@ from scipy import stats
 
 import twyman
 from analysis.support import END, SPEND, bell, finding, spec, table
+from cli.support import run
 from twyman import InputError
 
 COLUMNS = ["metric", "variant", "units", "mean", "variance"]
@@ -231,8 +230,8 @@ def test_a_plan_is_refused_where_it_cannot_apply():
 
 def test_the_command(tmp_path):
     daily([1] * 6 + [4]).to_csv(tmp_path / "s.csv", index=False)
-    command = [sys.executable, "-m", "twyman", "analyze", "--summary", "s.csv", "--oec", "y", "--duration", "2w"]
-    done = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert json.loads(done.stdout)["verdicts"]["B"]["verdict"] == "ship"
-    both = subprocess.run([*command, "table.csv"], cwd=tmp_path, capture_output=True, text=True)
+    command = ["analyze", "--summary", "s.csv", "--oec", "y", "--duration", "2w"]
+    done = run(*command, "--json", cwd=tmp_path)
+    assert done.returncode == 0 and json.loads(done.stdout)["verdicts"]["B"]["verdict"] == "ship"
+    both = run(*command, "table.csv", cwd=tmp_path)
     assert both.returncode == 2 and "Name one input" in both.stderr

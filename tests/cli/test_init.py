@@ -1,12 +1,11 @@
 import csv
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import twyman
+from cli.support import run
 from twyman.api.init import write_spec
 from twyman.simulate import Scenario, write
 from twyman.spec.load import load
@@ -142,7 +141,7 @@ def test_a_column_name_stays_inside_its_comment():
 
 def test_a_table_gets_the_command_to_run():
     save("my results.csv", ["user_id", "variant", "spend"], [(n, "ab"[n % 2], n % 7) for n in USERS])
-    done = subprocess.run([sys.executable, "-m", "twyman", "init", "my results.csv"], capture_output=True, text=True)
+    done = run("init", "my results.csv")
     assert done.returncode == 0 and not SPEC.exists()
     assert shlex.split(done.stderr.splitlines()[-1]) == ["Next:", "twyman", "analyze", "my results.csv"]
 

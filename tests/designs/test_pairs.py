@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from server.running import twyman
+from cli.support import run
 from twyman.api.designs.pairs import pairs as design
 from twyman.designs import matching, pairs
 from twyman.errors import InputError
@@ -84,11 +84,11 @@ def test_the_detectable_lift_is_found_four_times_in_five():
 def test_the_manuals_example_pairs_twins_and_is_served(tmp_path):
     written(tmp_path / "sales.csv", twins(np.random.default_rng(6), 17))
     command = re.search(r"^    twyman (design pairs .*)", PAGE.read_text(), re.MULTILINE)[1]
-    done = twyman(*command.split(), cwd=tmp_path)
+    done = run(*command.split(), cwd=tmp_path)
     assert "R16 is the odd one out" in done.stdout and "a lift of about" in done.stdout, done.stderr
     rows = list(csv.DictReader((tmp_path / "pairs-exposures.csv").read_text().splitlines()))
     assert len({(each["pair"], int(each["Region"][1:]) // 2) for each in rows}) == 8
-    rules = Rules(json.loads(twyman("config", "twyman.yaml", cwd=tmp_path).stdout))
+    rules = Rules(json.loads(run("config", "twyman.yaml", cwd=tmp_path).stdout))
     assert all(rules.evaluate("pairs", "u1", each).variant == each["variant"] for each in rows)
     assert rules.evaluate("pairs", "u1", {"Region": "R16"}).reason == "unlisted"
 

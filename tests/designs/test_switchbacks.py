@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from cli.support import run
 from designs.test_pairs import PAGE
-from server.running import twyman
 from twyman.api.designs.switchback import switchback
 from twyman.designs.switchbacks import block_of, schedule, start_of, whole_blocks
 from twyman.errors import InputError
@@ -33,12 +33,12 @@ def test_blocks_and_cities_draw_independently():
 
 def test_the_manuals_example_writes_the_schedule_that_is_served(tmp_path):
     command = re.search(r"^    twyman (design switchback .*)", PAGE.read_text(), re.MULTILINE)[1]
-    done = twyman(*command.split(), "--start", "2026-03-02T00:30+01:00", cwd=tmp_path)
+    done = run(*command.split(), "--start", "2026-03-02T00:30+01:00", cwd=tmp_path)
     assert "168 blocks" in done.stdout and "12.5%" in done.stdout, done.stderr
     rows = list(csv.DictReader((tmp_path / "switchback-schedule.csv").read_text().splitlines()))
     assert (len(rows), rows[0]["start"]) == (336, "2026-03-01 23:30:00Z")
     now = [0]
-    rules = Rules(json.loads(twyman("config", "twyman.yaml", cwd=tmp_path).stdout), clock=lambda: now[0])
+    rules = Rules(json.loads(run("config", "twyman.yaml", cwd=tmp_path).stdout), clock=lambda: now[0])
     for row in rows:
         now[0], end = (datetime.fromisoformat(row[name]).timestamp() for name in ("start", "end"))
         answer = rules.evaluate("switchback", "u1", row)

@@ -1,13 +1,12 @@
 import gzip
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import twyman
+from cli.support import run
 from history.pasts import SE, noise, save, summaries, summary
 from twyman import InputError
 from twyman.stats.shrinkage import fit_prior
@@ -144,6 +143,6 @@ def test_text_fits_and_names_stay_text():
 
 
 def test_the_command(folder):
-    command = [sys.executable, "-m", "twyman", "history", *map(str, sorted(folder.iterdir()))]
-    assert "History of 4 experiments" in subprocess.check_output(command, text=True)
-    assert json.loads(subprocess.check_output([*command, "--json"])) == twyman.history(folder).to_dict()
+    text, document = (run("history", *sorted(folder.iterdir()), *options) for options in ([], ["--json"]))
+    assert text.returncode == document.returncode == 0 and "History of 4 experiments" in text.stdout
+    assert json.loads(document.stdout) == twyman.history(folder).to_dict()

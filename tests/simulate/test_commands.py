@@ -2,14 +2,9 @@
 
 import json
 import re
-import subprocess
-import sys
 
+from cli.support import run
 from twyman.simulate import FAULTS
-
-
-def run(*arguments, cwd):
-    return subprocess.run([sys.executable, "-m", "twyman", *arguments], cwd=cwd, capture_output=True, text=True)
 
 
 def test_the_faults_are_listed_without_a_folder(tmp_path):
