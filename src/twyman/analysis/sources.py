@@ -1,20 +1,23 @@
 """Scans one event log, and accounts for its rows."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, time
 from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
 from twyman.analysis.cohort import by_fate
+from twyman.analysis.commons import PooledEvents
 from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
 from twyman.engines.base import EngineError
 from twyman.errors import InputError
-from twyman.query import events, grouping, spellings, sql, units
+from twyman.query import commons, dates, events, grouping, spellings, sql, units
+from twyman.query.dates import Span
 from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
 from twyman.query.formula import Selection
@@ -39,11 +42,14 @@ class Scanned:
 def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     engine, scan, keys = logs.job.engine, logs.scans[source], logs.source_keys(source)
     wanted = set(logs.uses(source, logs.compiled))
-    rows = events.read(scan, keys)  # outside the `try`, since a text file's own errors already name their place
+    pool = logs.pool
+    pooled = pool.events(scan, keys, clock.span) if pool else None
+    # Outside the `try`, since a text file's own errors already name their place.
+    rows = dates.during(scan.reader.relation, keys | scan.fields, Span(clock.start, clock.cutoff))
     try:
         has_only_dates = _has_only_dates(engine, scan, keys, logs.spec.project.timezone)
         ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
-        engine.stage(stage, events.labelled(scan, keys, clock, logs.directory, ages=ages))
+        engine.stage(stage, _labelled(logs, source, clock, pooled, ages=ages))
     except EngineError:
         raise
     except InputError as error:
@@ -60,11 +66,36 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
         odd = int(engine.fetch(events.odd_rows(stage, filters))["n"][0])
     flaws = {"a value that is NaN or infinite": odd, _UNDATED: int(found["undated"].sum())}
     described = tuple(f"{count:,} with {flaw}" for flaw, count in flaws.items() if count)
-    ledger = Ledger(scan.reader.relation.label, fates, sum(flaws.values()), described)
-    counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan, ledger.count(*Fate))
+    ledger = Ledger(
+        scan.reader.relation.label, _with_unread(logs, source, fates, clock), sum(flaws.values()), described
+    )
+    counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan, sum(fates.values()))
     labelled = Labelled(stage, counting, ledger.count(Fate.HISTORY) > 0, clock.cutoff, shares)
     notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
-    return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock), notes)
+    return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock, pooled), notes)
+
+
+def _labelled(logs: Logs, source: str, clock: Clock, pooled: PooledEvents | None, *, ages: bool) -> exp.Query:
+    scan, keys, pool = logs.scans[source], logs.source_keys(source), logs.pool
+    directory: str | exp.Query = logs.directory
+    if pooled and pool and pool.people:
+        directory = commons.renumbered(logs.directory, ["unit", "t", "earliest"], pool.people)
+        keys["id"] = replace(keys["id"], reading=As.INTEGER)
+    return events.labelled(scan, keys, clock, directory, ages=ages, stage=pooled.stage if pooled else None)
+
+
+def _with_unread(logs: Logs, source: str, fates: Mapping[Fate, int], clock: Clock) -> dict[Fate, int]:
+    """Rows outside the dates are counted without being read. The early ones are what is left."""
+    scan, keys = logs.scans[source], logs.source_keys(source)
+    relation, fields = scan.reader.relation, keys | scan.fields
+    found = logs.commons.once(
+        relation,
+        ("unread", keys["t"], clock.cutoff),
+        lambda: logs.job.engine.fetch(dates.unread(relation, fields, clock.cutoff)),
+    )
+    n = dict(zip(found["kind"].tolist(), found["n"].tolist(), strict=True))
+    every = Counter(fates) + Counter({Fate.NO_TIME: n["untimed"], Fate.TOO_LATE: n["late"]})
+    return dict(every + Counter({Fate.TOO_EARLY: n["total"] - every.total()}))
 
 
 def _shares(engine: Engine, stage: str, scan: Scan, rows: int) -> dict[str, dict[int, float]]:
@@ -96,10 +127,12 @@ def _blanks(
             )
 
 
-def _matching(engine: Engine, ledger: Ledger, rows: exp.Query, unit: Field, clock: Clock) -> Matching:
+def _matching(
+    engine: Engine, ledger: Ledger, rows: exp.Query, unit: Field, clock: Clock, pooled: PooledEvents | None
+) -> Matching:
     matched, unmatched = ledger.count(Fate.USED, Fate.BEFORE_EXPOSURE), ledger.count(Fate.UNMATCHED)
     integer = unit.reading is As.INTEGER
-    if unmatched and not integer:
+    if unmatched and not integer and (pooled is None or pooled.has_lookalikes):
         found = engine.fetch(spellings.near_misses(rows, clock))
         if len(found["n"]):
             return Matching(ledger.name, matched, unmatched, int(found["n"][0]), (found["theirs"][0], found["ours"][0]))

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from twyman.query import sql
+from twyman.query import dates, sql
 from twyman.query.blocks import washed_out
+from twyman.query.dates import Span
 from twyman.query.fates import Fate, excluded, fate_of, has_fate, lacks_id
 from twyman.query.formula import Filter, Selection
 from twyman.query.relation import As, Field
@@ -17,6 +18,8 @@ from twyman.query.units import DAY, UNITS
 from twyman.spec.designs.groups import Switchback
 
 _UNITS_IN_A_SAMPLE = 20_000
+_ODD = "odd_"  # before the name of a number, flags that it was not finite
+_LONGEST_RETRY = 7 * DAY  # how far before the history an event's first copy is looked for
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class Clock:
     has_strays: bool = False  # some units were exposed before the start as well
     gaps: tuple[tuple[int, int], ...] = ()  # the excluded time ranges
     switchback: Switchback | None = None
+
+    @property
+    def span(self) -> Span:
+        """No event outside it can count."""
+        return Span(self.history_start, self.cutoff)
 
 
 @dataclass(frozen=True)
@@ -50,13 +58,7 @@ class Labelled:
 
 def read(scan: Scan, keys: dict[str, Field]) -> exp.Query:
     """`keys` holds id and t, and perhaps event_id."""
-    return scan.reader.relation.read(keys | {name: each for each, name in scan.reader.names.items()})
-
-
-def latest(scan: Scan, keys: dict[str, Field], cutoff: int) -> exp.Query:
-    """The time of the last event before the cut-off, in no row if there is none."""
-    found = sql.select({"t": exp.Max(this=col("t"))}, sql.subquery(read(scan, keys), "log"), where=[col("t") < cutoff])
-    return sql.select(sql.cols(["t"]), found, where=[sql.not_null(col("t"))])
+    return scan.reader.relation.read(keys | scan.fields)
 
 
 def timed(scan: Scan, keys: dict[str, Field]) -> exp.Query:
@@ -76,46 +78,17 @@ def on_day_of_exposure() -> sql.Expr:
     return sql.all_of([has_fate(Fate.BEFORE_EXPOSURE), col("age") > -DAY])
 
 
-def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = UNITS, *, ages: bool) -> exp.Query:
-    """`ages` keeps each event's time since first exposure, which only delays and windows need."""
-    time, first = col("t", "e"), col("t", UNITS)
-    no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
-    unmatched = sql.is_null(col("unit", UNITS))
-    # What follows a stray exposure before the start may already show the treatment.
-    history_end = sql.least(sql.lit(clock.start), col("earliest", UNITS)) if clock.has_strays else clock.start
-    washout = washed_out(clock.switchback, time)
-    has_exceptions = "event_id" in keys or bool(clock.gaps or washout)
-    counted = [
-        (sql.all_of([time >= first, time < clock.cutoff]), Fate.USED),
-        (sql.all_of([time < history_end, time >= clock.history_start, exp.Not(this=unmatched.copy())]), Fate.HISTORY),
-    ]
-    # Most events count, so those tests come first unless something can overrule them.
-    tests = [
-        *([] if has_exceptions else counted),
-        (sql.is_null(time), Fate.NO_TIME),
-        (time >= clock.cutoff, Fate.TOO_LATE),
-        (time < clock.history_start, Fate.TOO_EARLY),
-        # A missing id matches no unit, so only rows that did not match pay for this test.
-        (sql.case((unmatched, no_id)), Fate.NO_ID),
-        *([(col("repeated", "e"), Fate.REPEATED)] if "event_id" in keys else []),
-        (sql.all_of([unmatched, time < clock.start]), Fate.TOO_EARLY),
-        *washout,
-        (unmatched, Fate.UNMATCHED),
-        *excluded(time, clock.gaps),
-        *(counted if has_exceptions else []),
-    ]
-    columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
-    columns["event_time"] = time
-    if ages:
-        columns["age"] = time - first
-    columns |= {each.name: sql.narrowed(_code(each), len(each.values)) for each in scan.lookups.values()}
-    columns |= {name: tree.copy() for tree, name in (scan.flags | scan.others).items()}
-    computed = [tree for tree in scan.numbers if not isinstance(tree, exp.Column)]  # plain ones are clean already
-    columns |= {
-        name: sql.finite(tree.copy()) if tree in computed else tree.copy() for tree, name in scan.numbers.items()
-    }
-    columns["odd"] = sql.any_of([col("odd", "e"), *(sql.not_finite(tree.copy()) for tree in computed)])
+def described(scan: Scan, keys: dict[str, Field], span: Span, *, disputes: bool = False) -> exp.Query:
+    """All about a span's events that no experiment has a part in.
 
+    `disputes` flags the copies of an event that have one time and unit, and differ in another column.
+    """
+    rows = _cleaned(scan, keys, span, disputes=disputes)
+    columns = sql.cols([name for name in rows.named_selects if name not in scan.fields], "e")
+    columns |= {each.name: sql.narrowed(_code(each), len(each.values)) for each in scan.lookups.values()}
+    columns |= {name: tree.copy() for tree, name in (scan.flags | scan.others | scan.numbers).items()}
+    for tree, name in _computed(scan).items():
+        columns |= {name: sql.finite(tree.copy()), _ODD + name: sql.not_finite(tree.copy())}
     joins = [
         sql.join(
             sql.values(each.name, ["code", "spelt"], each.values.values()),
@@ -125,8 +98,69 @@ def labelled(scan: Scan, keys: dict[str, Field], clock: Clock, directory: str = 
         for each in scan.lookups.values()
         if not each.is_short
     ]
-    joins.append(sql.join(sql.table(directory, UNITS), sql.same("id", "e", UNITS), left=True))
-    return sql.select(columns, sql.subquery(_cleaned(scan, keys), "e"), *joins)
+    return sql.select(columns, sql.subquery(rows, "e"), *joins)
+
+
+def labelled(
+    scan: Scan,
+    keys: dict[str, Field],
+    clock: Clock,
+    directory: str | exp.Query = UNITS,
+    *,
+    ages: bool,
+    stage: str | None = None,
+) -> exp.Query:
+    """The events of the clock's span. `stage` holds them `described` already, perhaps among others.
+
+    `ages` keeps each event's time since first exposure, which only delays and windows need.
+    """
+    time, first = col("t", "e"), col("t", UNITS)
+    no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
+    repeated = col("copied_at", "e") >= clock.history_start - _LONGEST_RETRY
+    unmatched = sql.is_null(col("unit", UNITS))
+    # What follows a stray exposure before the start may already show the treatment.
+    history_end = sql.least(sql.lit(clock.start), col("earliest", UNITS)) if clock.has_strays else clock.start
+    washout = washed_out(clock.switchback, time)
+    has_exceptions = "event_id" in keys or bool(clock.gaps or washout)
+    counted = [
+        (time >= first, Fate.USED),
+        (sql.all_of([time < history_end, exp.Not(this=unmatched.copy())]), Fate.HISTORY),
+    ]
+    # Most events count, so those tests come first unless something can overrule them.
+    tests = [
+        *([] if has_exceptions else counted),
+        # A missing id matches no unit, so only rows that did not match pay for this test.
+        (sql.case((unmatched, no_id)), Fate.NO_ID),
+        *([(repeated, Fate.REPEATED)] if "event_id" in keys else []),
+        *washout,
+        (unmatched, Fate.UNMATCHED),
+        *excluded(time, clock.gaps),
+        *(counted if has_exceptions else []),
+    ]
+    columns = {"unit": col("unit", UNITS), "fate": fate_of(*tests, otherwise=Fate.BEFORE_EXPOSURE)}
+    columns["event_time"] = time
+    if ages:
+        columns["age"] = time - first
+    columns |= sql.cols([each.name for each in scan.lookups.values()], "e")
+    columns |= sql.cols([*scan.flags.values(), *scan.others.values(), *scan.numbers.values()], "e")
+    columns["odd"] = sql.any_of([col(_ODD + name, "e") for name in (*_numbers(scan), *_computed(scan).values())])
+
+    rows = sql.table(stage, "e") if stage else sql.subquery(described(scan, keys, clock.span), "e")
+    known = sql.table(directory, UNITS) if isinstance(directory, str) else sql.subquery(directory, UNITS)
+    own = sql.join(known, sql.same("id", "e", UNITS), left=True)
+    # The history of those who are not units is left out, and counted with the rows of earlier dates.
+    is_kept = [exp.Not(this=unmatched.copy()), time >= clock.start, no_id.copy(), *[repeated] * ("event_id" in keys)]
+    in_span = clock.span.tests(time) if stage or "event_id" in keys else []
+    return sql.select(columns, rows, own, where=[*in_span, sql.any_of(is_kept)])
+
+
+def _numbers(scan: Scan) -> list[str]:
+    return [name for name, each in scan.fields.items() if each.reading is As.NUMBER]
+
+
+def _computed(scan: Scan) -> dict[sql.Expr, str]:
+    """The values that must be cleaned again. Plain columns are clean already."""
+    return {tree: name for tree, name in scan.numbers.items() if not isinstance(tree, exp.Column)}
 
 
 def _code(lookup: Lookup) -> sql.Expr:
@@ -137,19 +171,22 @@ def _code(lookup: Lookup) -> sql.Expr:
     return exp.ArrayPosition(this=spellings, expression=lookup.key.copy())
 
 
-def _cleaned(scan: Scan, keys: dict[str, Field]) -> exp.Query:
-    """Non-finite numbers become NULL and mark their row as odd. Repeats of an event id are marked."""
-    names = scan.reader.names
-    numbers = [name for each, name in names.items() if each.reading is As.NUMBER]
-    columns = sql.cols(["id", "t", *names.values()]) | {name: sql.finite(col(name, "log")) for name in numbers}
-    columns["odd"] = sql.any_of([sql.not_finite(col(name, "log")) for name in numbers])
+def _cleaned(scan: Scan, keys: dict[str, Field], span: Span, *, disputes: bool) -> exp.Query:
+    """Non-finite numbers become NULL and are marked as odd. A repeat of an event id has the time of the copy before."""
+    fields, numbers = scan.fields, _numbers(scan)
+    columns = sql.cols(["id", "t", *fields]) | {name: sql.finite(col(name, "log")) for name in numbers}
+    columns |= {_ODD + name: sql.not_finite(col(name, "log")) for name in numbers}
     if "event_id" in keys:
+        span = Span(None if span.start is None else span.start - _LONGEST_RETRY, span.end)
         # The earliest usable copy counts. The other columns settle ties, so that every run keeps the same one.
         unusable = sql.flag(lacks_id(col("id"), integer=keys["id"].reading is As.INTEGER))
-        order = [unusable, *(col(name, "log") for name in ("t", "id", *names.values()))]
+        order = [unusable, *(col(name, "log") for name in ("t", "id", *fields))]
         has_id = exp.Not(this=lacks_id(col("event_id"), integer=keys["event_id"].reading is As.INTEGER))
-        columns["repeated"] = sql.all_of([has_id, sql.over(exp.RowNumber(), [col("event_id")], order) > 1])
-    return sql.select(columns, sql.subquery(read(scan, keys), "log"))
+        columns["copied_at"] = sql.case((has_id, sql.over(exp.Lag(this=col("t", "log")), [col("event_id")], order)))
+        if disputes:
+            by_all, by_keys = (sql.over(exp.Rank(), [col("event_id")], each) for each in (order, order[:3]))
+            columns["disputed"] = sql.all_of([has_id.copy(), by_all.neq(by_keys)])
+    return sql.select(columns, sql.subquery(dates.during(scan.reader.relation, keys | fields, span), "log"))
 
 
 def by_code(events: str, lookup: str) -> exp.Query:
