@@ -109,7 +109,7 @@ def _problem(details: ErrorDetails, place: _Place) -> Problem:
 
 def _kind_problem(metric: object, path: KeyPath) -> Problem:
     keys = metric if isinstance(metric, Mapping) else {}
-    unknown = [str(key) for key in keys if not _kinds_with(key)]
+    unknown = [str(key) for key in keys if not kinds_with(key)]
     if "kind" not in keys and (misspelt := get_close_matches("kind", unknown, n=1)):
         return Problem((*path, misspelt[0]), "this key is unknown. Did you mean 'kind'?")
     noun = "metric" if path[0] == "metrics" else "design"
@@ -118,7 +118,7 @@ def _kind_problem(metric: object, path: KeyPath) -> Problem:
     return Problem((*path, "kind"), f"{_shown(kind)} is not a kind of {noun}. {suggest(str(kind), kinds(noun))}")
 
 
-def _kinds_with(key: object) -> list[str]:
+def kinds_with(key: object) -> list[str]:
     return [kind for kind, model in kinds().items() if key in model.model_fields]
 
 
@@ -134,7 +134,7 @@ def _unknown_key(place: _Place, value: object) -> str:
         return cure
     if value is None and not key.isidentifier():
         return "this is not a key. Between { and } a comma ends a value: put quotes around the whole value."
-    if (takers := _kinds_with(key)) and place.model in kinds().values():
+    if (takers := kinds_with(key)) and place.model in kinds().values():
         return f"this kind of metric has no such key; it is for {listed(takers)}. Remove it, or change the kind."
     homes = [home for home, models in _sections(place.root, ()) if any(key in model.model_fields for model in models)]
     if homes and not {key + "s", key.removesuffix("s")} & place.model.model_fields.keys():

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from twyman.errors import InputError
 from twyman.server.web import conditions
@@ -10,10 +10,10 @@ from twyman.server.web.filters import Filter
 from twyman.server.web.forms import Form
 from twyman.service.documents import Document
 from twyman.service.mistakes import FieldError
+from twyman.spec import explain
 from twyman.spec.document import parse
 from twyman.spec.literals import typed
 from twyman.spec.load import EXTENSION_PREFIX
-from twyman.spec.metrics import BaseMetric, Metric
 
 
 class Kind(NamedTuple):
@@ -35,9 +35,7 @@ KINDS = {
     "ratio": Kind("Ratio", "One metric divided by another, such as revenue per order."),
     "composite": Kind("Weighted sum", "Several metrics, each with a weight."),
 }
-MODELS: dict[str, type[BaseMetric]] = {
-    get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(Metric)[0])
-}
+MODELS, kinds_with = explain.kinds(), explain.kinds_with
 FOLLOWING = {"followed_by": "followed by", "not_followed_by": "not followed by"}
 
 _TEXTS = (
@@ -46,10 +44,6 @@ _TEXTS = (
 )  # fmt: skip
 _FIGURES = ("q", "cap")
 _PRESELECTED = {"average": "sums", "time_unit": "hours"}
-
-
-def kinds_with(key: str) -> list[str]:
-    return [kind for kind, model in MODELS.items() if key in model.model_fields]
 
 
 def fields(body: Document) -> dict[str, Any]:
