@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from twyman.checks.evidence import Evidence, Request
 from twyman.scorecard import Interval, Line, MetricInfo
+from twyman.stats.homogeneity import weaker
 from twyman.stats.paired import Lifts, Spanned
 from twyman.wording import listed, percent
 
@@ -154,10 +155,10 @@ def changes(evidence: Evidence) -> Iterator[Change]:
             first, second = panel.spans
             relative, absolute = spanned.relative_z(), spanned.absolute_z((first.length, second.length))
             # A constant lift fails the absolute test and a constant difference the relative one, so both must agree.
-            weaker = np.where(np.abs(relative) < np.abs(absolute), relative, absolute) * (relative * absolute > 0)
+            z = weaker(relative, absolute)
             for column in np.flatnonzero(np.isfinite(relative + absolute)).tolist():
                 variant = evidence.effects.treatments[column]
-                yield Change(metric, variant, column, panel, spanned, float(relative[column]), float(weaker[column]))
+                yield Change(metric, variant, column, panel, spanned, float(relative[column]), float(z[column]))
 
 
 def tested(found: list[Change]) -> str:

@@ -10,10 +10,9 @@ from rich.console import Console
 from twyman.analysis.history.agreement import FEWEST_PAIRS
 from twyman.analysis.history.past import MOVED_P
 from twyman.analysis.history.review import Entry, MetricRecord, Review
-from twyman.render.figures import MISSING, lift
+from twyman.render.figures import MISSING, lift, lifts
 from twyman.render.screen import Screen
 from twyman.render.terminal import WIDTH
-from twyman.scorecard import Interval
 from twyman.stats.shrinkage import FEWEST_EXPERIMENTS
 from twyman.wording import counted, listed, percent, setting
 
@@ -68,7 +67,7 @@ def _impact(review: Review) -> _Part:
         return
     yield "Total impact of what shipped"
     rows = [
-        [each.metric, f"{each.launches:,}", lift(each.observed), lift(each.expected), _span(each.interval)]
+        [each.metric, f"{each.launches:,}", lift(each.observed), lift(each.expected), lifts(each.interval)]
         for each in review.impact
     ]
     yield [["metric", "launches", "observed", "expected", "95% interval"], *rows]
@@ -92,7 +91,7 @@ def _results(review: Review) -> _Part:
             entry.outcome,
             _lift(entry.prediction),
             lift(own.observed),
-            _span(own.interval),
+            lifts(own.interval),
             lift(own.expected),
         ]
         for entry in measured
@@ -124,7 +123,7 @@ def _follow_ups(review: Review) -> _Part:
             observed, expected = (entry.lift.observed, entry.lift.expected) if entry.lift else (None, None)
             rows.append([_name(entry), _lift(observed), _lift(expected), "", ""])
         for later in entry.follow_ups:
-            rows.append([f"  {later.kind} {later.experiment}", "", "", lift(later.lift), _span(later.interval)])
+            rows.append([f"  {later.kind} {later.experiment}", "", "", lift(later.lift), lifts(later.interval)])
     if rows:
         yield "What replications and holdouts later measured"
         yield [["experiment: treatment (metric)", "observed", "expected", "later", "interval"], *rows]
@@ -179,10 +178,6 @@ def _name(entry: Entry) -> str:
 
 def _lift(value: float | None) -> str:
     return MISSING if value is None else lift(value)
-
-
-def _span(interval: Interval) -> str:
-    return f"{lift(interval[0])} to {lift(interval[1])}"
 
 
 def _wrapped(text: str, screen: Screen, indent: str = _INDENT) -> list[str]:
