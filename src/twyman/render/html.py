@@ -21,6 +21,7 @@ from twyman.render import (
     path_chart,
     plots,
     population,
+    terms,
     trail_chart,
 )
 from twyman.scorecard import Scorecard
@@ -52,6 +53,7 @@ def environment() -> Environment:
     templates.globals.update(display=display, figures=figures, labels=labels, plots=plots, wording=wording)
     templates.globals.update(crowd=crowd, designs=designs, looks=looks, outlook=outlook, trail_chart=trail_chart)
     templates.globals.update(charts=charts, path_chart=path_chart, funnels=funnels, population=population)
+    templates.globals.update(terms=terms)
     templates.filters["check_name"] = labels.check_name
     return templates
 
