@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from twyman import wording
 from twyman.render import charts
-from twyman.render.trail_chart import Scale, Tick
+from twyman.render.scale import Scale, Tick
 from twyman.scorecard import Chart
 
 MOST_LINES = 4  # each has its own colour and dashes

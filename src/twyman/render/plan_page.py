@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from twyman.analysis.planning.answer import Answer, MetricPlan
 from twyman.render import display, plan_words
 from twyman.render.html import environment
-from twyman.render.trail_chart import BOTTOM, LEFT, RIGHT, TOP, Dot, Scale, Tick
+from twyman.render.scale import Scale, Tick
+from twyman.render.trail_chart import BOTTOM, LEFT, RIGHT, TOP, Dot
 from twyman.wording import counted, percent, setting
 
 _STEPS = tuple(step * 10.0**power for power in range(-9, 16) for step in (1, 2, 5))

@@ -1,24 +1,18 @@
 """Where the parts of a trail's line chart go. The template draws them as SVG."""
 
-import math
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 from twyman.render import looks
+from twyman.render.scale import Scale, Tick
 from twyman.scorecard import Progress, Trail
 
 WIDTH, HEIGHT = 440, 260
 LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 14, 16, HEIGHT - 40
 
-_MOST_TICKS = 7
 _DAY_STEPS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 7, 14, 28, 56, 91, 182, 364)
 _Z_STEPS = (1, 2, 5, 10, 20, 50, 100)
-
-
-class Tick(NamedTuple):
-    place: float
-    text: str
 
 
 class Dot(NamedTuple):
@@ -41,22 +35,6 @@ class Chart:
     planned_end: float | None
     curves: list[Curve]  # the boundaries, then the path itself
     dots: list[Dot]
-
-
-@dataclass(frozen=True, slots=True)
-class Scale:
-    low: float
-    high: float
-    start: float
-    end: float
-
-    def __call__(self, value: float) -> float:
-        return round(self.start + (self.end - self.start) * (value - self.low) / (self.high - self.low), 1)
-
-    def ticks(self, steps: tuple[float, ...]) -> list[float]:
-        least = (self.high - self.low) / _MOST_TICKS
-        step = next((each for each in steps if each >= least), 10 ** math.ceil(math.log10(least)))
-        return [n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1)]
 
 
 def chart(trail: Trail, progress: Progress | None) -> Chart:

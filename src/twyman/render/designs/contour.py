@@ -9,7 +9,7 @@ import numpy as np
 
 from twyman import wording
 from twyman.render.exhibit import Drawing
-from twyman.render.trail_chart import Scale, Tick
+from twyman.render.scale import Scale, Tick
 from twyman.scorecard import MetricInfo
 from twyman.sections.surface import Surface
 from twyman.stats.factors import quadratic
