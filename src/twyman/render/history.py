@@ -1,11 +1,9 @@
 """A review of past experiments, for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from io import StringIO
 from statistics import fmean
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
 
 from twyman.analysis.history.agreement import FEWEST_PAIRS
 from twyman.analysis.history.past import MOVED_P
@@ -24,12 +22,12 @@ _INDENT = "  "
 
 
 def to_text(review: Review, *, encoding: str = "utf-8") -> str:
-    screen = Screen(Console(file=StringIO(), width=WIDTH), WIDTH, encoding)
+    screen = Screen.plain(WIDTH, encoding)
     sections = []
     for part in (_counted, _outcomes, _impact, _results, _follow_ups, _metrics, _agreement, _notes):
         if items := list(part(review)):
             lines = [line for item in items[1:] for line in _draw(item, screen)]
-            sections.append("\n".join([*_wrapped(str(items[0]), screen, ""), *lines]))
+            sections.append("\n".join([*screen.wrapped(str(items[0])), *lines]))
     return "\n\n".join(sections) + "\n"
 
 
@@ -180,19 +178,15 @@ def _lift(value: float | None) -> str:
     return MISSING if value is None else lift(value)
 
 
-def _wrapped(text: str, screen: Screen, indent: str = _INDENT) -> list[str]:
-    return [line.plain for line in screen.paragraph(screen.text(text), indent)]
-
-
 def _draw(item: str | _Table, screen: Screen) -> Iterator[str]:
     if isinstance(item, str):
-        yield from _wrapped(item, screen)
+        yield from screen.wrapped(item, _INDENT)
         return
     widths = [max(map(len, column)) + 2 for column in zip(*item, strict=True)][1:]
     names = [screen.clean(row[0]) for row in item]
     room = min(max(WIDTH - len(_INDENT) - sum(widths), 0), max(map(cell_len, names)))
     for name, row in zip(names, item, strict=True):
         if is_long := cell_len(name) > room:  # it takes a line of its own, so that no name is cut
-            yield from _wrapped(name, screen)
+            yield from screen.wrapped(name, _INDENT)
         figures = "".join(cell.rjust(width) for cell, width in zip(row[1:], widths, strict=True))
         yield f"{_INDENT}{set_cell_size('' if is_long else name, room)}{figures}".rstrip()

@@ -1,9 +1,6 @@
 """A plan, for a terminal."""
 
 from collections.abc import Iterator
-from io import StringIO
-
-from rich.console import Console
 
 from twyman.analysis.planning.answer import Answer, MetricPlan
 from twyman.render import plan_words
@@ -15,23 +12,19 @@ _LONGEST_BAR = 44
 
 
 def to_text(plan: Answer, *, encoding: str = "utf-8") -> str:
-    screen = Screen(Console(file=StringIO(), width=WIDTH), WIDTH, encoding)
-
-    def wrapped(text: str, lead: str = "") -> list[str]:
-        return [line.plain for line in screen.paragraph(screen.text(text), lead)]
-
+    screen = Screen.plain(WIDTH, encoding)
     facts = "; ".join(f"{name.lower()} {value}" for name, value in plan_words.facts(plan))
     sections = [
-        [*wrapped(f"{plan_words.title(plan)}: {facts}")],
-        wrapped(plan_words.headline(plan)),
-        [line for warning in plan.warnings for line in wrapped(warning, "Warning: ")],
+        [*screen.wrapped(f"{plan_words.title(plan)}: {facts}")],
+        screen.wrapped(plan_words.headline(plan)),
+        [line for warning in plan.warnings for line in screen.wrapped(warning, "Warning: ")],
     ]
     for metric in plan.metrics:
-        heading = wrapped(f"{plan_words.heading(metric, plan)}. {plan_words.summary(metric)}")
+        heading = screen.wrapped(f"{plan_words.heading(metric, plan)}. {plan_words.summary(metric)}")
         sections.append([*heading, *_chart(metric, screen)])
     if plan_words.is_extrapolated(plan.metrics):
-        sections.append(wrapped(plan_words.EXTRAPOLATED))
-    sections.append([line for note in plan.notes for line in wrapped(note, "- ")])
+        sections.append(screen.wrapped(plan_words.EXTRAPOLATED))
+    sections.append([line for note in plan.notes for line in screen.wrapped(note, "- ")])
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import StringIO
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -18,6 +19,11 @@ class Screen:
     console: Console
     width: int
     encoding: str
+
+    @classmethod
+    def plain(cls, width: int, encoding: str) -> "Screen":
+        """For text that is returned, and not printed."""
+        return cls(Console(file=StringIO(), width=width), width, encoding)
 
     def clean(self, text: str) -> str:
         """One line, free of control characters, that this console can encode."""
@@ -36,6 +42,9 @@ class Screen:
         for number, line in enumerate(body.wrap(self.console, max(self.width - indent, 10), overflow="fold")):
             line.rstrip()
             yield Text.assemble(" " * indent if number else lead, line)
+
+    def wrapped(self, text: str, lead: str = "") -> list[str]:
+        return [line.plain for line in self.paragraph(self.text(text), lead)]
 
     def columns(self, rows: Sequence[Sequence[Text]], indent: str) -> Iterator[Text]:
         """Cells aligned as each is justified. Where they do not fit, the widest columns are cut short."""
