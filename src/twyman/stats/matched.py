@@ -51,6 +51,10 @@ def contrast(now: Array, before: Array | None = None) -> Contrast:
         errors = errors - (slope[..., None] * _within(drifts))[..., None, :] * halves[:, None]
         factor *= np.where(spread > 0, (1 + divide(gap**2, 2 * pairs * spread)) * (1 + 1 / (2 * pairs - 3)), 1)
 
+    # A large region pulls its arm's mean towards itself, which hides its error: as for clusters, that is undone.
+    sizes = now[..., 1] * kept[..., None, :]
+    shares = divide(sizes, sizes.sum(-1, keepdims=True))
+    errors = errors * np.sqrt(divide(1 - 1 / np.maximum(pairs, 1)[..., None, None], np.maximum(1 - shares, 0), 1))
     within, level = _within(errors), errors.mean(-2)
     within = within * (np.abs(within) > _CANCELLED * np.abs(level))
     # The regions' sizes cancel out of a lift. They are given and not sampled, so however unequal they are, they must
@@ -62,11 +66,16 @@ def contrast(now: Array, before: Array | None = None) -> Contrast:
         control=mean[..., 0],
         treatment=mean[..., 1],
         se=np.sqrt(factor * (within**2).sum(-1)),
-        freedom=np.where(pairs > 1, pairs - 1.0, np.nan),
+        freedom=np.where(pairs > 1, _freedom(shares.mean(-2)), np.nan),
         control_variance=factor * (control**2).sum(-1),
         treatment_variance=factor * (treatment**2).sum(-1),
         covariance=factor * (control * treatment).sum(-1),
     )
+
+
+def _freedom(shares: Array) -> Array:
+    """One fewer than the pairs, where unequal ones count as fewer."""
+    return np.asarray(np.maximum(divide(np.ones(()), (shares**2).sum(-1)).round(9) - 1, 1))
 
 
 def _within(by_arm: Array) -> Array:
