@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import twyman
@@ -57,11 +58,21 @@ def test_a_running_plan_widens_the_intervals(fraction):
     assert "however often you look" in report.to_text()
 
 
-def test_a_simulated_surface_holds_its_optimum(tmp_path):
-    found = twyman.analyze(write(Wish("surface", units=30_000, lift=0.9), tmp_path)).surface
+def test_a_simulated_surface_holds_its_optimum_even_when_most_cells_are_stopped(tmp_path):
+    path = write(Wish("surface", units=30_000, lift=0.9), tmp_path)
     truth = json.loads((tmp_path / "truth.json").read_text())["optimum"].values()
-    assert found.has_optimum
-    assert all(low < true < high for true, (low, high) in zip(truth, found.stationary.intervals, strict=True))
+    spec = changed(path)
+    kept = dict.fromkeys(list(spec["experiments"]["new-cart"]["variants"])[:3], 1)
+    exposures = pd.read_parquet(path.with_name("exposures.parquet"))
+    stop = "2025-03-15"
+    served = exposures[exposures.variant.isin(kept) | (exposures.timestamp.astype(str) < stop)]
+    stopped = twyman.analyze(changed(path, phases=[{"start": stop, "weights": kept}]), frames={"exposures": served})
+    until = twyman.analyze(changed(path, end=stop)).surface
+    assert "up to 2025-03-15" in stopped.notes[0]
+    assert stopped.surface.stationary.settings == pytest.approx(until.stationary.settings, rel=0.05)
+    for found in (stopped.surface, until):
+        assert found.has_optimum
+        assert all(low < true < high for true, (low, high) in zip(truth, found.stationary.intervals, strict=True))
 
 
 def test_the_simulator_refuses_what_means_nothing(tmp_path):

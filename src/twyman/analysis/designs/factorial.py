@@ -1,16 +1,23 @@
 """A study whose variants combine factors. Their effects come from the moments that the scorecard has already."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from twyman.analysis.designs.earlier import blocks_at
 from twyman.analysis.designs.factor_effects import Plan
 from twyman.analysis.designs.factor_sections import with_factorial, with_surface
-from twyman.analysis.measured import Measured
+from twyman.analysis.job import silent
+from twyman.analysis.measured import Measured, gather
+from twyman.analysis.probes.lab import Lab
 from twyman.analysis.sequential import Sequential
 from twyman.analysis.study import Study
+from twyman.analysis.summaries import Summariser
+from twyman.analysis.timeline import spoken
+from twyman.query.formula import Formula
+from twyman.query.units import WHOLE
 from twyman.scorecard import Finding, MetricInfo, Scorecard
 from twyman.spec.designs.factors import Factorial, Surface
 from twyman.spec.experiment import Experiment
@@ -31,16 +38,9 @@ def adapted(study: Study) -> Study:
     design = experiment.design
     assert isinstance(design, Factorial | Surface)
     cells, arms = design.levels(experiment), study.evidence.census.arms
-    # A cell that a server aborted is in no later phase, and its earlier units have had the control since.
-    running = [arm for arm, weight in zip(arms, study.evidence.census.weights[-1], strict=True) if weight]
-    if stopped := [name for name in cells if name not in running]:
-        note = (
-            f"Stopped early, and so left out of the factors' effects: {listed(stopped)}. The effects describe the "
-            "cells that remain, so they do not show a harm that only such a combination does."
-        )
-        study = replace(study, notes=(note, *study.notes))
-    names = dict.fromkeys([*arms, *cells])
-    return with_cells(study, design.factors, {name: cells[name] for name in names}, running, design.kind == "surface")
+    cells = {name: cells[name] for name in dict.fromkeys([*arms, *cells])}
+    plan = _plan(study, design.factors, cells)
+    return _extended(study, partial(_through_stops, study, plan, design.kind == "surface"))
 
 
 def with_cells(
@@ -56,15 +56,78 @@ def with_cells(
 
     The named `blocks` are the study's phases, or else these `slices`.
     """
-    plan = Plan(Layout.of(factors, list(cells.values())), list(cells), study.questions.method, _yardstick(study))
+    plan = _plan(study, factors, cells)
     places = [place for place, name in enumerate(cells) if name in running]
+    return _extended(study, partial(_fitted, plan, places, is_surface, blocks=blocks, slices=slices))
 
+
+def _plan(study: Study, factors: Sequence[str], cells: Mapping[str, Sequence[str]]) -> Plan:
+    return Plan(Layout.of(factors, list(cells.values())), list(cells), study.questions.method, _yardstick(study))
+
+
+def _extended(study: Study, fit: Callable[[Scorecard, Measured], Scorecard]) -> Study:
     def extend(card: Scorecard, measured: Measured) -> Scorecard:
-        card = replace(card, findings=tuple(_one_on_power(card.findings)))
-        observe = partial(_observed, measured, plan, places, slices)
-        return with_surface(card, plan, observe, blocks) if is_surface else with_factorial(card, plan, observe)
+        return fit(replace(card, findings=tuple(_one_on_power(card.findings))), measured)
 
     return replace(study, extensions=(*study.extensions, extend))
+
+
+def _fitted(
+    plan: Plan,
+    places: Sequence[int],
+    is_surface: bool,
+    card: Scorecard,
+    measured: Measured,
+    blocks: Sequence[str] = (),
+    slices: Sequence[int] = (),
+) -> Scorecard:
+    observe = partial(_observed, measured, plan, places, slices)
+    return with_surface(card, plan, observe, blocks) if is_surface else with_factorial(card, plan, observe)
+
+
+def _through_stops(study: Study, plan: Plan, is_surface: bool, card: Scorecard, measured: Measured) -> Scorecard:
+    """A cell that a server aborted is in no later phase, and its earlier units have had the control since.
+
+    So the fit is of the cells that remain. Where those are too few, it is of the data up to the latest stop at which
+    they were enough: the steeper a surface is, the more of its cells are aborted.
+    """
+    lab, census = study.lab, study.evidence.census
+    assert lab is not None and lab.cutoff is not None
+    starts = [each for each in lab.enrolment.phase_starts if each < lab.cutoff]
+    running = [np.flatnonzero(each).tolist() for each in census.weights[: len(starts) + 1]]
+    found, places = _fitted(plan, running[-1], is_surface, card, measured), running[-1]
+    for phase in reversed(range(len(starts))):
+        if _has_fit(found) or set(running[phase]) <= set(running[phase + 1]) or not _formulas(lab):
+            continue
+        own = replace(plan, yardstick=_yardstick(study, int(census.counts[: phase + 1].sum())))
+        earlier = _fitted(own, running[phase], is_surface, card, _measured_at(lab, starts[phase]))
+        if _has_fit(earlier):
+            note = (
+                f"Too few cells remain for a fit, so it is of the data up to {spoken(starts[phase])}, when more were "
+                "running. It may favour settings that harmed a guardrail: read the verdicts too."
+            )
+            found, places = replace(earlier, notes=(note, *earlier.notes)), running[phase]
+    if stopped := [name for place, name in enumerate(plan.variants) if place not in places]:
+        note = (
+            f"Stopped early, and so left out of the factors' effects: {listed(stopped)}. The effects describe the "
+            "cells that remain, so they do not show a harm that only such a combination does."
+        )
+        found = replace(found, notes=(note, *found.notes))
+    return found
+
+
+def _has_fit(card: Scorecard) -> bool:
+    return bool(card.surface or card.effects)
+
+
+def _formulas(lab: Lab) -> dict[str, Formula]:
+    return {name: each for name, each in lab.compiled.items() if isinstance(each, Formula)}
+
+
+def _measured_at(lab: Lab, cutoff: int) -> Measured:
+    formulas, enrolment = _formulas(lab), replace(lab.enrolment, layouts=(WHOLE,))
+    summariser = Summariser(replace(lab.job, progress=silent), enrolment, cutoff)
+    return gather(summariser.measure(blocks_at(lab, formulas, enrolment, cutoff)), list(formulas))
 
 
 def _one_on_power(findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -81,17 +144,20 @@ def _one_on_power(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield replace(each, message=f"{each.message} {more}", variant=None)
 
 
-def _yardstick(study: Study) -> Student:
-    """Only a test that ran to its plan may be read as one look."""
+def _yardstick(study: Study, units: int | None = None) -> Student:
+    """Only a test that ran to its plan may be read as one look. `units` are those of an earlier moment."""
     alpha, schedule = 1 - study.questions.method.confidence, study.schedule
-    if schedule is None or schedule.day == study.questions.planned_days:
+    if schedule is None or (units is None and schedule.day == study.questions.planned_days):
         return Student(alpha)
-    return AnyMoment(alpha, Sequential(study, schedule).maturity, study.units)
+    share = max(units, 1) / max(study.units, 1) if units is not None else 1
+    return AnyMoment(alpha, share * Sequential(study, schedule).maturity, units or study.units)
 
 
 def _observed(
     measured: Measured, plan: Plan, cells: Sequence[int], slices: Sequence[int], metric: MetricInfo
 ) -> Observed | str:
+    if metric.name not in measured.names:
+        return "A quantile is not measured before the cut-off."
     if (moments := measured.moments.get(metric.name)) is None:
         observed = _from_comparison(measured, list(measured.names).index(metric.name), cells)
     else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sqlglot import exp
 
+from twyman.analysis.designs.earlier import blocks_at
 from twyman.analysis.job import silent
 from twyman.analysis.probes.lab import Lab
 from twyman.analysis.probes.regrouping import numbered
@@ -14,8 +15,6 @@ from twyman.checks.effects import UnitMoments
 from twyman.query import lots, quantiles, sql
 from twyman.query.cells import Layout
 from twyman.query.formula import Formula, QuantileOf
-from twyman.query.series import Block
-from twyman.query.totals import Totals
 from twyman.query.units import UNITS
 from twyman.stats.moments import Array, Moments
 
@@ -53,7 +52,9 @@ class Lots:
         """Of those metrics that are not quantiles."""
         formulas = {name: each for name in names if isinstance(each := self._lab.compiled[name], Formula)}
         summariser = Summariser(replace(self._lab.job, progress=silent), self._enrolment, self._cutoff)
-        summaries = summariser.summarise(self._blocks(formulas)) if formulas else ()
+        summaries = (
+            summariser.summarise(blocks_at(self._lab, formulas, self._enrolment, self._cutoff)) if formulas else ()
+        )
         return {name: self._read(own, formulas[name]) for each in summaries for name, own in each.by_metric().items()}
 
     def above(self, metric: QuantileOf, bounds: Array | None = None) -> Array:
@@ -77,15 +78,6 @@ class Lots:
             parts[-1][found["lot"].astype(int)] = np.column_stack([found["halves"] / 2, found["events"]])
         engine.drop(quantiles.VALUES)
         return np.concatenate(parts)
-
-    def _blocks(self, formulas: dict[str, Formula]) -> Sequence[Block]:
-        lab, cutoff = self._lab, self._cutoff
-        if lab.scanned is None or cutoff is None or cutoff == lab.cutoff:
-            return lab.blocks(formulas, self._enrolment)
-        totals = Totals(formulas, lab.scanned.sources, self._enrolment)
-        for name, query in totals.by_look([cutoff]).items():
-            self._engine.stage(name, query)
-        return totals.blocks(cutoff, 0)
 
     def _read(self, own: UnitMoments, formula: Formula) -> Tallies:
         # The slices are the total, and then each way's lots with its spare one.

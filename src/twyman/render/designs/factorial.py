@@ -140,22 +140,22 @@ def _levels(term: Term, contrast: Contrast, design: Factorial) -> str:
     return f"{contrast.levels[0]} vs {design.levels[design.factors.index(term.factors[0])][0]}"
 
 
-def _figures(term: Term, contrast: Contrast, info: MetricInfo) -> list[str]:
-    interval = " to ".join(figures.difference(end, info) for end in contrast.interval or ())
+def _rows(term: Term, design: Factorial, info: MetricInfo) -> Iterator[list[str]]:
+    """Levels, effect, interval, p and log odds ratio. A joint test has its own row, since it is no one contrast's."""
     p = figures.p_value(term.adjusted_p_value) + (" *" if term.significant else "  ")
-    return [figures.difference(contrast.effect, info), interval, p if contrast is term.contrasts[0] else ""]
+    if is_joint := len(term.contrasts) > 1:
+        yield ["any", "", "", p, ""]
+    for each in term.contrasts:
+        interval = " to ".join(figures.difference(end, info) for end in each.interval or ())
+        odds = "" if each.log_odds_ratio is None else f"{each.log_odds_ratio:+.3f} ({each.log_odds_se:.3f})"
+        yield [_levels(term, each, design), figures.difference(each.effect, info), interval, p * (not is_joint), odds]
 
 
 def _effects(shown: dict[str, Term], info: MetricInfo, design: Factorial, card: Scorecard) -> Grid:
     rows = [
-        [
-            *((name, structure.aliases_text(term.aliases)) if each is term.contrasts[0] else ("", "")),
-            _levels(term, each, design),
-            *_figures(term, each, info),
-            "" if each.log_odds_ratio is None else f"{each.log_odds_ratio:+.3f} ({each.log_odds_se:.3f})",
-        ]
+        [*(("", "") if place else (name, structure.aliases_text(term.aliases))), *row]
         for name, term in shown.items()
-        for each in term.contrasts
+        for place, row in enumerate(_rows(term, design, info))
     ]
     header = ["term", "mixed up with", "levels", "effect", f"{wording.setting(card.method.confidence)} interval", "p  "]
     return Grid(f"Effects on {info.name}", [*header, "log odds ratio (se)"], rows, 3, f"* is significant. {_SCALE}")
@@ -163,17 +163,11 @@ def _effects(shown: dict[str, Term], info: MetricInfo, design: Factorial, card: 
 
 def _others(responses: list[Response], infos: dict[str, MetricInfo], design: Factorial) -> Grid:
     rows = [
-        [
-            term.metric,
-            name,
-            structure.aliases_text(term.aliases),
-            _levels(term, each, design),
-            *_figures(term, each, infos[term.metric]),
-        ]
+        [term.metric, name, structure.aliases_text(term.aliases), *row[:-1]]
         for response in responses
         for name, term in response.terms.items()
-        for each in term.contrasts
         if term.significant
+        for row in _rows(term, design, infos[term.metric])
     ]
     note = f"These are {_MOST_OTHERS} of {len(rows):,}." if len(rows) > _MOST_OTHERS else ""
     header = ["metric", "term", "mixed up with", "levels", "effect", "interval", "p  "]
@@ -211,9 +205,13 @@ def _effects_chart(shown: dict[str, Term], response: Response, design: Factorial
     scale = 1 / response.mean if is_relative and response.mean else 1
     intervals = [each.interval and (scale * each.interval[0], scale * each.interval[1]) for _, each in named.values()]
     line = Line("effect", tuple(scale * each.effect for _, each in named.values()), tuple(intervals))
-    marked = tuple(label for label, (term, _) in named.items() if term.significant)
+    marked = tuple(label for label, (term, each) in named.items() if term.significant and not _may_be_nil(each))
     title = f"Effects on {response.metric}{', as a share of its mean' * is_relative}"
     return Chart(title, "intervals", "lift" if is_relative else "number", tuple(named), (line,), 0, marked)
+
+
+def _may_be_nil(contrast: Contrast) -> bool:
+    return contrast.interval is None or contrast.interval[0] <= 0 <= contrast.interval[1]
 
 
 def _interaction_charts(design: Factorial, response: Response, info: MetricInfo) -> Iterator[Chart]:
