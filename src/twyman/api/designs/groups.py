@@ -1,27 +1,18 @@
-"""What the designs of pairs and of switchbacks share."""
+"""What the designs of clusters, pairs and switchbacks share."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, time, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from twyman.errors import InputError
 from twyman.spec.experiment import Experiment
 from twyman.spec.load import from_mapping
 from twyman.spec.problem import SpecError
 
-T = TypeVar("T")
-
 HALVES = {"variants": {"control": 50, "treatment": 50}, "control": "control"}
 
 _FORMULA = re.compile(r"[=@]|[+-].*[(|]")
-
-
-def parsed(option: str, parse: Callable[[object], T], text: object) -> T:
-    try:
-        return parse(text)
-    except ValueError as error:
-        raise InputError(f"{option}: {error}.") from None
 
 
 def require_plain_text(place: str, names: Iterable[str]) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from twyman.analysis import regions
+from twyman.analysis.planning.options import parsed
 from twyman.analysis.regions import History
-from twyman.api.designs.groups import HALVES, checked, parsed, require_plain_text, tomorrow
+from twyman.api.designs.groups import HALVES, checked, require_plain_text, tomorrow
 from twyman.api.designs.proposal import Proposal
 from twyman.api.inputs import locate
 from twyman.designs import pairs as matching

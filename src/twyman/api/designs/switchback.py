@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
+from twyman.analysis.planning.options import parsed
 from twyman.analysis.timeline import instant
-from twyman.api.designs.groups import HALVES, checked, parsed, require_plain_text, tomorrow
+from twyman.api.designs.groups import HALVES, checked, require_plain_text, tomorrow
 from twyman.api.designs.proposal import Proposal
 from twyman.designs import switchbacks
 from twyman.errors import InputError

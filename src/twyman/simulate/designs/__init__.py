@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from twyman.errors import InputError, suggest
+from twyman.simulate.scenario import Scenario
 
 DESIGNS = {
     "factorial": "factors",
@@ -30,6 +31,19 @@ class Wish:
     spillover: float | None = None  # the effect on an untreated unit among treated ones, as a share of the lift
     correlation: float | None = None  # between the units of one cluster, region or block of time
     graph: Path | None = None  # edges to use in place of a simulated social graph
+
+    def scenario(self, units: int, lift: float) -> Scenario:
+        """The arguments are the design's own choices."""
+        return Scenario(
+            units if self.units is None else self.units, lift if self.lift is None else self.lift, self.seed, self.days
+        )
+
+    def refuse_groups(self) -> None:
+        if (self.spillover, self.correlation, self.graph) != (None, None, None):
+            raise InputError(
+                f"--design {self.design} has no groups, so --spillover, --correlation and --graph mean nothing. "
+                "Leave them out."
+            )
 
 
 def write(wish: Wish, folder: Path) -> Path:

@@ -1,6 +1,5 @@
 """A bandit over four banners, in a shop whose conversion rate doubles meanwhile, and whose orders come hours late."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,14 +13,14 @@ from twyman.designs import thompson
 from twyman.designs.rehearsal import of_rates
 from twyman.errors import InputError
 from twyman.simulate.designs import Wish
-from twyman.simulate.files import parquet_bytes, write_files
+from twyman.simulate.designs.parts import FILES, contents, timestamps
+from twyman.simulate.files import write_files
 from twyman.simulate.scenario import Scenario
 from twyman.simulate.shop import DAY, SECOND, START
 from twyman.spec.designs.bandit import USUAL_FLOOR
 from twyman.stats.moments import Array
 from twyman_sdk.hashing import boundaries, bucket
 
-_FILES = ("exposures.parquet", "events.parquet", "twyman.yaml", "truth.json")
 _ARMS = {"control": 0.0, "short": 0.0, "bold": 0.5, "photo": 1.0}  # each with its part of the lift
 _UNITS, _LIFT = 60_000, 0.2
 _RATES = 0.06, 0.12  # the control's, at the start and at the end
@@ -67,13 +66,11 @@ class _Visitors:
 
 
 def write(wish: Wish, folder: Path) -> Path:
-    if (wish.spillover, wish.correlation, wish.graph) != (None, None, None):
-        raise InputError("--spillover, --correlation and --graph mean nothing for a bandit. Leave them out.")
-    lift = _LIFT if wish.lift is None else wish.lift
-    scenario = Scenario(_UNITS if wish.units is None else wish.units, lift, wish.seed, wish.days)
+    wish.refuse_groups()
+    scenario = wish.scenario(_UNITS, _LIFT)
     if wish.days < 2:
         raise InputError("--days: a bandit needs two batches of a day. Give 2 or more.")
-    return write_files(folder, _FILES, lambda: _contents(scenario))
+    return write_files(folder, FILES, lambda: _contents(scenario))
 
 
 def _contents(scenario: Scenario) -> list[bytes]:
@@ -87,8 +84,7 @@ def _contents(scenario: Scenario) -> list[bytes]:
     spec = _SPEC.format(variants=_written(visitors.weights[0]), start=START, days=scenario.days, phases=phases)
     lifts = {arm: part * scenario.lift for arm, part in list(_ARMS.items())[1:]}
     truth = {"lifts": {"bought": lifts, "revenue": lifts, "errors": dict.fromkeys(lifts, 0.0)}, "baseline": _RATES}
-    tables = _exposures(rng, visitors), _events(rng, visitors, scenario.days * DAY)
-    return [*map(parquet_bytes, tables), spec.encode(), f"{json.dumps(truth, indent=2)}\n".encode()]
+    return contents(_exposures(rng, visitors), _events(rng, visitors, scenario.days * DAY), spec, truth)
 
 
 def _visitors(rng: Generator, scenario: Scenario) -> _Visitors:
@@ -118,7 +114,7 @@ def _exposures(rng: Generator, visitors: _Visitors) -> pa.Table:
     return pa.table(
         {
             "user_id": visitors.ids,
-            "timestamp": _timestamps(visitors.time),
+            "timestamp": timestamps(visitors.time),
             "variant": pa.array(list(_ARMS)).take(visitors.arm),
             "device": pa.array(["desktop", "mobile"]).take(rng.integers(0, 2, len(visitors.time))),
         }
@@ -135,15 +131,11 @@ def _events(rng: Generator, visitors: _Visitors, end: int) -> pa.Table:
     time = visitors.time[unit] + rng.integers(0, _WINDOW, len(unit)) * (kind > 0)
     columns = {
         "user_id": pa.array(visitors.ids).take(unit),
-        "timestamp": _timestamps(time),
+        "timestamp": timestamps(time),
         "event": pa.array(list(happens)).take(kind),
         "amount": pa.array(rng.lognormal(3.6, 0.5, len(unit)).round(2), mask=kind != 1),
     }
-    return pa.table(columns).filter(time < end).sort_by("timestamp")
-
-
-def _timestamps(micros: Array) -> Array:
-    return np.asarray(np.datetime64(START, "us") + micros)
+    return pa.table(columns).filter(time < end)
 
 
 def _written(weights: Array) -> str:

@@ -104,8 +104,7 @@ def write(wish: Wish, folder: Path) -> Path:
     is_network = wish.design == "network"
     spillover = (0.5 if is_network or wish.graph else 0.0) if wish.spillover is None else wish.spillover
     correlation = (0.005 if is_network else 0.02) if wish.correlation is None else wish.correlation
-    lift = 0.2 if wish.lift is None else wish.lift
-    scenario = Scenario(50_000 if wish.units is None else wish.units, lift, wish.seed, wish.days)
+    scenario = wish.scenario(50_000, 0.2)
     if wish.graph and wish.units is not None:
         raise InputError("--units: the graph's ids are the units. Leave it out.")
     if not -1 <= spillover <= 1:

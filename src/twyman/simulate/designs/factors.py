@@ -12,17 +12,16 @@ import numpy as np
 import pyarrow as pa
 
 from twyman.designs import matrices
-from twyman.errors import InputError
 from twyman.simulate import shop, tables
 from twyman.simulate.designs import Wish
+from twyman.simulate.designs.parts import FILES, contents
 from twyman.simulate.events import deliver, draw_events
-from twyman.simulate.files import parquet_bytes, write_files
+from twyman.simulate.files import write_files
 from twyman.simulate.plan import EXPERIMENT
 from twyman.simulate.scenario import Scenario
 from twyman.spec.designs.crossing import as_experiment
 from twyman_sdk.hashing import boundaries, bucket
 
-_FILES = ("exposures.parquet", "events.parquet", "twyman.yaml", "truth.json")
 _UNITS, _LIFT = 100_000, 0.2
 
 _SPEC = """\
@@ -95,14 +94,10 @@ def _surface() -> _Story:
 
 
 def write(wish: Wish, folder: Path) -> Path:
-    if (wish.spillover, wish.correlation, wish.graph) != (None, None, None):
-        raise InputError(
-            f"--design {wish.design} has no groups, so --spillover, --correlation and --graph mean nothing."
-        )
-    lift = _LIFT if wish.lift is None else wish.lift
-    scenario = Scenario(_UNITS if wish.units is None else wish.units, lift, wish.seed, wish.days)
+    wish.refuse_groups()
+    scenario = wish.scenario(_UNITS, _LIFT)
     story = {"factorial": _factorial, "fractional": _fractional, "surface": _surface}[wish.design]()
-    return write_files(folder, _FILES, lambda: _contents(story, scenario))
+    return write_files(folder, FILES, lambda: _contents(story, scenario))
 
 
 def _contents(story: _Story, scenario: Scenario) -> list[bytes]:
@@ -128,12 +123,8 @@ def _contents(story: _Story, scenario: Scenario) -> list[bytes]:
         end=shop.START + timedelta(days=scenario.days),
     )
     truth = {"lifts": dict(zip(names, lifts.tolist(), strict=True)), **(story.truth if scenario.lift > 0 else {})}
-    return [
-        parquet_bytes(tables.exposures(users, visits, pa.array(ids), names, concurrent=False)),
-        parquet_bytes(tables.events(visits, logged, sequence, pa.array(ids))),
-        spec.encode(),
-        f"{json.dumps(truth, indent=2)}\n".encode(),
-    ]
+    exposures = tables.exposures(users, visits, pa.array(ids), names, concurrent=False)
+    return contents(exposures, tables.events(visits, logged, sequence, pa.array(ids)), spec, truth)
 
 
 def _flow(value: object) -> str:

@@ -1,4 +1,4 @@
-"""What the simulations of groups share."""
+"""What the simulations of designs share."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -21,6 +21,8 @@ from twyman_sdk import Client
 FILES = ("exposures.parquet", "events.parquet", "twyman.yaml", "truth.json")
 ARMS = ("control", "treatment")
 
+Columns = Mapping[str, Any] | pa.Table
+
 
 def client_for(text: str, clock: Callable[[], float] = time) -> Client:
     """One that serves this spec, and sends nothing."""
@@ -35,7 +37,7 @@ def timestamps(micros: Array) -> Array:
     return np.asarray(np.datetime64(START, "us") + micros)
 
 
-def contents(exposures: Mapping[str, Any], events: Mapping[str, Any], spec: str, truth: object) -> list[bytes]:
+def contents(exposures: Columns, events: Columns, spec: str, truth: object) -> list[bytes]:
     """Those of `FILES`."""
     tables = pa.table(exposures), pa.table(events).sort_by("timestamp")
     return [*map(parquet_bytes, tables), spec.encode(), f"{json.dumps(truth, indent=2)}\n".encode()]

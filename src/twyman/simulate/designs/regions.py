@@ -52,8 +52,7 @@ experiments:
 
 def write(wish: Wish, folder: Path) -> Path:
     spillover, correlation = wish.spillover or 0.0, 0.05 if wish.correlation is None else wish.correlation
-    lift = 0.1 if wish.lift is None else wish.lift
-    scenario = Scenario(50_000 if wish.units is None else wish.units, lift, wish.seed, wish.days)
+    scenario = wish.scenario(50_000, 0.1)
     if wish.graph:
         raise InputError("--graph: regions have no ties. Leave it out, or use --design clusters.")
     if scenario.units < _FEWEST_UNITS:

@@ -53,13 +53,12 @@ experiments:
 def write(wish: Wish, folder: Path) -> Path:
     carryover = 0.125 if wish.spillover is None else wish.spillover
     correlation = 0.7 if wish.correlation is None else wish.correlation
-    lift = 0.1 if wish.lift is None else wish.lift
-    scenario = Scenario(50_000 if wish.units is None else wish.units, lift, wish.seed, wish.days)
+    scenario = wish.scenario(50_000, 0.1)
     if wish.graph:
         raise InputError("--graph: a switchback has no ties. Leave it out, or use --design clusters.")
     if scenario.units < _FEWEST_UNITS:
         raise InputError(f"--units: a switchback needs {_FEWEST_UNITS:,} requests or more.")
-    if lift > _MOST_LIFT:
+    if scenario.lift > _MOST_LIFT:
         raise InputError(f"--lift: a request books at most once. Give at most {_MOST_LIFT:.0%}.")
     if not 0 <= carryover <= _MOST_CARRYOVER:
         raise InputError(
