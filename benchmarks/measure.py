@@ -13,7 +13,7 @@ Command = Sequence[str | Path]
 
 ANALYZE: Command = [Path(sys.executable).with_name("twyman"), "analyze", "--json"]
 
-_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def measure(command: Command, output: Path) -> Run:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{shlex.join(map(str, command))} ended with status {process.returncode}:\n{errors.read_text()}")
-    return Run(seconds, usage.ru_maxrss * _RSS_UNIT / 2**30, output, usage.ru_utime + usage.ru_stime)
+    return Run(seconds, usage.ru_maxrss * RSS_UNIT / 2**30, output, usage.ru_utime + usage.ru_stime)
 
 
 def mark(met: bool) -> str:

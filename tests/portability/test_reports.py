@@ -46,6 +46,16 @@ def test_every_kind_of_metric(place):
     assert {finding(report, check).status for check in ("unmatched_ids", "bad_rows", "unknown_variant")} == {"warn"}
 
 
+@on("analyst", slowly=["spark"])
+def test_windows_that_share_a_history_and_looks_at_a_ratio_of_them(place):
+    kinds = {"sum": {"value": "amount"}, "mean": {"value": "amount"}, "count": {}}
+    metrics = {kind: {"kind": kind, "window": f"{n}d", **keys} for n, (kind, keys) in enumerate(kinds.items(), 1)}
+    metrics["rate"] = {"kind": "ratio", "numerator": "sum", "denominator": "count"}
+    plan = spec(metrics, oec=["rate"], diagnostics=list(kinds), duration="14d")
+    report = place.alike(plan, without_calls(4, 600), as_of=at(days=8.5))
+    assert len(report.trails[0].points) > 1
+
+
 @on("analyst", "standby", slowly=["spark"])
 def test_earlier_looks_at_metrics_over_sequences(place):
     names = ("narrow", "visits", "wait", "unsold")
