@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from twyman.store.schema import Instant, environment_column, metadata
+from twyman.store.schema import Instant, columns_for, environment_column, metadata
 
 Kind = Literal["abort", "block", "hold", "loss", "verdict", "failure", "approval", "digest", "health", "test"]
 State = Literal["waiting", "sent", "failed", "refused"]
@@ -86,7 +86,7 @@ class Delivery:
     error: str | None = None
 
 
-_QUEUED = select(*(alerts.c[each.name] for each in fields(Queued)))
+_QUEUED = select(*columns_for(Queued, alerts))
 
 
 def add(connection: Connection, environment: str, alert: Alert, now: datetime) -> None:

@@ -1,13 +1,12 @@
 """Searching the audit log. People belong to no environment, so their entries have a table of their own."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import Any
 
 from sqlalchemy import JSON, Column, Connection, Integer, Select, Table, Text, func, insert, or_, select
 
 from twyman.store.audit import Entry
-from twyman.store.schema import Instant, audit, metadata
+from twyman.store.schema import Instant, audit, columns_for, metadata
 
 _SEARCHED = ("actor", "action", "subject", "reason")
 _MOST_WORDS = 20
@@ -39,7 +38,7 @@ def newest(
 
 def _matching(environment: str | None, words: str) -> Select[*tuple[Any, ...]]:
     table = audit if environment else people_audit
-    rows = select(*(table.c[each.name] for each in fields(Entry))).order_by(table.c.id.desc())
+    rows = select(*columns_for(Entry, table)).order_by(table.c.id.desc())
     for word in words.split()[:_MOST_WORDS]:
         rows = rows.where(or_(*(table.c[name].icontains(word, autoescape=True) for name in _SEARCHED)))
     return rows.where(table.c.environment == environment) if environment else rows

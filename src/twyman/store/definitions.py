@@ -1,12 +1,13 @@
 """The versions of each experiment, flag, metric and source. A row is never changed or removed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, tuple_
 
+from twyman.store.schema import columns_for
 from twyman.store.schema import definitions as table
 
 
@@ -21,7 +22,7 @@ class Definition:
     created_at: datetime
 
 
-_ROWS = select(*(table.c[each.name] for each in fields(Definition)))
+_ROWS = select(*columns_for(Definition, table))
 
 
 def latest(connection: Connection, environment: str) -> list[Definition]:

@@ -1,12 +1,13 @@
 """Keys, of which only a digest is kept."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import Connection, insert, select, update
 
 from twyman.store.schema import api_keys as table
+from twyman.store.schema import columns_for
 
 Scope = Literal["admin", "sdk", "browser", "ingest"]
 
@@ -23,7 +24,7 @@ class Key:
 
 def by_digest(connection: Connection) -> dict[str, Key]:
     """Every key, the oldest first."""
-    columns = [table.c[each.name] for each in fields(Key)]
+    columns = columns_for(Key, table)
     rows = connection.execute(select(table.c.digest, *columns).order_by(table.c.created_at, table.c.id))
     return {digest: Key(*values) for digest, *values in rows}
 

@@ -1,20 +1,18 @@
 """The last of something for every experiment at once, for lists."""
 
-from dataclasses import fields
-
 from sqlalchemy import Connection, func, select
 
 from twyman.lifecycle.launch import Launch
 from twyman.store import launches
 from twyman.store.audit import Entry
-from twyman.store.schema import audit
+from twyman.store.schema import audit, columns_for
 
 
 def entries(connection: Connection, environment: str, action: str, subject: str | None = None) -> list[Entry]:
     """Each subject's last audit entry of this action."""
     last = select(func.max(audit.c.id)).where(audit.c.environment == environment, audit.c.action == action)
     last = last.where(audit.c.subject == subject) if subject else last
-    rows = select(*(audit.c[each.name] for each in fields(Entry)))
+    rows = select(*columns_for(Entry, audit))
     rows = rows.where(audit.c.id.in_(last.group_by(audit.c.subject).correlate(None)))
     return [Entry(*row) for row in connection.execute(rows)]
 

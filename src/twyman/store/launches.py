@@ -1,6 +1,6 @@
 """Requests to start, with their gates and their salts; and approvals."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
 import msgspec
@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from twyman.lifecycle.launch import OPEN, Launch
-from twyman.store.schema import Instant, environment_column, metadata
+from twyman.store.schema import Instant, columns_for, environment_column, metadata
 
 launches = Table(
     "launches",
@@ -105,7 +105,7 @@ def approve(connection: Connection, environment: str, approval: Approval) -> Non
 
 def approvals_of(connection: Connection, environment: str, experiment: str, plan: str) -> list[Approval]:
     own = approvals.c.environment == environment, approvals.c.experiment == experiment, approvals.c.plan == plan
-    rows = select(*(approvals.c[each.name] for each in fields(Approval))).where(*own).order_by(approvals.c.number)
+    rows = select(*columns_for(Approval, approvals)).where(*own).order_by(approvals.c.number)
     return [Approval(*row) for row in connection.execute(rows)]
 
 

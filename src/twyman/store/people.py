@@ -1,12 +1,12 @@
 """People, and the one-time links by which they choose a password."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import Column, Connection, Table, Text, delete, insert, select, update
 
-from twyman.store.schema import Instant, metadata
+from twyman.store.schema import Instant, columns_for, metadata
 
 Role = Literal["viewer", "experimenter", "admin"]
 
@@ -72,7 +72,7 @@ def admins(connection: Connection, *, lock: bool = False) -> list[str]:
 
 def credentials(connection: Connection, email: str) -> Credentials | None:
     """Of the removed too."""
-    columns = [table.c[each.name] for each in fields(Credentials)]
+    columns = columns_for(Credentials, table)
     row = connection.execute(select(*columns).where(table.c.email == email)).first()
     return Credentials(*row) if row else None
 

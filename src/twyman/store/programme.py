@@ -1,13 +1,12 @@
 """What is read across all of an environment's experiments at once."""
 
 from collections.abc import Collection
-from dataclasses import fields
 from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
 from twyman.store.audit import Entry
-from twyman.store.schema import audit
+from twyman.store.schema import audit, columns_for
 from twyman.store.scorecards import Place, scorecards
 
 
@@ -21,6 +20,6 @@ def last_full(connection: Connection, environment: str) -> dict[Place, datetime]
 
 def entries(connection: Connection, environment: str, actions: Collection[str]) -> list[Entry]:
     """Of the audit log, the oldest first."""
-    rows = select(*(audit.c[each.name] for each in fields(Entry))).order_by(audit.c.id)
+    rows = select(*columns_for(Entry, audit)).order_by(audit.c.id)
     rows = rows.where(audit.c.environment == environment, audit.c.action.in_(actions))
     return [Entry(*row) for row in connection.execute(rows)]

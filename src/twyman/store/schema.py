@@ -4,12 +4,15 @@ Every change counts its environment's `revision` up, and stamps the rows that it
 counter thus orders the changes, tells a server that its memory is stale, and shows whether an edit is.
 """
 
+from dataclasses import fields
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     ForeignKey,
@@ -43,6 +46,11 @@ metadata = MetaData(
         "uq": "uq_%(table_name)s_%(column_0_name)s",
     }
 )
+
+
+def columns_for(record: type, table: Table) -> list[ColumnElement[Any]]:
+    """Those named as a dataclass's fields, in its order, so that `record(*row)` builds one."""
+    return [table.c[each.name] for each in fields(record)]
 
 
 def environment_column(*, primary_key: bool = False) -> Column[str]:

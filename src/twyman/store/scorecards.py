@@ -1,7 +1,7 @@
 """Stored scorecards: one small row for each run, and the packed reports apart from it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -27,7 +27,7 @@ from sqlalchemy import (
 from twyman.lifecycle.cadence import Attempts
 from twyman.lifecycle.headline import Headline
 from twyman.lifecycle.looks import Ledger
-from twyman.store.schema import Instant, definitions, metadata, runs
+from twyman.store.schema import Instant, columns_for, definitions, metadata, runs
 
 KEPT = {True: 14, False: 1}  # full reports, and hourly ones
 
@@ -135,7 +135,7 @@ def add(connection: Connection, place: Place, report: Packed) -> None:
 
 
 def newest(connection: Connection, place: Place, *, full: bool, limit: int = 1) -> list[Packed]:
-    rows = select(*(scorecards.c[each.name] for each in fields(Packed))).where(_at(scorecards, place))
+    rows = select(*columns_for(Packed, scorecards)).where(_at(scorecards, place))
     rows = rows.where(scorecards.c.is_full) if full else rows
     rows = rows.order_by(scorecards.c.computed_at.desc(), scorecards.c.is_full.desc()).limit(limit)
     return [Packed(*row) for row in connection.execute(rows)]
