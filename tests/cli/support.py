@@ -4,6 +4,7 @@
 """
 
 import io
+import os
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from subprocess import CompletedProcess
@@ -15,9 +16,11 @@ from twyman import cli
 
 
 def run(*arguments, cwd="."):
-    """Answers as `subprocess.run` does."""
+    """Answers as `subprocess.run` does. Nothing of the developer's may point a command at another server."""
     command, out, err = ["twyman", *map(str, arguments)], io.StringIO(), io.StringIO()
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("TWYMAN_")}
     with (
+        patch.dict(os.environ, variables, clear=True),
         patch.object(sys, "argv", command),
         patch.object(cli, "gc"),  # its tuning is for a process that is about to end
         chdir(cwd),

@@ -6,8 +6,9 @@ from itertools import count
 
 import pytest
 
+from cli.support import run
 from portability import postgres
-from server.running import running, twyman
+from server.running import running
 from twyman.errors import InputError
 from twyman.service import attempts, audit_log, people, sessions, sign_in
 from twyman.service.platform import Platform
@@ -48,8 +49,8 @@ def test_the_first_admin_needs_the_token_and_it_works_once(new_site):
 def test_a_real_server_prints_the_token_and_its_folder_recovers_an_admin(tmp_path):
     with running(tmp_path / "data") as server:
         assert "one-time token: " in server.log
-        assert twyman("people", "recover", "kim@example.org", "--dir", server.folder).returncode == 2
-        link = twyman("people", "recover", "Kim@example.org", "--admin", "--dir", server.folder).stdout.strip()
+        assert run("people", "recover", "kim@example.org", "--dir", server.folder).returncode == 2
+        link = run("people", "recover", "Kim@example.org", "--admin", "--dir", server.folder).stdout.strip()
         page = server.http.get(link[link.index("/app/") :])
         assert "kim@example.org, with the role admin" in page.text
 
