@@ -108,10 +108,30 @@ def test_a_new_experiment_holds_what_was_typed_and_no_more(site, experimenter):
     }
 
 
+def test_a_design_is_made_in_the_form(site, experimenter):
+    site.apply(spec())
+    typed = {"design__kind": "switchback", "design__block": "2 hours", "design__factors": "left over"}
+    page = send(experimenter, "new", key="rides", oec="bought", **typed)
+    assert "A switchback, in blocks of 2 hours with no washout" in text_of(page)
+    assert written(site, "rides")["design"] == {"kind": "switchback", "block": "2 hours"}
+
+
+def test_an_edit_keeps_the_draw(site, experimenter):
+    design = {"kind": "pairs", "by": "city", "pairs": [[f"a{n}", f"b{n}"] for n in range(6)]}
+    site.apply(spec(design=design))
+    send(experimenter, EDIT, description="Posters")
+    assert written(site)["design"] == design
+    send(experimenter, EDIT, design__by="town")
+    assert written(site)["design"] == design | {"by": "town"}
+    send(experimenter, EDIT, design__kind="")
+    assert "design" not in written(site)
+
+
 @pytest.mark.parametrize(
     ("typed", "field"),
     [
         ({"key": KEY}, "key"),
+        ({"design__kind": "switchback", "design__block": "soon"}, "design.block"),
         ({"key": "two words"}, "key"),
         ({"traffic": "300"}, "traffic"),
         ({"owners": "Kim"}, "owners"),

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from starlette.datastructures import FormData
 
-from twyman.server.web import conditions
+from twyman.server.web import conditions, design_form
 from twyman.server.web.forms import Form, untyped, whole_number
 from twyman.service import documents, frozen
 from twyman.service.documents import FILE, Document
@@ -56,6 +56,7 @@ def fields(stored: Mapping[str, Any]) -> dict[str, Any]:
         **{name: percentage(body.get(name)) for name in _SHARES},
         **{name: names_in(body, name) for name in _LISTS},
         **{name: _SWITCH.validate_python(body.get(name, False)) and "on" for name in _SWITCHES},
+        **design_form.to_fields((whole if "factors" in body else body).get("design") or {}),
         **conditions.to_fields(body.get("targeting") or {}),
         **{
             f"{name}.{part}": [row[n] for row in tables[name]]
@@ -131,6 +132,7 @@ def _readers(stored: Mapping[str, Any]) -> Iterator[tuple[str, Callable[[Form], 
     yield from each(_TEXTS, Form.__getitem__)
     yield "variants", _variants
     yield "params", _params
+    yield "design", lambda form: design_form.from_form(form, stored.get("design") or {})
     yield "targeting", lambda form: conditions.from_form(form, stored.get("targeting") or {}) or None
     yield from each(_LISTS, lambda form, name: list(dict.fromkeys(filter(None, form.all(name)))))
     yield "guardrails", _guardrails

@@ -32,6 +32,10 @@ class Bandit(BaseDesign):
     )
     handover: Duration = Field(timedelta(minutes=5), description="How long a client may go on with the old weights.")
 
+    @property
+    def in_words(self) -> str:
+        return f"A bandit, in batches of {duration(self.batch)}"
+
     def least_share(self, arms: int) -> float:
         return self.floor or min(USUAL_FLOOR, 0.5 / arms)
 

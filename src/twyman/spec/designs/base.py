@@ -1,5 +1,6 @@
 """What every kind of design can be asked."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
 
 
 class BaseDesign(Model):
+    @property
+    @abstractmethod
+    def in_words(self) -> str: ...
+
     def problems(self, experiment: "Experiment") -> Iterator[Problem]:
         """Why it cannot answer its question. The paths start at the experiment's keys."""
         return iter(())

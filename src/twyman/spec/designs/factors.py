@@ -10,6 +10,7 @@ from twyman.errors import suggest
 from twyman.spec.designs.base import BaseDesign
 from twyman.spec.problem import Problem
 from twyman.spec.values import Name, Names
+from twyman.wording import listed
 
 if TYPE_CHECKING:
     from twyman.spec.experiment import Experiment
@@ -74,6 +75,14 @@ class _Factors(BaseDesign):
 class Factorial(_Factors):
     kind: Literal["factorial"]
 
+    @property
+    def in_words(self) -> str:
+        return f"A factorial of {listed(self.factors, most=20)}"
+
 
 class Surface(_Factors):
     kind: Literal["surface"]
+
+    @property
+    def in_words(self) -> str:
+        return f"A response surface over {listed(self.factors, most=20)}"

@@ -57,6 +57,11 @@ class Clusters(Grouped):
         {}, description="Each variant with its clusters, drawn beforehand. Without it, a hash assigns them."
     )
 
+    @property
+    def in_words(self) -> str:
+        drawn = sum(map(len, self.assigned.values()))
+        return f"Whole clusters by {self.by}" + (f", {drawn:,} drawn beforehand" if drawn else "")
+
     def lists(self, experiment: "Experiment") -> Mapping[str, Names]:
         return self.assigned
 
@@ -72,6 +77,10 @@ class Network(Grouped):
     by: Name = Field(description=_BY)
     assigned: dict[Name, Names] = Field(description="Each variant with the clusters that get it whole.")
     mixed: Names = Field(description="The clusters whose units are randomised one by one.")
+
+    @property
+    def in_words(self) -> str:
+        return f"A network test by {self.by}, with {len(self.mixed):,} clusters split by unit and the rest whole"
 
     def lists(self, experiment: "Experiment") -> Mapping[str, Names]:
         return self.assigned
@@ -92,6 +101,10 @@ class Pairs(Grouped):
     pairs: tuple[tuple[Name, Name], ...] = Field(
         description="Matched regions, as the coin fell: the control's, then the treatment's."
     )
+
+    @property
+    def in_words(self) -> str:
+        return f"{counted(len(self.pairs), 'matched pair')} by {self.by}"
 
     def lists(self, experiment: "Experiment") -> Mapping[str, Names]:
         return {arm: tuple(pair[side] for pair in self.pairs) for side, arm in enumerate(experiment.arms[:2])}
@@ -120,6 +133,12 @@ class Switchback(Grouped):
     washout: Duration = Field(timedelta(0), description="How much of the start of each block is not analysed.")
     offset: Duration = Field(timedelta(0), description="How long after midnight UTC on 1970-01-01 a block starts.")
     by: Name | None = Field(None, description="An attribute, such as the city, whose values switch independently.")
+
+    @property
+    def in_words(self) -> str:
+        by = f" for each {self.by}" if self.by else ""
+        washout = f"a washout of {duration(self.washout)}" if self.washout else "no washout"
+        return f"A switchback{by}, in blocks of {duration(self.block)} with {washout}"
 
     @property
     def gated_by(self) -> None:

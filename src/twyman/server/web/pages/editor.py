@@ -6,7 +6,7 @@ from typing import Any
 from starlette.datastructures import FormData
 from starlette.responses import Response
 
-from twyman.server.web import experiment_form, live_plan
+from twyman.server.web import design_form, experiment_form, live_plan
 from twyman.server.web.experiment_words import plain
 from twyman.server.web.filters import Filter
 from twyman.server.web.forms import Form, whole_number
@@ -157,6 +157,7 @@ def _page(visit: Visit, key: str | None, form: Form, added: str | None = None) -
         offers=offers,
         brought=brought,
         fields=experiment_form,
+        design_form=design_form,
         metrics=workspace.project.metrics,
         quick_kinds=_QUICK_KINDS,
         others=sorted(each for each in workspace.project.experiments if each != key),
