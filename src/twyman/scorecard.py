@@ -178,6 +178,7 @@ class MetricInfo:
     parts: tuple[str, ...] = ()  # a ratio's numerator and denominator, which are metrics of the scorecard too
     description: str | None = None
     steps: tuple[Step, ...] = ()  # of a funnel, whose own figure is the share that reached the last
+    noun: str = "unit"  # what was randomised, and so what its results count: a unit, cluster, region or block
 
 
 @dataclass(frozen=True, slots=True)
@@ -319,6 +320,11 @@ class Scorecard:
     switchback: Switching | None = None
     tests: tuple[Test, ...] = ()  # omnibus, permutation and randomisation tests
     sql: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def noun(self) -> str:
+        """What `units` counts."""
+        return self.metrics[0].noun if self.metrics else "unit"
 
     @property
     def blocked(self) -> bool:

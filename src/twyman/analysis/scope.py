@@ -11,7 +11,8 @@ _SHARE_TO_NAME = 0.9
 
 def scope(study: Study) -> Iterator[str]:
     census, period = study.evidence.census, study.period
-    who = counted(study.units, census.noun) + (" that met the trigger" if study.evidence.triggering else "")
+    noun = study.metrics[0].noun if study.metrics else census.noun
+    who = counted(study.units, noun) + (" that met the trigger" if study.evidence.triggering else "")
     if period is None:
         yield f"Tested: {who}. The input does not say when, so the result holds for that time and those units only."
     else:

@@ -6,12 +6,12 @@ from functools import partial
 
 from twyman.analysis import cohort, probes
 from twyman.analysis.census import stage_units
+from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.columns import Columns, TableMetric
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
 from twyman.analysis.probes.lab import Lab
 from twyman.analysis.study import Study
-from twyman.analysis.summaries import Summariser
 from twyman.checks.evidence import BLOCKING_SHARE, Evidence, Ledger
 from twyman.errors import InputError
 from twyman.query import cells, table, units
@@ -109,7 +109,7 @@ class Table:
         self.job.engine.stage(table.WIDE, table.wide(measures, enrolment, empty_is_zero=self.options.empty == "zero"))
 
     def _measure(self, formulas: Mapping[str, Formula], enrolment: Enrolment) -> Iterator[Measured]:
-        return Summariser(self.job, enrolment, cutoff=None).measure(table.blocks(formulas, enrolment))
+        return summariser_for(self.job, enrolment, cutoff=None).measure(table.blocks(formulas, enrolment))
 
     def _account(self) -> tuple[Ledger, list[str]]:
         found = self.job.engine.fetch(units.ledger(SEEN, table.flaws(list(self._values.values()))))

@@ -90,10 +90,10 @@ def cap_clause(result: Result) -> str:
     return f"capped{ceiling}: {by_arm(estimate.capped.control, estimate.capped.treatment)}"
 
 
-def variance_clause(result: Result) -> str:
+def variance_clause(result: Result, noun: str = "unit") -> str:
     if result.estimate and result.estimate.variance_reduction >= 0.005:
         units = result.estimate.units_saved
-        saved = f", which saves {wording.counted(units, 'unit')}" if units > 0 else ""
+        saved = f", which saves {wording.counted(units, noun)}" if units > 0 else ""
         return f"{wording.percent(result.estimate.variance_reduction)} of variance removed{saved}"
     return ""
 

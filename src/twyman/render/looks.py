@@ -20,9 +20,9 @@ class Boundary(NamedTuple):
     levels: list[float | None]  # one a look
 
 
-def gauges(progress: Progress) -> list[Gauge]:
+def gauges(progress: Progress, noun: str) -> list[Gauge]:
     days = _gauge("Days", progress.day, progress.planned_days, "planned")
-    units = _gauge("Units", progress.units, progress.planned_units, "needed")
+    units = _gauge(f"{noun.capitalize()}s", progress.units, progress.planned_units, "needed")
     return [days if progress.planned_days else days._replace(text=f"{days.text}, with no planned end"), units]
 
 
@@ -33,8 +33,8 @@ def _gauge(name: str, done: float, planned: float | None, adjective: str) -> Gau
     return Gauge(name, f"{day(done)} of {day(planned)} {adjective} ({percent:,}%)", done / planned)
 
 
-def progress_text(progress: Progress) -> str:
-    parts = [f"{each.name.lower()} {each.text}" for each in gauges(progress)]
+def progress_text(progress: Progress, noun: str = "unit") -> str:
+    parts = [f"{each.name.lower()} {each.text}" for each in gauges(progress, noun)]
     return "; ".join([*parts, *(["the test is over"] if progress.is_over else [])])
 
 

@@ -85,11 +85,11 @@ def _design(card: Scorecard, screen: Screen) -> Iterator[Text]:
 
 def _heading(card: Scorecard, screen: Screen) -> Iterator[Text]:
     yield from screen.paragraph(screen.text(card.experiment, "bold"))
-    yield from screen.paragraph(screen.text(f"Units: {crowd.units_text(card)}", "dim"))
+    yield from screen.paragraph(screen.text(f"{card.noun.capitalize()}s: {crowd.units_text(card)}", "dim"))
     if card.period:
         yield from screen.paragraph(screen.text(f"Period: {display.period_text(card.period)}", "dim"))
     if card.progress:
-        yield from screen.paragraph(screen.text(f"Progress: {looks.progress_text(card.progress)}", "dim"))
+        yield from screen.paragraph(screen.text(f"Progress: {looks.progress_text(card.progress, card.noun)}", "dim"))
 
 
 def _verdicts(card: Scorecard, screen: Screen) -> Iterator[Text]:

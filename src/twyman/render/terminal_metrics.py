@@ -101,7 +101,8 @@ def _own_rows(
             row = Row("raw", figures.raw_line(result, metric.info), " " * (len(indent) + 2), "dim")
         notes = [figures.spoiled_clause(result), display.basis_clause(result, card, bases)]
         notes += [metric.earlier_look(result), *traits]
-        notes += [figures.cap_clause(result), figures.variance_clause(result), figures.pending_clause(result)]
+        notes += [figures.cap_clause(result), figures.variance_clause(result, card.noun)]
+        notes += [figures.pending_clause(result)]
         expectation = outlook.sentence(result.estimate) if with_outlook and not result.spoiled_by else ""
         yield replace(row, note=_joined(*notes, _caveat(line)), note_indent=len(indent) + 2, outlook=expectation)
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
 from twyman.checks.effects import STAND_INS
@@ -15,17 +14,18 @@ from twyman.sections.clusters import ClusterCost, Clustering
 from twyman.stats.clusters import likeness
 from twyman.wording import listed
 
+_NOUNS = {"pairs": "region", "switchback": "block"}
+
 
 def adapted(study: Study) -> Study:
-    lab = study.lab
-    assert lab is not None
     if study.schedule is None:  # more clusters may yet enter one that is running
         _refuse_lone_clusters(study)
-    if lab.scanned is None:
-        formulas = {name: each for name, each in lab.compiled.items() if isinstance(each, Formula)}
-        summariser = summariser_for(lab.job, lab.enrolment, None)
-        study = replace(study, measure=lambda: summariser.measure(lab.blocks(formulas, lab.enrolment)))
-    return replace(study, extensions=(*study.extensions, partial(_with_costs, study)))
+    noun = _NOUNS.get(getattr(getattr(study.questions, "design", None), "kind", ""), "cluster")
+    return replace(
+        study,
+        metrics=[replace(each, noun=noun) for each in study.metrics],
+        extensions=(*study.extensions, partial(_with_costs, study)),
+    )
 
 
 def _refuse_lone_clusters(study: Study) -> None:
