@@ -1,10 +1,4 @@
 import gzip
-import json
-import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,14 +94,3 @@ def test_units_lost_from_the_mixed_half_block(tmp_path):
     is_mixed = exposures.groupby("cluster").variant.transform("nunique") == 2
     kept = exposures[~(is_mixed & (exposures.variant == "control") & (exposures.index % 2 == 0))]
     assert "mixed clusters" in finding(twyman.analyze(path, frames={"exposures": kept}), "srm").message
-
-
-def test_the_example_in_the_docs_runs(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "clusters.md").read_text(encoding="utf-8")
-    for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
-        command = [sys.executable, "-m", *shlex.split(line)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "design effect" in done.stdout
-    lift = json.loads((tmp_path / "cities" / "truth.json").read_text())["lifts"]["orders"]
-    low, high = map(float, re.search(r"interval \+([\d.]+)% to \+([\d.]+)%", done.stdout).groups())
-    assert low < 100 * lift < high

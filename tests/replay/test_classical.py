@@ -123,6 +123,7 @@ def test_no_p_value_before_the_planned_end():
     ("keys", "words"),
     [
         ({"oec": "orders", "permute": "spend"}, "not a metric of this scorecard"),
+        ({"oec": "orders", "permute": "ordrs"}, "there is no metric .ordrs"),
         ({"oec": "orders", "permute": "orders", "duration": "14d", "design": {"kind": "bandit"}}, "weights follow"),
         (
             {

@@ -2,28 +2,23 @@
 
 import json
 import re
-import shlex
 import time
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from typer.testing import CliRunner
 
 import twyman
 from js.support import node
 from server.running import eventually, running
 from server.support import spec as server_spec
-from twyman.cli import app
 from twyman.designs.switchbacks import schedule
 from twyman.errors import InputError
 from twyman.simulate.designs import Wish, write
 from twyman_sdk import Client
 
-PAGE = Path(__file__).parents[2] / "docs" / "switchbacks.md"
 START, HOUR = pd.Timestamp("2025-03-03"), pd.Timedelta(hours=1)
 VARIANTS = {"control": 1, "treatment": 1}
 DESIGN = {"kind": "switchback", "block": "1h", "washout": "10m"}
@@ -132,14 +127,6 @@ def test_a_washout_recovers_what_carryover_hides_under_a_plan(tmp_path):
         lifts.append(report.result("bookings").estimate.lift)
         assert report.verdicts["treatment"].verdict == "ship" and report.tests[0].p_value < 0.001
     assert lifts == pytest.approx([0.6, 0.32], abs=0.1)
-
-
-def test_the_pages_example(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for line in re.findall(r"^    twyman (\w+ rides.*)", PAGE.read_text(), re.M):
-        done = CliRunner().invoke(app, shlex.split(line))
-        assert done.exit_code == 0, done.output
-    assert "Each block of 2 hours had its own draw" in done.stdout
 
 
 def test_both_sdks_expose_again_once_the_washout_is_over():

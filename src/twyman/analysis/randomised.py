@@ -2,7 +2,7 @@
 
 from twyman.analysis.logs import Logs
 from twyman.errors import InputError
-from twyman.query.relation import As, Field, Relation, require
+from twyman.query.relation import As, Field, Relation, lookup, require
 from twyman.spec.designs.groups import Clusters, Grouped, Network, Pairs
 from twyman.spec.experiment import Experiment
 
@@ -28,6 +28,8 @@ def cluster_field(logs: Logs, relation: Relation) -> dict[str, Field]:
     if (by := logs.switchback.by if logs.switchback else clustered_by(logs.plan)) is None:
         return {}
     try:
+        if not lookup(relation, by) and lookup(relation, nested := f"attributes.{by}"):  # as the SDKs log it
+            by = nested
         return {"cluster": Field(require(relation, by, "the design's `by` names it").name, As.TEXT)}
     except InputError as error:
         raise logs.spec.error(("experiments", logs.key, "design", "by"), str(error)) from None

@@ -11,6 +11,7 @@ from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration
 from twyman.lifecycle.served import Ranges
 from twyman.lifecycle.standalone import at_full_traffic
+from twyman.spec.designs.bandit import Bandit
 from twyman.spec.designs.groups import Grouped
 from twyman.spec.load import Spec
 from twyman.spec.values import in_zone
@@ -32,7 +33,7 @@ def sdk_config(
         held=_held(previous) if previous else {},
     )
     full = configuration(spec.project, served, public=False, environment="production")
-    return redacted(full) if public else full, list(_notes(full, public))
+    return redacted(full) if public else full, [*_notes(full, public), *_unmoved(spec, full)]
 
 
 def _with_final_weights(spec: Spec, now: datetime) -> Spec:
@@ -72,6 +73,12 @@ def _held(path: Path) -> dict[str, Ranges]:
             "and write the new one to another file."
         ) from None
     return {key: each.layer.ranges for key, each in rules.running.items() if each.layer}
+
+
+def _unmoved(spec: Spec, config: dict[str, Any]) -> Iterator[str]:
+    for key, each in spec.project.experiments.items():
+        if isinstance(each.design, Bandit) and config["experiments"].get(key, {}).get("sticky"):
+            yield f"{key} is a bandit, and only a server moves its weights. Here they are those of its latest phase."
 
 
 def _notes(config: dict[str, Any], public: bool) -> Iterator[str]:

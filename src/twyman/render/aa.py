@@ -20,6 +20,7 @@ _STATUSES = {"fail": "FAIL", "withheld": "held", "pass": "pass"}  # in the order
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " .:-=+*%#"
 _BINS_A_BAR = 2
 _GAP = "  "
+_MOST_SPLITS = 3  # to spell out
 
 
 def headline(found: Calibration) -> str:
@@ -34,7 +35,9 @@ def facts(found: Calibration) -> dict[str, str]:
     return {
         "Splits": f"{found.runs:,}, with seed {found.seed}",
         "Units": f"{found.units:,}" + (f" in {found.buckets:,} buckets" if found.buckets < found.units else ""),
-        "Weights": ", then ".join(splits),
+        "Weights": ", then ".join(splits)
+        if len(splits) <= _MOST_SPLITS
+        else f"{splits[0]} at first, in {len(splits)} phases",
     } | ({"Period": period_text(found.period)} if found.period else {})
 
 

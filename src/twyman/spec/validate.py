@@ -245,6 +245,9 @@ def _roles(experiment: Questions, metric_names: _Names) -> Iterator[Problem]:
     for key in _ROLE_LISTS:
         for index, name in enumerate(getattr(experiment, key)):
             yield from metric_names.check(name, (key, name if key == "guardrails" else index))
+    for index, name in enumerate(experiment.permute):
+        if ": " not in name:  # that is a funnel's step, which only the scorecard knows
+            yield from metric_names.check(name, ("permute", index))
 
 
 def _lists(experiment: Questions) -> Iterator[Problem]:

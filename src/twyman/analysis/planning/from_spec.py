@@ -20,6 +20,7 @@ from twyman.query.events import Clock
 from twyman.query.formula import MICROSECOND
 from twyman.query.units import DAY
 from twyman.scorecard import DECISION_ROLES, MetricInfo, Period
+from twyman.spec.designs.groups import Pairs, Switchback
 from twyman.spec.experiment import Experiment
 from twyman.spec.load import Spec
 from twyman.wording import counted, days, listed, percent, setting
@@ -45,6 +46,12 @@ def plan(job: Job, spec: Spec, origin: Origin, options: Options) -> Answer:
     planned = options.planned_weeks or (experiment.duration and max(experiment.duration // timedelta(weeks=1), 1))
     logs = PastLogs(replace(job, progress=silent), spec, key, origin.frames, origin.source)
     grouping = clusters.given(options)
+    if grouping is None and isinstance(experiment.design, Switchback):
+        raise spec.error(
+            ("experiments", key, "design"),
+            "a switchback's evidence is its blocks, and counting units would overstate its power. Give the units in a "
+            "block with --cluster-size, and their --icc, which the report of an A/A switchback shows.",
+        )
     if grouping is None:
         logs.read_clusters()
     job.progress("Finding the history")
@@ -205,6 +212,8 @@ def _spec_notes(plan: Experiment, metrics: Sequence[MetricPlan], rules: Rules) -
             yield f"Give {what} to learn how long {listed(names)} must run."
     if mixed(plan):
         yield f"These units are those of the whole clusters of {clustered_by(plan)}, which the results rest on."
+    if isinstance(plan.design, Pairs):
+        yield "Matching was not counted, so this understates the power. `twyman design pairs` allows for it."
     if plan.min_units:
         yield f"Whatever the power, there is no win before {plan.min_units:,} units (`min_units`)."
     if plan.duration and plan.duration % timedelta(weeks=1):

@@ -18,11 +18,13 @@ def exhibits(card: Scorecard) -> Iterator[Exhibit]:
     rows = {row.variant: row for row in card.results if row.metric == found.metric and row.segment is None}
     is_rate = any(each.is_rate for each in card.metrics if each.name == found.metric)
     sentences = [*_leader(found, rows), *([_gain(found.metric, found.gain, is_rate=is_rate)] if found.gain else [])]
+    if len(found.batches) < 2:
+        sentences.append("The weights have not moved yet. A server moves them, or else `phases` say how they moved.")
     if pending := sum(each.pending for each in found.batches):
         sentences.append(f"The reward is still pending for {counted(pending, 'unit')}, which count for nothing yet.")
     yield Exhibit(
         "Bandit",
-        f"Each batch sent more new units to the variants that led on {found.metric}. The chances steer the weights; "
+        f"Each batch sends more new units to the variants that lead on {found.metric}. The chances steer the weights; "
         "only the verdicts say what to ship.",
         sentences,
         [_arms(card, found)],

@@ -60,6 +60,7 @@ def _nulls(tests: Sequence[Test], alpha: float) -> Iterator[Chart]:
             seen, centres = test.statistic, test.null.centres
             labels = tuple(f"{each:+g}" if each else "0" for each in centres)
             nearest = labels[min(range(len(labels)), key=lambda place: abs(centres[place] - seen))]
-            marked = (nearest,) if (test.p_value or 1) <= alpha else ()
+            is_drawn = centres[0] <= seen <= centres[-1]
+            marked = (nearest,) if is_drawn and (test.p_value or 1) <= alpha else ()
             title = f"The t of {test.metric} in {test.variant} by chance alone, beside the {seen:+.2f} that was seen"
             yield Chart(title, "path", "share", labels, (Line("draws", test.null.shares),), marked=marked)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from time import time
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ from twyman_sdk import Client
 FILES = ("exposures.parquet", "events.parquet", "twyman.yaml", "truth.json")
 ARMS = ("control", "treatment")
 
-Columns = Mapping[str, Any] | pa.Table
+Columns: TypeAlias = Mapping[str, Any] | pa.Table
 
 
 def client_for(text: str, clock: Callable[[], float] = time) -> Client:
