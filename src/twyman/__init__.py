@@ -28,3 +28,7 @@ def __getattr__(name: str) -> object:
     if name in __all__:
         return getattr(import_module("twyman.api"), name)
     raise AttributeError(f"module 'twyman' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -24,7 +24,7 @@ BATCH_ROWS = 100_000
 Kind = Literal["TABLE", "VIEW"]
 _Result = TypeVar("_Result")
 
-_SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'", "SET enable_progress_bar = false")
+_SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'")
 # Reusing freed blocks spares the system a fresh page for each. It reserves address space, so small jobs go without.
 _RECYCLING = (
     "SET block_allocator_memory = '2GB'; SET allocator_flush_threshold = '2GB'; "
@@ -68,7 +68,11 @@ class Database:
             }
         )
         self._connection.execute("; ".join(_SETTINGS))
-        [(offered,)] = self._connection.execute("SELECT current_setting('memory_limit')").fetchall()
+        [(offered, has_bar)] = self._connection.execute(
+            "SELECT current_setting('memory_limit'), current_setting('enable_progress_bar')"
+        ).fetchall()
+        if has_bar:  # In Jupyter without ipywidgets there is none, and even switching it off is an error.
+            self._connection.execute("SET enable_progress_bar = false")
         self._memory = self._limits.memory or limits.default_memory(limits.parse_size(offered))
         threads = f"least(current_setting('threads'), {max(1, self._memory // _BYTES_A_THREAD)})"
         self._connection.execute(f"SET memory_limit = '{self._memory}B'; SET threads = {threads}")
