@@ -25,7 +25,7 @@ OFFLINE = {
 ON_A_SERVER = {
     "server.md": "serve keys apply flag status list report explain audit erase backup restore",
     "starting.md": "templates gates approve start restart cancel",
-    "running.md": "share pause resume stop ship replicate refresh looks correct note timeline",
+    "running.md": "share pause resume stop ship replicate refresh looks correct note decide timeline",
     "alerts.md": "alerts",
     "health.md": "health",
     "web.md": "people invite",

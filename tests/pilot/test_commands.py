@@ -29,4 +29,13 @@ def test_a_run_is_paused_noted_corrected_and_replicated(tmp_path):
         assert server.post("/v1/experiments/checkout/refresh").json()["scorecard"]["is_refreshing"]
         eventually(lambda: 'twyman_scorecards_total{outcome="empty",speed="daily"}' in server.get("/metrics").text)
         assert "no official look" in output("looks", "checkout")
+
+        decided = output("decide", "checkout", "drop", "Nobody noticed")
+        assert "drop, on run 2" in decided and "Nobody noticed" in decided and "`twyman stop checkout`" in decided
+        path, body = "/v1/experiments/checkout/decide", {"choice": "ship", "learned": "It is faster"}
+        for mistake, status in [({"choice": "maybe"}, 400), ({"learned": " "}, 400), ({"revision": 1}, 409)]:
+            assert server.post(path, **body | mistake).status_code == status
+        assert server.post(path.replace("checkout", "other"), **body).status_code == 404
+        found = server.post(path, **body).json()
+        assert found["state"] == "running" and body.items() <= found["decision"].items()
         assert "Traceback" not in server.log

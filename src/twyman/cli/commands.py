@@ -20,7 +20,7 @@ _MODULES = {
     **dict.fromkeys(("gates", "approve", "start", "cancel", "restart"), "launch"),
     **dict.fromkeys(("share", "pause", "resume", "stop", "ship", "replicate", "flag"), "runs"),
     **dict.fromkeys(("refresh", "looks", "timeline", "note", "correct"), "records"),
-    **{name: name for name in ("status", "report", "explain")},
+    **{name: name for name in ("decide", "status", "report", "explain")},
     "audit": "status",
     **dict.fromkeys(("alerts", "health"), "health"),
     "list": "status",
