@@ -25,7 +25,6 @@ CONSTANTS = {  # in the order of a row's figures
     "Rows and files": "",
     "Columns of a delimited or JSON file": "engines.inputs.parts: MOST_COLUMNS",
     "A line, and so a cell": "engines.inputs.files: LONGEST_LINE",
-    "Rows wrapped in one JSON object, as an API gives them": "engines.inputs.envelopes: MOST_CHARACTERS",
     "A JSON file whose rows are inside one object": "engines.inputs.envelopes: MOST_CHARACTERS",
     "A workbook, unpacked": "engines.inputs.workbook: MOST_UNPACKED_BYTES",
     "An xlsx sheet, from its first cell to its farthest value": "engines.inputs.sheet_size: MOST_CELLS",

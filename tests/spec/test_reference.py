@@ -29,7 +29,8 @@ def keys_by_section(models, heading="Top level"):
 def listed_in(heading, column):
     """The names in the first column of the section's tables that have this header."""
     tables = re.findall(rf"^\| {column} \|.*\n((?:\|.*\n)+)", SECTIONS[heading], re.MULTILINE)
-    return set(re.findall(r"^\| `(\w+)` \|", "".join(tables), re.MULTILINE))
+    cells = re.findall(r"^\| ((?:`\w+`,? )+)\|", "".join(tables), re.MULTILINE)
+    return set(re.findall(r"\w+", "".join(cells)))
 
 
 @pytest.mark.parametrize(("heading", "keys"), list(keys_by_section([Project])))
