@@ -1,6 +1,7 @@
 """Times Twyman and its peers on the same files, and fails if their raw answers differ."""
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -20,6 +21,8 @@ AA_SIZE = 100_000
 
 def main() -> None:
     options = _options()
+    for sources in ("src", "sdk/python"):  # as pip does when it installs, and did for the peers
+        compileall.compile_dir(HERE.parent / sources, quiet=1)
     python = peer_python(options.peer_python)
     data = written(options.users, options.data)
     aa_data = data if options.users <= AA_SIZE else written(AA_SIZE)

@@ -56,7 +56,8 @@ def _shapes() -> dict[str, Shape]:
     quantiles: Section = {f"p{q}": {"kind": "quantile", "value": "value", "q": q / 100} for q in (50, 95)}
     distinct: Section = {f"{name}s": {"kind": "distinct", "value": name} for name in ("page", "element", "value")}
     by_source: Section = {f"n_{event}": {"kind": "count", "source": event} for event in EVENTS}
-    parts = {"events": {}} | {event: {"path": f"by_event/event={event}/*.parquet"} for event in EVENTS}
+    parts: dict[str, dict[str, str]] = {"events": {}}
+    parts |= {event: {"path": f"by_event/event={event}/*.parquet"} for event in EVENTS}
     thousand = spec()["metrics"]
     assert isinstance(thousand, dict)
     return {

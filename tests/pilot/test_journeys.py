@@ -124,7 +124,7 @@ def test_a_rerun_certifies_only_what_had_won(shop):
 
 
 def test_a_win_after_a_warm_up_is_analysed_once_and_ships(shop, monkeypatch):
-    monkeypatch.delattr("twyman.api.analysis._with_exclusions")
+    monkeypatch.delattr("twyman.api.log_run._with_exclusions")
     shop.start(ramp=[{"targeting": {"staff": True}, "hold": "1h"}, {"share": "100%"}])
     shop.clock.advance(hours=1)
     shop.visit(150, attributes={"staff": True})

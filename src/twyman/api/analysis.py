@@ -1,40 +1,22 @@
 """`twyman.analyze`: a table, a summary or a spec in, a report out."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
 from typing import Literal, TypedDict, Unpack
 
-from twyman.analysis import log_study, summary_file, summary_study
-from twyman.analysis.assemble import assemble
-from twyman.analysis.history.archive import Archive
-from twyman.analysis.history.past import Past
-from twyman.analysis.history.priors import with_priors
-from twyman.analysis.history.reading import Reader
-from twyman.analysis.history.replication import beside
-from twyman.analysis.job import Job, Reporter, silent
-from twyman.analysis.logs import Logs
-from twyman.analysis.pooling import Wanted
-from twyman.analysis.study import Study
-from twyman.analysis.table import Table
-from twyman.api import sharing
-from twyman.api.inputs import locate, locate_each
+from twyman.analysis.job import Reporter, silent
+from twyman.api.inputs import locate_each
 from twyman.api.report import Origin, Report
-from twyman.engines import engine_for, open_engine
+from twyman.api.run import Run
+from twyman.api.specs import find_spec, is_spec, parse_as_of, read_spec
+from twyman.engines import engine_for
 from twyman.engines.limits import limited
 from twyman.errors import InputError, suggest
-from twyman.scorecard import Correction, Goal, Scorecard
+from twyman.scorecard import Correction, Goal
 from twyman.spec.connections import Connection
-from twyman.spec.load import Spec, from_mapping, load
 from twyman.spec.location import DateOrder, DecimalMark, Location
-from twyman.spec.population import Exclusion
-from twyman.spec.table import SummaryOptions, summary_options, table_options
-from twyman.spec.values import parse_moment
-
-SPEC_NAME = "twyman.yaml"
 
 Names = str | Sequence[str]
 Share = str | float
@@ -119,14 +101,18 @@ def analyze(
     data = _or_table(data, table, connection)
     spec_path = find_spec(data)
     engine = engine_for(engine, [data, *(frames or {}).values()])
-    run = _Run(engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised)
+    settings = engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised
+    run = Run(*settings)
     origin = Origin(engine, is_revealed=reveal)
     with limited(memory_limit, spill_folder):
-        if spec_path or isinstance(data, Mapping | Spec):
+        if is_spec(data):
+            from twyman.api.log_run import LogRun
+
             if summary:
                 raise InputError("--summary takes a file or a frame of summary statistics, and this is a spec.")
             spec = read_spec(data, given)
             origin = replace(origin, connections=spec.project.connections, folder=spec.folder)
+            run = LogRun(*settings)
             card = run.logs(spec, experiment, parse_as_of(as_of), frames or {})
         elif summary:
             if as_of or frames:
@@ -158,145 +144,3 @@ def given_options(function: str, options: Mapping[str, object]) -> dict[str, obj
     for name in options.keys() - TableArguments.__optional_keys__:
         raise TypeError(f"{function}() has no option '{name}'. {suggest(name, TableArguments.__optional_keys__)}")
     return {name: value for name, value in options.items() if value is not None and (value or name not in _SWITCHES)}
-
-
-def find_spec(data: object) -> Path | None:
-    if not isinstance(data, str | os.PathLike):
-        return None
-    path = Path(data)
-    if os.path.isfile(path / SPEC_NAME):  # noqa: PTH113, which raises on a name that is too long
-        return path / SPEC_NAME
-    return path if path.suffix.lower() in (".yaml", ".yml") else None
-
-
-def read_spec(data: object, given: Mapping[str, object]) -> Spec:
-    """`given` holds the options for a table, which a spec has no use for."""
-    if isinstance(data, Spec):
-        return data
-    spec = from_mapping(data) if isinstance(data, Mapping) else load(find_spec(data) or Path(SPEC_NAME))
-    for name in given:
-        flag = name.replace("_", "-")
-        raise InputError(f"--{flag} is for a table. Here the plan is in {spec.label}: make the change there.")
-    return spec
-
-
-def parse_as_of(as_of: str | date | None) -> datetime | None:
-    try:
-        return None if as_of is None else parse_moment(as_of)
-    except ValueError as error:
-        raise InputError(f"--as-of: {error}.") from None
-
-
-@dataclass
-class _Run:
-    """One call, which may take several jobs: the history, the experiment, and the one that it replicates."""
-
-    engine: object
-    progress: Reporter
-    history: Sequence[Location]
-    reveal: bool
-    keeps_sql: bool
-    randomised: bool
-    files: set[Path] = field(default_factory=set)
-    statements: list[str] = field(default_factory=list)
-    shared: sharing.Shared | None = None
-
-    def table(self, data: object, given: Mapping[str, object]) -> Scorecard:
-        options = table_options(given)
-        archive = self._archive(self.history, options.control)
-        location = locate(data, "table", **options.spelling)
-        with self._job() as job:
-            if options.factors:
-                from twyman.analysis.designs.factor_table import scorecard
-
-                return scorecard(job, location, options, lambda study: self._judge(study, archive))
-            return self._judge(Table(job, location, options).study(), archive)
-
-    def summary(self, data: object, key: str | None, given: Mapping[str, object]) -> Scorecard:
-        options = summary_options(given)
-        location = locate(data, "summary", **options.spelling)
-        with self._job() as job:
-            chosen = summary_study.choose(summary_file.read(job.engine, location), key, location.label)
-        study = summary_study.Summarised(chosen, options).study()
-        return self._judge(study, self._archive(self.history, options.control))
-
-    def logs(self, spec: Spec, key: str | None, as_of: datetime | None, frames: Mapping[str, object]) -> Scorecard:
-        key, plan = spec.experiment(key)
-        wanted = Wanted(spec, key, as_of, frames)
-        with ExitStack() as stack:
-            shared = sharing.current()
-            if shared is None and (wanted.scans > 1 or plan.replicates or plan.exclude):
-                shared = stack.enter_context(sharing.sharing([wanted], self.engine, self.progress))
-            if shared:
-                # Alone it may succeed, and otherwise its error is the one that names the place.
-                with suppress(InputError):
-                    return replace(self, shared=shared)._logs(spec, key, as_of, frames)
-        return self._logs(spec, key, as_of, frames)
-
-    def _logs(self, spec: Spec, key: str, as_of: datetime | None, frames: Mapping[str, object]) -> Scorecard:
-        plan = spec.project.experiments[key]
-        archive = self._archive(self.history, plan.control) if self.history else self._spec_archive(spec, plan.control)
-        original = None
-        if plan.replicates in spec.project.experiments:
-            with self._job() as job:
-                study = log_study.study(Logs(job, spec, plan.replicates, frames), as_of)
-                original = Past.model_validate(assemble(study, reveal=False, report=self.progress))
-        elif plan.replicates:
-            original = _reported(spec, key, plan.replicates, archive)
-        with self._job() as job:
-            study = log_study.study(Logs(job, spec, key, frames), as_of)
-            # A range that ends at the start, such as a warm-up, takes only history.
-            kept = tuple(each for each in plan.exclude if each.end and each.end == plan.start)
-            if kept != plan.exclude:
-                whole = _with_exclusions(spec, key, kept)
-                study = replace(study, unexcluded=lambda: self._logs(whole, key, as_of, frames).verdicts)
-            card = self._judge(study, archive)
-        return beside(card, original) if original else card
-
-    def _judge(self, study: Study, archive: Archive | None) -> Scorecard:
-        study = replace(study, is_randomised=self.randomised)
-        return assemble(with_priors(study, archive) if archive else study, reveal=self.reveal, report=self.progress)
-
-    def _spec_archive(self, spec: Spec, control: str) -> Archive | None:
-        if (path := spec.project.history) is None:
-            return None
-        try:
-            return self._archive([replace(locate(path, "history"), folder=spec.folder)], control)
-        except InputError as error:
-            raise spec.error(("history",), str(error)) from None
-
-    def _archive(self, locations: Sequence[Location], control: str | None) -> Archive | None:
-        if not locations:
-            return None
-        with self._job() as job:
-            reader = Reader(job, SummaryOptions.model_validate({"control": control}))
-            found = reader.read(locations)
-        self.files |= reader.files
-        return Archive(found)
-
-    @contextmanager
-    def _job(self) -> Iterator[Job]:
-        with ExitStack() as stack:
-            if self.shared:
-                job = stack.enter_context(self.shared.job(self.progress))
-            else:
-                job = Job(stack.enter_context(closing(open_engine(self.engine))), self.progress)
-            yield job
-            self.files |= job.engine.files
-            if self.keeps_sql:  # laying the queries out takes longer than running a small job
-                self.statements += self.shared.new_statements() if self.shared else job.engine.statements
-
-
-def _with_exclusions(spec: Spec, key: str, exclusions: tuple[Exclusion, ...]) -> Spec:
-    plans = spec.project.experiments | {key: spec.project.experiments[key].model_copy(update={"exclude": exclusions})}
-    return replace(spec, project=spec.project.model_copy(update={"experiments": plans}))
-
-
-def _reported(spec: Spec, key: str, original: str, archive: Archive | None) -> Past:
-    reports = archive.by_name if archive else {}
-    if original in reports:
-        return reports[original]
-    others = [name for name in (*spec.project.experiments, *reports) if name != key]
-    where = "here or in the history" if archive else "here, and no `history` of reports to look in"
-    message = f"there is no experiment '{original}' {where}. {suggest(original, others)}"
-    raise spec.error(("experiments", key, "replicates"), message)

@@ -11,9 +11,10 @@ from urllib.parse import quote
 from twyman.analysis.job import Reporter, silent
 from twyman.analysis.pooling import Wanted, concurrent
 from twyman.api import outputs
-from twyman.api.analysis import analyze, find_spec, parse_as_of, read_spec
+from twyman.api.analysis import analyze
 from twyman.api.report import Report
 from twyman.api.sharing import sharing
+from twyman.api.specs import find_spec, parse_as_of, read_spec
 from twyman.engines import engine_for
 from twyman.engines.limits import limited
 from twyman.errors import InputError

@@ -10,13 +10,11 @@ from typing import Any
 
 from twyman.analysis.job import Job, Reporter, silent
 from twyman.analysis.planning import baseline as from_baseline
-from twyman.analysis.planning import from_spec
 from twyman.analysis.planning.answer import Answer
 from twyman.analysis.planning.options import Figure, Options, Weights
 from twyman.api import outputs
-from twyman.api.analysis import find_spec, parse_as_of, read_spec
 from twyman.api.shown import Shown
-from twyman.engines import engine_for, open_engine
+from twyman.api.specs import find_spec, parse_as_of, read_spec
 from twyman.errors import InputError
 
 
@@ -102,6 +100,9 @@ def plan(
         if experiment or source or as_of or frames:
             raise InputError("--experiment, --source, --as-of and frames go with a spec. Name one, or leave them out.")
         return Plan.of(from_baseline.plan(options))
+    from twyman.analysis.planning import from_spec
+    from twyman.engines import engine_for, open_engine
+
     path = find_spec(spec)
     if not (path or isinstance(spec, Mapping)):
         raise InputError("Planning reads a spec, such as twyman.yaml, and this is not one. Or give --baseline alone.")

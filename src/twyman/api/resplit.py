@@ -13,9 +13,10 @@ from twyman.analysis.aa.outcome import Calibration
 from twyman.analysis.job import Job, Reporter, silent
 from twyman.analysis.table import Table
 from twyman.api import outputs
-from twyman.api.analysis import TableArguments, find_spec, given_options, parse_as_of, read_spec
+from twyman.api.analysis import TableArguments, given_options
 from twyman.api.inputs import locate
 from twyman.api.shown import Shown
+from twyman.api.specs import find_spec, parse_as_of, read_spec
 from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 from twyman.spec.table import table_options

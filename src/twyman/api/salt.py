@@ -12,9 +12,10 @@ from twyman.analysis.planning.audience import Audience
 from twyman.analysis.salt import search, table, week
 from twyman.analysis.salt.balance import Balance
 from twyman.analysis.timeline import instant
-from twyman.api.analysis import find_spec, given_options, parse_as_of, read_spec
+from twyman.api.analysis import given_options
 from twyman.api.inputs import locate
 from twyman.api.shown import Shown
+from twyman.api.specs import find_spec, parse_as_of, read_spec
 from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError, suggest
 from twyman.lifecycle.configuration import configuration

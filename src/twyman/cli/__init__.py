@@ -32,7 +32,7 @@ def _twyman(
 
 
 def main() -> None:
-    gc.set_threshold(300_000)  # imports and SQL trees make many objects and little garbage
+    gc.set_threshold(100_000)  # imports and SQL trees make many objects and little garbage
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads sleep, and leave the cores to the engine
     try:
         app(prog_name="twyman")

@@ -35,7 +35,7 @@ def aa(
 ) -> None:
     """Split your own units at random many times, to see whether each metric's p-values can be trusted."""
     from twyman import api
-    from twyman.api.analysis import SPEC_NAME
+    from twyman.api.specs import SPEC_NAME
     from twyman.render.aa import to_text
 
     lists = {"metrics": metrics, "covariates": covariates, "weights": weights, "goals": goals}

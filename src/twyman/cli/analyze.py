@@ -96,7 +96,7 @@ def analyze(
 ) -> None:
     """Give a scorecard and a verdict for a table of units, a summary, or the logs that a spec describes."""
     from twyman import api
-    from twyman.api.analysis import SPEC_NAME
+    from twyman.api.specs import SPEC_NAME
     from twyman.render.table import check_results_path
 
     if data and summary is not None:

@@ -39,7 +39,7 @@ def plan(
 ) -> None:
     """Work out the units and weeks that a test needs, its power, or the effect that it can detect."""
     from twyman import api
-    from twyman.api.analysis import SPEC_NAME
+    from twyman.api.specs import SPEC_NAME
     from twyman.render.plan import to_text
 
     if spec is None and baseline is None and Path(SPEC_NAME).is_file():

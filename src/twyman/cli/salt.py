@@ -25,8 +25,8 @@ def salt(
     json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
 ) -> None:
     """Find a salt that splits last week's units evenly, and show the balance before and after."""
-    from twyman.api.analysis import SPEC_NAME
     from twyman.api.salt import salt as search
+    from twyman.api.specs import SPEC_NAME
 
     options: dict[str, Any] = {
         "experiment": experiment, "as_of": as_of, "unit": unit, "control": control, "encoding": encoding,
