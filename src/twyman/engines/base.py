@@ -19,6 +19,10 @@ class EngineError(InputError):
     """The engine is out of reach, was stopped or refused an input. The message has its own cure."""
 
 
+class OutageError(EngineError):
+    """The engine is out of reach or was lost, so no other query would fare better."""
+
+
 class Engine(Protocol):
     """One job's connection. Stages live until they are dropped or the engine is closed."""
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from twyman.analysis.aa.outcome import MetricCheck
+from twyman.engines.base import OutageError
 from twyman.errors import InputError
 from twyman.lifecycle.aa_record import ALPHA, AaTest, Tally
 from twyman.lifecycle.health import FEWEST_UNITS
@@ -88,6 +89,8 @@ def _resplit(
         chosen = without(document, "exposures") | {"experiments": {KEY: plan | {"diagnostics": names}}}
         try:
             found = twyman.aa(chosen, runs=splits, seed=seed, as_of=now, frames=frames, engine=venue.url()).metrics
+        except OutageError:
+            raise
         except InputError as error:
             middle = len(names) // 2
             return of(names[:middle]) | of(names[middle:]) if middle else {names[0]: str(error)}

@@ -35,7 +35,7 @@ class Heading(NamedTuple):
     zone: str | None = None  # of a column that is stored as clock readings
 
 
-class Part(Protocol):
+class Headed(Protocol):
     @property
     def label(self) -> str:
         """The first of its files."""
@@ -47,6 +47,8 @@ class Part(Protocol):
     def sparse(self) -> bool:
         """Whether a column that it lacks is NULL, as in JSON."""
 
+
+class Part(Headed, Protocol):
     def select(self, fields: Mapping[str, Field]) -> exp.Select:
         """A column for each field, which names exactly one heading."""
 
@@ -56,7 +58,7 @@ class Input:
 
     def __init__(self, database: Database, label: str, parts: Sequence[Part]) -> None:
         self.label = label
-        self.columns = _merged_columns(parts)
+        self.columns = merged_columns(parts)
         self._database = database
         self._parts = parts
         self._views: dict[str, dict[Field, str]] = {}
@@ -79,7 +81,7 @@ class Input:
 
     def _define(self, fields: Sequence[Field]) -> str:
         keys = {field: f"field_{number}" for number, field in enumerate(fields, 1)}
-        spelled = [_as_spelled(part, keys) for part in self._parts]  # first, so that nothing is loaded in vain
+        spelled = [as_spelled(part, keys) for part in self._parts]  # first, so that nothing is loaded in vain
         name = self._database.new_name("input")
         with naming(self.label):
             queries = [_select(part, own, keys) for part, own in zip(self._parts, spelled, strict=True)]
@@ -107,7 +109,7 @@ def require_few_columns(label: str, count: int) -> None:
         raise InputError(f"{label} has over {MOST_COLUMNS:,} columns, the most that are read. Export fewer.")
 
 
-def _merged_columns(parts: Sequence[Part]) -> list[Column]:
+def merged_columns(parts: Sequence[Headed]) -> list[Column]:
     holds: dict[str, set[Holds | None]] = {}
     earlier: dict[str, str] = {}  # two spellings are one column across parts, but two within a part
     for part in parts:
@@ -118,7 +120,7 @@ def _merged_columns(parts: Sequence[Part]) -> list[Column]:
     return [Column(name, next((h for h in _WIDEST_FIRST if h in seen), Holds.TEXT)) for name, seen in holds.items()]
 
 
-def _as_spelled(part: Part, keys: Mapping[Field, str]) -> dict[str, Field]:
+def as_spelled(part: Headed, keys: Mapping[Field, str]) -> dict[str, Field]:
     """The fields under the names that this part gives their columns."""
     names = [heading.name for heading in part.headings]
     alike: dict[str, list[str]] = {}

@@ -27,13 +27,17 @@ MOST_CARRIED_ROWS = 1_000_000  # of a file, without temporary tables
 
 _DECLARED = {"string": "text", "int64": "bigint", "double": "float8", "bool": "boolean", "timestamp[us]": "timestamp"}
 _FETCHED = {"int2": "int64", "int4": "int64", "int8": "int64", "float4": "double", "float8": "double", "bool": "bool"}
+_SHAPE = """SELECT CAST(array_agg(ROW(attname, atttypid, atttypmod, attcollation) ORDER BY attnum) AS text)
+    FROM pg_attribute WHERE attrelid = CAST(%s AS regclass) AND attnum > 0"""
 
 
 class PostgresEngine(RemoteEngine):
     def __init__(self, url: str) -> None:
         self._session = Session(url)
         super().__init__(dialect(self._session.collation))
-        self._sources: set[str] = set()  # the SQL of the user's tables and queries
+        self._sources: set[str] = set()  # the SQL of the user's tables, queries and copied inputs
+        self._shapes: dict[str, str] = {}  # of each stage's columns
+        self._emptied: dict[str, list[str]] = {}  # the tables of dropped stages, by their shape
 
     def close(self) -> None:
         self._session.connection.close()  # which rolls back, and so drops every stage
@@ -46,18 +50,19 @@ class PostgresEngine(RemoteEngine):
         source = verbatim(table) if table else self._users_query(location)
         self._sources.add(source.name)
         columns = Columns(self._session, self.dialect, source)
-        with self._running(source.name, location.label):
+        with self._explained(location.label), self._session.read_only():
             leaves = columns.of_table(table) if table else columns.of_query()
         return Native(self.dialect, location, [Rows(location.label, source, leaves)])
 
     def _load(self, label: str, file: Path) -> exp.Expr:
         name = self._new_name("input")
-        with pq.ParquetFile(file) as rows, self._running("", label):
+        with pq.ParquetFile(file) as rows, self._explained(label):
             types = {each.name: _DECLARED[str(each.type)] for each in rows.schema_arrow}
             if self._session.has_temporary_tables:
                 self._copy(name, rows, types)
             else:
                 self._carry(name, label, rows, types)
+        self._sources.add(name)
         return sql.table(name)
 
     def _copy(self, name: str, rows: pq.ParquetFile, types: dict[str, str]) -> None:
@@ -87,25 +92,33 @@ class PostgresEngine(RemoteEngine):
     def _keep(self, name: str, text: str) -> None:
         if not self._session.has_temporary_tables:
             return
-        # Filling it is a step of its own, which can be read-only.
-        with self._running(""):
-            self._session.run(f"CREATE TEMPORARY TABLE {name} AS {text} WITH NO DATA")
-        with self._running(text):
-            self._session.run(f"INSERT INTO {name} {text}")
-        with self._running(""):
+        with self._explained():
+            self._make_empty(name, text)
+            # Only where it reaches an input, as many subtransactions that write slow a whole server.
+            with self._session.read_only() if any(source in text for source in self._sources) else nullcontext():
+                self._session.run(f"INSERT INTO {name} {text}")
             self._session.run(f"ANALYZE {name}")
 
+    def _make_empty(self, name: str, text: str) -> None:
+        """Even a dropped table stays locked, and a whole server has only some thousands of locks. So reuse them."""
+        create = f"CREATE TEMPORARY TABLE {name} AS {text} WITH NO DATA"
+        with self._session.connection.transaction(force_rollback=True):
+            self._session.run(create)
+            [(self._shapes[name],)] = self._session.run(_SHAPE, [name])
+        spare = self._emptied.get(self._shapes[name])
+        self._session.run(f"ALTER TABLE {spare.pop()} RENAME TO {name}" if spare else create)
+
     def _release(self, name: str) -> None:
-        if self._session.has_temporary_tables:
-            with self._running(""):
-                self._session.run(f"TRUNCATE {name}")  # DROP alone would keep the disk until the transaction ends
-                self._session.run(f"DROP TABLE {name}")
+        if name in self._shapes and self._session.is_usable:  # or a second error would hide the first
+            with self._explained():
+                self._session.run(f"TRUNCATE {name}")
+            self._emptied.setdefault(self._shapes.pop(name), []).append(name)
 
     def _result(self, text: str) -> pa.Table:
         if not self._session.has_temporary_tables and (needed := self._lineage(self._names_in(text))):
             stages = ", ".join(f"{name} AS MATERIALIZED ({self._definitions[name]})" for name in needed)
             text = f"WITH {stages} {text}"
-        with self._running(text):
+        with self._explained(), self._session.read_only():
             cursor = self._session.run(text)
             rows = cursor.fetchall()
         columns = {}
@@ -117,11 +130,9 @@ class PostgresEngine(RemoteEngine):
         return pa.table(columns)
 
     @contextmanager
-    def _running(self, text: str, label: str | None = None) -> Iterator[None]:
-        """Read-only where the SQL reaches a source. Not always, as many subtransactions slow a whole server."""
+    def _explained(self, label: str | None = None) -> Iterator[None]:
         try:
-            with self._session.read_only() if any(source in text for source in self._sources) else nullcontext():
-                yield
+            yield
         except psycopg.Error as error:
             cause = self._session.address.censored(error.diag.message_primary or str(error))
             raise self._session.stopped(error) or self._failure(cause, label) from None

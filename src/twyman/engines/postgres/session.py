@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from twyman.engines.base import EngineError
+from twyman.engines.base import EngineError, OutageError
 from twyman.engines.postgres.dialect import UNICODE_COLLATIONS
 from twyman.engines.remote.engine import brief
 from twyman.spec.connections import Address
@@ -34,6 +34,11 @@ _SETTINGS = {
 _FACTS = """SELECT current_setting('server_encoding'),
     current_setting('transaction_read_only') = 'off' AND has_database_privilege(current_database(), 'TEMP'),
     ARRAY(SELECT CAST(collname AS text) FROM pg_collation WHERE collname = ANY(%s))"""
+# By the class of an error's code: insufficient resources, and a limit of the program.
+_CURES = {
+    "53": "Give the server or the role more of that, or analyse fewer experiments at once.",
+    "54": "Its rows hold about 1,000 numbers. Analyse fewer metrics at once, or simplify their expressions.",
+}
 _MILLISECONDS = "SELECT CAST(setting AS bigint) FROM pg_settings WHERE name = 'statement_timeout'"
 
 
@@ -64,11 +69,14 @@ class Session:
 
     @contextmanager
     def read_only(self) -> Iterator[None]:
-        """Temporary tables can still be filled. The transaction is writable again afterwards."""
-        self.run("SAVEPOINT read_only")
-        self.run("SET TRANSACTION READ ONLY")
-        yield
-        self.run("RELEASE read_only")
+        """Temporary tables can still be filled. Afterwards the transaction is writable, even after an error."""
+        with self.connection.transaction():
+            self.run("SET TRANSACTION READ ONLY")
+            yield
+
+    @property
+    def is_usable(self) -> bool:
+        return self.connection.info.transaction_status == psycopg.pq.TransactionStatus.INTRANS
 
     def stopped(self, error: psycopg.Error) -> EngineError | None:
         """The message for an error that is no fault of the query."""
@@ -81,8 +89,11 @@ class Session:
             )
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
             return EngineError(f"A source tried to write: {cause}. A `query` may only read.")
-        if isinstance(error, psycopg.OperationalError) or self.connection.broken:
-            return EngineError(f"PostgreSQL broke off the analysis: {cause}. Nothing was reported. Run it again.")
+        if remedy := _CURES.get((error.sqlstate or "")[:2]):
+            return EngineError(f"The analysis is too large for PostgreSQL: {cause}. {remedy}")
+        is_lost = isinstance(error, psycopg.OperationalError | psycopg.errors.InFailedSqlTransaction)
+        if is_lost or self.connection.broken:
+            return OutageError(f"PostgreSQL broke off the analysis: {cause}. Nothing was reported. Run it again.")
         return None
 
     def _begin(self, timeout: str | None) -> None:
@@ -110,4 +121,4 @@ class Session:
 
     def _unreachable(self, error: Exception) -> EngineError:
         cause = brief(self.address.censored(str(error))).removeprefix("connection failed: ")
-        return EngineError(f"PostgreSQL cannot be reached: {cause}. Check the engine's URL, and that the server runs.")
+        return OutageError(f"PostgreSQL cannot be reached: {cause}. Check the engine's URL, and that the server runs.")

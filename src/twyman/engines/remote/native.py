@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
 from sqlglot import exp
 
-from twyman.engines.inputs.parts import Heading, Part, _as_spelled, _merged_columns
+from twyman.engines.inputs.parts import Heading, as_spelled, merged_columns
 from twyman.engines.remote import cells
 from twyman.engines.remote.dialect import Dialect
 from twyman.engines.remote.kinds import NUMBERS, Kind
@@ -37,7 +36,7 @@ _WANTED = {
     **dict.fromkeys((As.INSTANT, As.CLOCK), "a time such as 2026-03-02 14:30:00, or a count of seconds since 1970"),
 }
 _SHOWN_CHARACTERS = 60
-_REFUSAL = re.compile(r"twyman refuses <<(.*?)>>", re.DOTALL)
+_REFUSAL = re.compile(r"twyman refuses <<(.*?`query`\.)>>", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,11 @@ class Leaf:
     value: exp.Expr
     kind: Kind
     looks: Holds | None = None  # what text holds, where its store says
+
+    @property
+    def holds(self) -> Holds | None:
+        """A file in which the column is all NULL says nothing of the others."""
+        return None if isinstance(self.value, exp.Null) else self.looks or _HOLDS.get(self.kind, Holds.OTHER)
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,13 @@ class Rows:
 
     @property
     def headings(self) -> list[Heading]:
-        return [Heading(leaf.name, leaf.looks or _HOLDS.get(leaf.kind, Holds.OTHER)) for leaf in self.leaves]
+        return [Heading(leaf.name, leaf.holds) for leaf in self.leaves]
 
 
 class Native:
     def __init__(self, dialect: Dialect, location: Location, parts: Sequence[Rows]) -> None:
         self.label = location.label
-        self.columns = _merged_columns(cast(Sequence[Part], parts))
+        self.columns = merged_columns(parts)
         self._dialect = dialect
         self._location = location
         self._parts = parts
@@ -83,7 +87,7 @@ class Native:
             leaves, values = {leaf.name: leaf for leaf in part.leaves}, {}
             near: list[exp.Expr] = []
             for key, wanted in fields.items():
-                own = _as_spelled(cast(Part, part), {wanted: key}).get(key)
+                own = as_spelled(part, {wanted: key}).get(key)
                 values[key] = self._reading(part, leaves[own.column], own.reading) if own else exp.Null()
                 if own and key == time:
                     near = self._within(leaves[own.column], span)
@@ -125,12 +129,14 @@ class Native:
         dialect, text = self._dialect, cells.stored_text(self._dialect, leaf.value, leaf.kind)
         is_number = leaf.kind in NUMBERS
         number = sql.cast(leaf.value, "double") if is_number else cells.number(dialect, text, self._location.decimal)
+        whole = sql.cast(sql.cast(text, "decimal(38, 0)"), "bigint")
         if reading is As.NUMBER:
             value, to = number, "double"
         elif reading is As.BOOLEAN:
             value, to = cells.truth(text, number), "boolean"
+        elif reading is As.INTEGER:
+            value, to = sql.case((number.eq(exp.Floor(this=number)), whole)), "bigint"
         else:
-            whole = sql.cast(sql.cast(text, "decimal(38, 0)"), "bigint")
             value, to = cells.counted(dialect, number, whole), "bigint"
             if not is_number:
                 value = sql.coalesce(cells.instant(dialect, cells.trimmed(text), self._location.timezone), value)
