@@ -60,7 +60,7 @@ def test_a_spec_cannot_bring_its_own_connection(site):
         site.apply(more={"sources": {"events": {"table": "t"}}})
 
 
-@pytest.mark.parametrize("log", [{"query": "SELECT 1"}, {"table": "text.`/tmp/a`"}])
+@pytest.mark.parametrize("log", [{"query": "SELECT 1"}, {"table": "text.`/tmp/a`"}, {"table": "Text.logs"}])
 def test_spark_takes_no_query_until_the_operator_allows_it(site, log):
     site.reopen(analysis={"engine": "spark:local[1]"})
     with pytest.raises(InputError, match="spark_queries"):

@@ -11,6 +11,7 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -25,7 +26,7 @@ from twyman.engines import open_engine
 from twyman.engines.spark import engine as spark_engine
 from twyman.errors import InputError
 from twyman.query import sql
-from twyman.query.relation import As, Field
+from twyman.query.relation import As, Field, Holds
 from twyman.spec.location import Location
 
 pytestmark = ON_SPARK
@@ -103,6 +104,15 @@ def test_a_folder_of_parquet_files_that_differ(cluster, tmp_path):
     assert (found["id"], found["amount"], found["shop"]) == (["7", "007"], [10, 9.99], ["007", "a/b+c [1]"])
 
 
+def test_a_file_of_nulls_leaves_a_column_its_type(cluster, tmp_path):
+    pq.write_table(pa.table({"id": [7]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"id": pa.nulls(1)}), tmp_path / "b.parquet")
+    with closing(open_engine(cluster.session)) as engine:
+        relation = engine.attach(Location("log", str(tmp_path)))
+        assert [each.holds for each in relation.columns] == [Holds.INTEGER]
+        assert np.nansum(engine.fetch(relation.read({"v": Field("id", As.INTEGER)}))["v"]) == 7
+
+
 def test_urls_and_queries_through_connect(cluster, tmp_path):
     (tmp_path / "log/shop=007").mkdir(parents=True)
     pq.write_table(pa.table({"amount": [9.99]}), tmp_path / "log/shop=007/a.parquet")
@@ -123,13 +133,15 @@ def test_urls_and_queries_through_connect(cluster, tmp_path):
 @on("spark", "connect")
 def test_what_cannot_be_read_is_named(place):
     for location, problem in [
-        (Location("orders", table="orders"), r"^orders cannot be read on Spark: .*`orders` cannot be found"),
+        (Location("orders", table="cancelled"), r"^orders cannot be read on Spark: .*`cancelled` cannot be found"),
         (Location("it", query="CREATE TABLE orders (id INT) USING parquet"), "^it cannot be read on Spark"),
         (Location(url := "nonesuch://kim:hunter2@log/a", url), "^nonesuch://log/a cannot be read on Spark"),
     ]:
         with pytest.raises(InputError, match=problem) as caught:
             read(place.engine, location)
         assert "hunter2" not in "".join(traceback.format_exception(caught.value)[-1:])
+    with pytest.raises(InputError, match=r"^it, column 'v': 'cancelled' is not a plain number"):
+        read(place.engine, Location("it", query="SELECT 'cancelled' AS v FROM range(1)"), v=("v", As.NUMBER))
 
 
 @on("spark", "connect")

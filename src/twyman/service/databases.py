@@ -12,6 +12,9 @@ from twyman.spec.logs import Stored
 from twyman.spec.problem import KeyPath, Problem, dotted
 from twyman.spec.project import Project
 
+# To Spark, `text.conf` is the files of the folder `conf`.
+_SPARK_TABLE = re.compile(r"(?!(?:avro|binaryfile|csv|delta|json|orc|parquet|text|xml)\.\w+$)[\w.]*", re.IGNORECASE)
+
 
 def require_allowed(spec: Spec, operator: Operator) -> None:
     if problems := list(_problems(spec.project, operator)):
@@ -39,7 +42,7 @@ def _problems(project: Project, operator: Operator) -> Iterator[Problem]:
                 yield Problem((*at, "connection"), f"this server has no connection '{log.connection}'. {cure}")
         elif log.table and settings.engine == "duckdb":
             yield Problem((*at, "table"), "this server runs on DuckDB, which holds no table. Add a `connection`.")
-        elif settings.bars_queries and (log.query or not re.fullmatch(r"[\w.]*", log.table or "")):
+        elif settings.bars_queries and (log.query or not _SPARK_TABLE.fullmatch(log.table or "")):
             yield Problem(
                 (*at, "query" if log.query else "table"),
                 "on Spark this could read any file. Name a table or a view plainly, or have the operator set "

@@ -17,12 +17,12 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from sqlglot import exp
 
 from twyman.engines import is_spark
-from twyman.engines.base import EngineError
+from twyman.engines.base import EngineError, OutageError
 from twyman.engines.inputs.files import Format, find_files
 from twyman.engines.inputs.parts import naming
 from twyman.engines.remote.copies import Copy
 from twyman.engines.remote.engine import RemoteEngine, brief
-from twyman.engines.remote.native import Native, Rows
+from twyman.engines.remote.native import Native, Rows, refused_cell
 from twyman.engines.spark.columns import leaves
 from twyman.engines.spark.dialect import SPARK
 from twyman.engines.spark.parquet import Scanner
@@ -34,7 +34,7 @@ from twyman.spec.location import Location
 _Result = TypeVar("_Result")
 
 ROWS_FOR_ONE_TASK = 200_000  # queries over a stage in one partition need no shuffle
-_ROWS_A_BATCH = 500_000
+_CELLS_A_BATCH = 2_500_000  # well under the 128 MB of a message to a Connect server or an executor
 _REBUILDS = 2
 _LOST_STAGE = re.compile(r"CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND|Checkpoint block \S+ not found")
 _LOST_CLUSTER = re.compile("ExecutorLostFailure|FetchFailed|cancelled|stopped|shut down|UNAVAILABLE|RETRIES_EXCEEDED")
@@ -118,8 +118,9 @@ class SparkEngine(RemoteEngine):
         def frame() -> Any:
             with pq.ParquetFile(file) as rows:
                 schema = from_arrow_schema(rows.schema_arrow, prefer_timestamp_ntz=True)
-                tables = [pa.table(each) for each in rows.iter_batches(_ROWS_A_BATCH)] or [rows.read()]
-            frames = [self._spark.createDataFrame(each, schema) for each in tables]
+                batches = rows.iter_batches(_CELLS_A_BATCH // len(schema))
+                tables = map(pa.table, batches) if rows.metadata.num_rows else [rows.read()]
+                frames = [self._spark.createDataFrame(each, schema) for each in tables]
             return reduce(lambda first, second: first.union(second), frames)
 
         name = self._new_name("input")
@@ -172,11 +173,14 @@ class SparkEngine(RemoteEngine):
                 if attempt:
                     self._session.run(partial(self._rebuild, live))
                 return self._session.run(work)
+            except AnalysisException as error:  # the rest of its message quotes the query
+                raise self._failure(brief(self._session.cause(error)), label) from None
             except _FAILURES as error:
                 cause = self._session.cause(error)
                 is_gone = not isinstance(error, PySparkException) and not hasattr(error, "java_exception")
             if not _LOST_STAGE.search(cause):
                 break
-        if is_gone or _LOST_STAGE.search(cause) or _LOST_CLUSTER.search(brief(cause)):
-            raise EngineError(f"Spark broke off the analysis: {brief(cause)}. Nothing was reported. Run it again.")
+        is_lost = is_gone or _LOST_STAGE.search(cause) or _LOST_CLUSTER.search(brief(cause))
+        if is_lost and not refused_cell(cause):  # a cell may say "cancelled" too
+            raise OutageError(f"Spark broke off the analysis: {brief(cause)}. Nothing was reported. Run it again.")
         raise self._failure(cause, label)

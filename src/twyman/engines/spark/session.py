@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
-from twyman.engines.base import EngineError
+from twyman.engines.base import EngineError, OutageError
 from twyman.engines.remote.engine import brief
 from twyman.spec.connections import Address
 
@@ -121,14 +121,17 @@ class Session:
             self.spark.sparkContext.addJobTag(self._tag)
         if self._is_ours:
             PySparkLogger.getLogger("SQLQueryContextLogger").setLevel(logging.CRITICAL)  # it logs stack traces
-            for key, value in (TUNING | _REQUIRED).items():
+            for key, value in TUNING.items():
                 self.spark.conf.set(key, value)
         for key, value in _REQUIRED.items():
-            if self.spark.conf.get(key).lower() != value:
+            if self.spark.conf.get(key).lower() == value:
+                continue  # to set a deprecated key prints a warning
+            if not self._is_ours:
                 raise EngineError(f"The report would be wrong under this session's {key}. Set it to {value}.")
+            self.spark.conf.set(key, value)
 
     def _unreachable(self, error: Exception) -> EngineError:
         cause = self.cause(error.__cause__ if isinstance(error.__cause__, Exception) else error)
         detail = re.search(r'details = "(.*)"', cause)  # of gRPC
         cure = "Check the engine's URL, and that the cluster runs."
-        return EngineError(f"Spark cannot be reached: {brief(detail[1] if detail else cause)}. {cure}")
+        return OutageError(f"Spark cannot be reached: {brief(detail[1] if detail else cause)}. {cure}")
