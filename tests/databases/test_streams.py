@@ -117,6 +117,16 @@ def test_postgres_types_keep_their_values(postgres, value, reading, expected):
     assert postgres.read(reading, query=f"SELECT {value} AS v") == [expected]
 
 
+def test_a_domain_is_read_as_its_own_type_and_infinity_is_no_time(postgres):
+    postgres.run(
+        "CREATE DOMAIN moment AS timestamptz",
+        "CREATE TABLE log (v moment)",
+        "INSERT INTO log VALUES ('1970-01-02 00:00+00'), ('infinity')",
+    )
+    postgres.url += "&options=-c%20datestyle%3DSQL"
+    assert postgres.read(As.INSTANT, table="log") == pytest.approx([86_400e6, float("nan")], nan_ok=True)
+
+
 def test_an_empty_table_has_its_columns(store):
     store.run("CREATE TABLE t (v text)")
     assert store.read(As.TEXT, table="t") == []

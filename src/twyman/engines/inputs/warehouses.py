@@ -12,10 +12,8 @@ from twyman.engines.inputs.stored import NUMBER_TEXT, StoredPart
 from twyman.engines.trees import call, cast, select
 from twyman.spec.location import Location
 
-_NATIVE = (
-    "smallint", "integer", "bigint", "real", "double precision", "boolean", "text", "character varying", "date",
-    "timestamp without time zone", "timestamp with time zone",
-)  # fmt: skip
+_NATIVE = ("smallint", "integer", "bigint", "real", "double precision", "boolean", "text", "character varying")
+_TIMES = ("date", "timestamp without time zone", "timestamp with time zone")
 _EXACT = ("numeric", "money")
 _CLASSES = ("integer", "real", "text")
 _ROWS = "twyman_rows"
@@ -63,8 +61,8 @@ class Postgres(Warehouse):
         return batches.stored_part(self.database, self.location, source, names, values)
 
     def _types(self, names: Sequence[str]) -> list[str]:
-        """Of a row of NULLs, which reads nothing."""
-        types = [cast(call("pg_typeof", _column(name)), "TEXT") for name in names]
+        """Of a row of NULLs, which reads nothing. Beside a NULL, a domain has the type that it is made of."""
+        types = [cast(call("pg_typeof", call("coalesce", _column(name), None)), "TEXT") for name in names]
         one = exp.select(exp.convert(1)).subquery("one")
         query = exp.select(*types).from_(one).join(self._subquery(), on=exp.false(), join_type="left")
         return [each[0].as_py() for each in self._reader(query.sql(self.dialect)).read_all().columns]
@@ -111,6 +109,8 @@ def _column(name: str) -> exp.Expr:
 
 
 def _as_sent(value: exp.Expr, kind: str) -> exp.Expr:
+    if kind in _TIMES:  # the driver turns 'infinity' into some other time
+        return exp.case().when(call("isfinite", value.copy()), value)
     if kind in _EXACT:
         value = exp.cast(value, exp.DataType.Type.DECIMAL)
     return value if kind in _NATIVE else cast(value, "TEXT")
