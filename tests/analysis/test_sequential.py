@@ -181,6 +181,11 @@ def test_the_expected_lift_is_shrunk_by_the_default_prior():
     assert 0 < estimate.outlook.expected_loss < estimate.lift / 100
 
 
+def test_harm_in_the_first_hours_is_not_shrunk_away():
+    estimate = analyze(logs([-5]), as_of=at(3)).result("spend").estimate
+    assert estimate.expected_lift / estimate.lift > 0.8 and estimate.outlook.chance_to_beat_control < 0.001
+
+
 def test_a_replayed_look_equals_the_analysis_made_on_that_day():
     """With every kind of metric, history, windows, and units that only later see a second variant."""
     shop = generate(Scenario(units=4000, seed=3, days=10))

@@ -168,7 +168,8 @@ class Sequential:
         return results.rows(table, frame, basis, day)
 
     def _share_of_plan(self, day: float) -> float:
-        return day / self._planned if self._planned else 1
+        """The first day counts as whole. Projected from minutes, the prior would be too narrow for any harm to move."""
+        return max(day, min(self._planned, 1)) / self._planned if self._planned else 1
 
     def _last_day(self, rest: _Rest) -> float:
         return rest.tested.day if rest.verdict in _FROZEN else self._schedule.day
