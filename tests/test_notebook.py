@@ -14,9 +14,14 @@ import twyman
 
 assert "analyze" in dir(twyman)  # for completion
 print(twyman.analyze("results.csv")._repr_html_())
+try:
+    twyman.analyze("results.csv", oec="minuets")
+except twyman.InputError as error:
+    print(error._render_traceback_())
 """
 
 
 def test_a_table_is_analysed_and_drawn(tmp_path):
     (tmp_path / "results.csv").write_text("variant,minutes\n" + "control,1\ntreatment,2\ncontrol,3\ntreatment,5\n" * 20)
-    assert "minutes" in run("python", KERNEL, tmp_path)
+    page, _, error = run("python", KERNEL, tmp_path).partition("InputError: ")
+    assert "minutes" in page and "Did you mean 'minutes'?" in error

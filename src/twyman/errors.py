@@ -11,6 +11,10 @@ _COMPARED_CHARACTERS = 200  # the time of a comparison grows with the square of 
 class InputError(ValueError):
     """Input that cannot be used. The message names the file, the place and the cure."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows, in place of our own frames."""
+        return f"InputError: {self}".splitlines()
+
 
 def not_installed(need: str, extra: str) -> InputError:
     """The cure names the extra's own packages, since Twyman is not on PyPI and its clone may be gone."""

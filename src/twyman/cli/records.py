@@ -1,7 +1,7 @@
 """The commands for what a server keeps about an experiment: its notes, timeline, scorecard and looks."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,8 +37,12 @@ def timeline(
     if json:
         printing.as_json(events)
     else:
-        rows = [(when(each["time"]), *(each[name] for name in ("kind", "action", "actor", "text"))) for each in events]
+        rows = [(when(each["time"]), each["kind"], _action(each), each["actor"], each["text"]) for each in events]
         printing.columns([("TIME", "KIND", "ACTION", "ACTOR", "TEXT"), *rows])
+
+
+def _action(event: dict[str, Any]) -> str:
+    return f"decide {event['detail']['choice']}" if event["action"] == "decide" else str(event["action"])
 
 
 def refresh(experiment: Experiment, json: Json = False, url: Url = DEFAULT_URL, key: Secret = None) -> None:
