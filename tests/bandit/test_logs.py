@@ -120,5 +120,5 @@ def test_a_design_shows_the_trade_and_bad_options_are_refused(tmp_path):
             bandit("control,a", "bought", **options)
     with pytest.raises(InputError, match="different names"):
         bandit("a,a", "bought")
-    with pytest.raises(InputError, match="mean nothing for a bandit"):
+    with pytest.raises(InputError, match="has no groups"):
         designs.write(designs.Wish("bandit", spillover=0.5), tmp_path)
