@@ -1,4 +1,4 @@
-"""The manual's links resolve, its Python reference is whole, and its how-to pages run."""
+"""The manual's links resolve, its reference is whole, and its how-to pages run."""
 
 import inspect
 import re
@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import twyman
 from test_readme import README, ROOT, assert_shown, blocks, follow, run
 from twyman.cli import app
+from twyman.server import rest_health, rest_launch, rest_routes, rest_runs
 
 DOCS = ROOT / "docs"
 PAGES = [README, *sorted(DOCS.glob("*.md")), *ROOT.glob("examples/*/README.md"), *ROOT.glob("sdk/*/README.md")]
@@ -34,6 +35,13 @@ def test_every_link_and_anchor_resolves():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_every_rest_route_is_named():
+    """By its last fixed word, since the tables shorten the routes of one thing."""
+    named = set(re.findall(r"/(\w+)", " ".join(re.findall(r"`([^`\n]+)`", "".join(map(prose, PAGES))))))
+    paths = [route.path for part in (rest_health, rest_launch, rest_routes, rest_runs) for route in part.router.routes]
+    assert paths and [path for path in paths if re.findall(r"/(\w+)", path)[-1] not in named] == []
 
 
 def test_the_python_page_names_the_whole_interface():
