@@ -8,7 +8,7 @@ from fastapi import Query
 from twyman.server import bodies
 from twyman.server.bodies import Reasoned, Text
 from twyman.server.routing import Here, Limit, Skip, Who, new_router
-from twyman.service import apply, erasure, explain, flags, keys, status
+from twyman.service import apply, erasure, explain, flags, keys
 from twyman.store.audit import Entry
 from twyman.store.definitions import Definition
 from twyman.store.events.inbox import Reject
@@ -35,17 +35,17 @@ def list_versions(here: Here, who: Who, section: Text, name: Text) -> list[Defin
 
 
 @router.get("/flags", tags=["Flags"])
-def list_flags(here: Here, who: Who) -> list[status.FlagStatus]:
+def list_flags(here: Here, who: Who) -> list[flags.FlagStatus]:
     """Every flag, with its switch."""
     workspace = here.platform.workspace(who.environment)
-    return [status.flag_status(workspace, key) for key in workspace.project.flags]
+    return [flags.status(workspace, key) for key in workspace.project.flags]
 
 
 @router.post("/flags/{key}/switch", tags=["Flags"])
-def switch_flag(here: Here, who: Who, key: Text, body: bodies.Switch) -> status.FlagStatus:
+def switch_flag(here: Here, who: Who, key: Text, body: bodies.Switch) -> flags.FlagStatus:
     """Switch a flag off, or back on. Applying a spec leaves the switch as it is."""
     flags.switch(here.platform, who, key, **dict(body))
-    return status.flag_status(here.platform.workspace(who.environment), key)
+    return flags.status(here.platform.workspace(who.environment), key)
 
 
 @router.post("/explain", tags=["Units"])

@@ -1,9 +1,29 @@
-"""A flag's off switch."""
+"""Where a flag stands, and its off switch."""
+
+from dataclasses import dataclass
+from typing import Any
 
 from twyman.service.platform import Actor, Platform
 from twyman.service.refusals import ConflictError, require_fresh
+from twyman.service.workspace import Workspace
 from twyman.store import switches
 from twyman.store.switches import Switch
+
+
+@dataclass(frozen=True)
+class FlagStatus:
+    key: str
+    on: bool
+    revision: int
+    description: str | None
+    value: Any
+    default: Any
+
+
+def status(workspace: Workspace, key: str) -> FlagStatus:
+    flag = workspace.project.flags[key]
+    on = flag.enabled and not workspace.is_off(key)
+    return FlagStatus(key, on, workspace.changed_at("flags", key), flag.description, flag.value, flag.default)
 
 
 def switch(

@@ -1,9 +1,8 @@
-"""Where experiments and flags stand. Nothing here gives away a result that is blocked or blind."""
+"""Where experiments stand. Nothing here gives away a result that is blocked or blind."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from twyman.lifecycle import batches, ramp
 from twyman.lifecycle.course import Incident
@@ -98,16 +97,6 @@ class Status(Listed):
     decision: Decision | None  # the last that a person recorded, perhaps on an earlier run
 
 
-@dataclass(frozen=True)
-class FlagStatus:
-    key: str
-    on: bool
-    revision: int
-    description: str | None
-    value: Any
-    default: Any
-
-
 def summary(workspace: Workspace, key: str) -> Summary:
     experiment, run = workspace.experiment(key), workspace.runs.get(key)
     planned = run.definition["experiments"][key].get("duration") if run else experiment.duration
@@ -171,12 +160,6 @@ def within(platform: Platform, workspace: Workspace, key: str, autopilot: Autopi
         earlier_runs=[PastRun(each.served.version, each.started_at, each.ended_at) for each in earlier],
         notes=list(_notes(workspace, run, decision)) if run and run.is_running else [],
     )
-
-
-def flag_status(workspace: Workspace, key: str) -> FlagStatus:
-    flag = workspace.project.flags[key]
-    on = flag.enabled and not workspace.is_off(key)
-    return FlagStatus(key, on, workspace.changed_at("flags", key), flag.description, flag.value, flag.default)
 
 
 def _told(hold: Incident, latest: Latest) -> Incident:

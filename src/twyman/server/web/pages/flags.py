@@ -11,7 +11,7 @@ from twyman.server.web import conditions, saving
 from twyman.server.web.forms import Form, untyped
 from twyman.server.web.routing import Nav, Pages
 from twyman.server.web.visit import Visit
-from twyman.service import editing, flags, status
+from twyman.service import editing, flags
 from twyman.service.documents import Document
 from twyman.service.editing import StaleError
 from twyman.service.mistakes import FieldError
@@ -31,7 +31,7 @@ def show_all(visit: Visit) -> Response:
     defined = workspace.project.flags
     keys = sorted(key for key, flag in defined.items() if words in f"{key} {flag.description or ''}".lower())
     paging = visit.paging(len(keys))
-    rows = [(status.flag_status(workspace, key), defined[key]) for key in paging.of(keys)]
+    rows = [(flags.status(workspace, key), defined[key]) for key in paging.of(keys)]
     return visit.render("flags.html", rows=rows, paging=paging, reach=_reach)
 
 
@@ -74,7 +74,7 @@ def _page(visit: Visit, key: str | None, form: Form) -> Response:
     if key is None:
         return visit.render("flag.html", form=form, flag=None)
     workspace = visit.workspace
-    flag, defined = status.flag_status(workspace, key), workspace.project.flags[key]
+    flag, defined = flags.status(workspace, key), workspace.project.flags[key]
     history = editing.history(visit.platform, visit.environment, ("flags", key))
     is_stale = isinstance(form.refusal, StaleError)
     # After any other mistake the form still rests on what it first saw.
