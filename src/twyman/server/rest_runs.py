@@ -8,7 +8,7 @@ from pydantic import Field
 from twyman.lifecycle.looks import Ledger
 from twyman.server import bodies
 from twyman.server.bodies import Action, Reasoned, Text
-from twyman.server.routing import Here, Who, new_router
+from twyman.server.routing import Here, Limit, Who, new_router
 from twyman.service import correction, decisions, experiments, launch, scorecards, status, timeline
 from twyman.service.analyst import Format
 from twyman.spec.values import Moment
@@ -122,9 +122,7 @@ def list_looks(here: Here, who: Who, key: Text) -> Ledger:
 
 
 @router.get("/experiments/{key}/timeline", tags=["Experiments"])
-def get_timeline(
-    here: Here, who: Who, key: Text, limit: Annotated[int, Query(ge=1, le=1000)] = 200
-) -> list[timeline.Event]:
+def get_timeline(here: Here, who: Who, key: Text, limit: Limit = 200) -> list[timeline.Event]:
     """Its latest gates, steps, alerts, notes and decisions, the oldest first."""
     return timeline.timeline(here.platform, who.environment, key, limit)
 
