@@ -1,13 +1,12 @@
 """The commands as a whole: their manual, and the two that need no input."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import typer
 
+from cli.support import run
 from twyman.cli import app
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -44,10 +43,6 @@ PAGES = {
     for page, names in pages.items()
     for name in names.split()
 }
-
-
-def run(*arguments, cwd):
-    return subprocess.run([sys.executable, "-m", "twyman", *arguments], cwd=cwd, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
