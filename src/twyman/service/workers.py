@@ -15,6 +15,7 @@ from typing import IO, Any, TypeVar
 
 from twyman.errors import InputError
 from twyman.service.refusals import FailedError
+from twyman.store.events.worker import die_with
 
 MOST_SECONDS = 3600
 _NICENESS = 10  # so that the server gets the processor first
@@ -49,7 +50,7 @@ class Workers:
         with (
             TemporaryDirectory(dir=self._scratch) as folder,
             subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", __name__, str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 cwd=folder,
@@ -118,4 +119,5 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
+    die_with(int(sys.argv[1]))
     _serve(sys.stdin.buffer, sys.stdout.buffer)

@@ -69,7 +69,7 @@ class Worker(Generic[Resident]):
 
 def serve() -> None:
     _, descriptor, parent = sys.argv[1:]  # the first names it in a list of processes
-    threading.Thread(target=_die_with, args=[int(parent)], daemon=True).start()
+    die_with(int(parent))
     pipe, resident = Connection(int(descriptor)), None
     with suppress(EOFError, ConnectionError):
         make = pipe.recv()
@@ -85,7 +85,12 @@ def serve() -> None:
             pipe.send(result)
 
 
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    os._exit(0)
+def die_with(parent: int) -> None:
+    """From now on this process ends when that one does, even if it is killed."""
+
+    def wait() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(0)
+
+    threading.Thread(target=wait, daemon=True).start()
