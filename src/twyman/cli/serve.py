@@ -87,7 +87,7 @@ def backup(
     data = DataFolder.existing(folder)
     if not database and (known := data.last_served_with()):
         database, log = known[0], log or known[1]
-        console.say(f"The server's events are in {database}. If that needs a password, set TWYMAN_DATABASE.")
+        console.say(f"The server uses {database.partition('?')[0]}. If that needs a password, set TWYMAN_DATABASE.")
     if not database:
         data.require_own_database()
     back_up(data, target, database=database, location=log)
