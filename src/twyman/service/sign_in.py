@@ -11,7 +11,7 @@ from twyman.service.mistakes import WHOLE, FieldError
 from twyman.service.oidc_settings import Oidc
 from twyman.service.people import LONGEST_NAME, address, checked_name, issue_link, record
 from twyman.service.permissions import ForbiddenError
-from twyman.service.platform import Platform
+from twyman.service.platform import SERVER, Platform
 from twyman.service.refusals import NotFoundError
 from twyman.service.sessions import Browser
 from twyman.store import people
@@ -34,7 +34,7 @@ def first_token(platform: Platform) -> str | None:
     with platform.database.writing() as connection:
         if people.admins(connection):
             return None
-        return issue_link(connection, _NOBODY, "twyman", platform.clock(), replacing=not platform.database.is_shared)
+        return issue_link(connection, _NOBODY, SERVER, platform.clock(), replacing=not platform.database.is_shared)
 
 
 def as_first_admin(platform: Platform, token: str, email: str, name: str, password: str, browser: Browser) -> str:
