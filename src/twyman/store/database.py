@@ -17,7 +17,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
 
-from twyman.errors import InputError
+from twyman.errors import InputError, not_installed
 from twyman.store import address, strict_json
 from twyman.store.events.tables import DURABLE
 
@@ -87,7 +87,7 @@ class Database:
         try:
             return cls(address.parsed(url))
         except ImportError:
-            raise InputError("--database needs PostgreSQL's driver: pip install 'twyman[postgresql]'") from None
+            raise not_installed("--database", "postgresql") from None
 
     def reading(self) -> AbstractContextManager[Connection]:
         """Sees one moment, and never waits for a writer."""
