@@ -76,6 +76,19 @@ def test_writers_at_once_leave_one_copy(report, postgres):
     assert postgres.run("SELECT count(*) FROM bi.results") == [(1,)]
 
 
+def test_a_role_that_cannot_create_tables_fills_one_that_exists(report, postgres):
+    report.write_table('"it\'s 100%"', postgres.url)
+    postgres.run(
+        "CREATE ROLE filler LOGIN",
+        "GRANT USAGE ON SCHEMA public TO filler",
+        "GRANT SELECT, INSERT, DELETE ON ALL TABLES IN SCHEMA public TO filler",
+    )
+    url = postgres.url.replace("twyman:", "filler:")
+    for day, to in enumerate([url, Connection(url=url)], 2):
+        publishing.publish(on_day(report, day), '"it\'s 100%"', to)
+    assert postgres.run('SELECT count(*) FROM "it\'s 100%"') == [(3,)]
+
+
 def test_withheld_results_stay_withheld(report, sqlite):
     report.write_table("results", sqlite.url)
     twyman.analyze(UNITS, oec="spend", weights="control=9,o'neil=1").write_table("results", sqlite.url)

@@ -9,6 +9,7 @@ from twyman.errors import InputError, not_installed
 __all__ = ["Engine", "engine_for", "open_engine"]
 
 EMBEDDED = "duckdb"
+POSTGRES_URLS, SPARK_URLS = ("postgresql://", "postgres://"), ("spark:", "sc://")  # how they start
 
 
 def engine_for(engine: object, frames: Iterable[object]) -> object:
@@ -37,12 +38,12 @@ def open_engine(engine: object = EMBEDDED) -> Engine:
         from twyman.engines.duck import DuckEngine
 
         return DuckEngine()
-    if url.startswith(("postgresql://", "postgres://")):
+    if url.startswith(POSTGRES_URLS):
         _require("postgresql", "psycopg")
         from twyman.engines.postgres.engine import PostgresEngine
 
         return PostgresEngine(url)
-    if url.startswith(("spark:", "sc://")) or is_spark(engine, "SparkSession"):
+    if url.startswith(SPARK_URLS) or is_spark(engine, "SparkSession"):
         _require("spark", "pyspark", *["grpc"] * url.startswith("sc://"))
         from twyman.engines.spark.engine import SparkEngine
 

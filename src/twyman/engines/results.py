@@ -7,13 +7,14 @@ from typing import Any
 
 from sqlglot import exp
 
-from twyman.engines import adbc, is_spark
+from twyman.engines import POSTGRES_URLS, SPARK_URLS, adbc, is_spark
 from twyman.engines.base import EngineError
 from twyman.errors import InputError, not_installed
 from twyman.spec.connections import Address, Connection
 
 KEY = "report_id"  # the last column. Its one value is ours, and holds no user's text
 
+_Columns = dict[str, list[Any]]
 _TYPES = {"string": "TEXT", "int64": "BIGINT", "double": "DOUBLE", "bool": "BOOLEAN"}
 
 
@@ -22,13 +23,13 @@ def write(rows: Any, table: str, to: object, folder: Path = Path()) -> None:
     failure = f"The results cannot be written to {table}"
     if isinstance(to, Connection):
         _through_adbc(rows, table, to.resolved(), folder, failure)
-    elif is_spark(to, "SparkSession") or str(to).startswith(("spark:", "sc://")):
+    elif is_spark(to, "SparkSession") or str(to).startswith(SPARK_URLS):
         if not find_spec("pyspark"):
             raise not_installed(f"{failure}: Spark", "spark")
         from twyman.engines import results_spark
 
         results_spark.write(rows, table, to, failure)
-    elif str(to).startswith(("postgresql://", "postgres://")) and find_spec("psycopg"):
+    elif str(to).startswith(POSTGRES_URLS) and find_spec("psycopg"):
         _through_psycopg(rows, table, str(to), failure)
     elif isinstance(to, str) and to:
         _through_adbc(rows, table, Connection(url=to).resolved(), folder, failure)
@@ -54,12 +55,12 @@ def _through_adbc(rows: Any, table: str, address: Address, folder: Path, failure
             cursor.adbc_statement.set_sql_query(sql)
             cursor.adbc_statement.execute_update()
 
-        def columns(sql: str) -> list[str]:
+        def fetch(sql: str) -> _Columns:
             with connection.cursor() as reading:
                 reading.execute(sql)
-                return list(reading.fetch_arrow_table().schema.names)
+                return dict(reading.fetch_arrow_table().to_pydict())
 
-        _make_room(rows, table, dialect, run, columns)
+        _make_room(rows, table, dialect, run, fetch)
         within = {"db_schema_name": name.db, "catalog_name": name.catalog}
         cursor.adbc_ingest(name.name, rows, "append", **{key: part for key, part in within.items() if part})
         connection.commit()
@@ -74,13 +75,14 @@ def _through_psycopg(rows: Any, table: str, url: str, failure: str) -> None:
     try:
         with session.connection as connection, connection.cursor() as cursor:
 
-            def columns(sql: str) -> list[str]:
-                return [each.name for each in cursor.execute(sql).description or ()]
+            def fetch(sql: str) -> _Columns:
+                found = cursor.execute(sql).fetchall()
+                return {each.name: [row[n] for row in found] for n, each in enumerate(cursor.description or ())}
 
             # The session's snapshot is older than the lock, and would miss the rows of the writer before.
             connection.rollback()
             connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-            _make_room(rows, table, "postgres", cursor.execute, columns)
+            _make_room(rows, table, "postgres", cursor.execute, fetch)
             with cursor.copy(f"COPY {adbc.table_sql(table, 'postgres')} FROM STDIN") as copy:
                 for row in rows.to_pylist():
                     copy.write_row(list(row.values()))
@@ -91,20 +93,25 @@ def _through_psycopg(rows: Any, table: str, url: str, failure: str) -> None:
 
 
 def _make_room(
-    rows: Any, table: str, dialect: str | None, run: Callable[[str], object], columns: Callable[[str], list[str]]
+    rows: Any, table: str, dialect: str | None, run: Callable[[str], object], fetch: Callable[[str], _Columns]
 ) -> None:
     """Within the caller's transaction: the table exists, is one of ours, and lacks this report."""
     name, identify = adbc.table_named(table, dialect), dialect is not None
-    if dialect == "postgres":  # two writers at once would each add their rows
-        run("SELECT pg_advisory_xact_lock(hashtext('twyman results'))")
+    may_be_missing = True
+    if dialect == "postgres":
+        run("SELECT pg_advisory_xact_lock(hashtext('twyman results'))")  # or two writers would each add their rows
+        # IF NOT EXISTS needs the right to create, even where the table exists.
+        missing = exp.func("to_regclass", exp.convert(adbc.table_sql(table, dialect))).is_(exp.null())
+        [may_be_missing] = fetch(exp.select(missing.as_("missing")).sql(dialect))["missing"]
     declared = [
         exp.ColumnDef(this=exp.to_identifier(each.name), kind=exp.DataType.build(_type_of(each, dialect)))
         for each in rows.schema
     ]
     create = exp.Create(this=exp.Schema(this=name, expressions=declared), kind="TABLE", exists=True)
-    run(create.sql(dialect, identify=identify))
+    if may_be_missing:
+        run(create.sql(dialect, identify=identify))
     nothing = exp.select("*").from_(name).where(exp.convert(1).eq(0))
-    require_same_columns(table, columns(nothing.sql(dialect, identify=identify)), rows.schema.names)
+    require_same_columns(table, list(fetch(nothing.sql(dialect, identify=identify))), rows.schema.names)
     run(exp.delete(name, where=exp.column(KEY).eq(rows[KEY][0].as_py())).sql(dialect, identify=identify))
 
 

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
+from twyman.engines import SPARK_URLS
 from twyman.engines.limits import parse_size
 from twyman.errors import InputError
 from twyman.service.oidc_settings import Oidc
@@ -107,7 +108,7 @@ class Analysis(Model):
 
     @property
     def bars_queries(self) -> bool:
-        return self.engine.startswith(("spark:", "sc://")) and not self.spark_queries
+        return self.engine.startswith(SPARK_URLS) and not self.spark_queries
 
 
 class Results(Model):
