@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from io import StringIO
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
 
 from twyman.analysis.aa.outcome import Calibration, MetricCheck
 from twyman.render.display import period_text
@@ -73,23 +71,22 @@ def heights(histogram: Sequence[int]) -> tuple[list[float], float]:
 
 
 def to_text(found: Calibration, *, encoding: str = "utf-8") -> str:
-    screen = Screen(Console(file=StringIO(), width=WIDTH), WIDTH, encoding)
-
-    def wrapped(text: str, lead: str = "") -> list[str]:
-        return [line.plain for line in screen.paragraph(screen.text(text), lead)]
-
-    about = [line for name, fact in facts(found).items() for line in wrapped(fact, f"{name:9}")]
+    screen = Screen.plain(WIDTH, encoding)
+    about = [line for name, fact in facts(found).items() for line in screen.wrapped(fact, f"{name:9}")]
     problems = [
-        [*wrapped(f"{name}: {check.message}", _STATUSES[check.status] + _GAP), *wrapped(check.remedy, " " * 6)]
+        [
+            *screen.wrapped(f"{name}: {check.message}", _STATUSES[check.status] + _GAP),
+            *screen.wrapped(check.remedy, " " * 6),
+        ]
         for name, check in worst_first(found)
         if check.remedy
     ]
     sections = [
-        [*wrapped(f"A/A check of {found.experiment}"), *about],
-        wrapped(headline(found)),
+        [*screen.wrapped(f"A/A check of {found.experiment}"), *about],
+        screen.wrapped(headline(found)),
         list(_table(found, screen)),
         *problems,
-        [line for text in (legend(found), *found.notes) for line in wrapped(text)],
+        [line for text in (legend(found), *found.notes) for line in screen.wrapped(text)],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections)
 
@@ -102,7 +99,7 @@ def _table(found: Calibration, screen: Screen) -> Iterator[str]:
     widths[1] -= max(sum(widths) + len(_GAP) * (len(widths) - 1) - screen.width, 0)
     for status, name, *figures in rows:
         if cell_len(name) > widths[1]:  # a long name takes lines of its own, since it is often its end that differs
-            yield from (line.plain for line in screen.paragraph(screen.text(name), status + _GAP))
+            yield from screen.wrapped(name, status + _GAP)
             status = name = ""
         right = (text.rjust(width) for text, width in zip(figures, widths[2:], strict=True))
         yield _GAP.join([status.ljust(widths[0]), set_cell_size(name, widths[1]), *right]).rstrip()
