@@ -69,7 +69,7 @@ class ClusterSummariser(Summariser):
     def _stage(
         self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]], firsts: Sequence[int]
     ) -> moments.Observations:
-        shape, enrolment = batch[0].shape, replace(self.enrolment, clustered=False)
+        shape, enrolment = batch[0].shape, self.enrolment
         known = (*enrolment.covariates, *(PROFILE if shape.profiled and enrolment.has_profiles else ()))
         settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
         waits = defaultdict(list)
@@ -77,7 +77,7 @@ class ClusterSummariser(Summariser):
             waits[each.horizon].append(place)
         parts = []
         for (layout, dimension), first in zip(slicings(enrolment.layouts), firsts, strict=False):
-            of_units = moments.observations(rows, shape, settings, enrolment, layout.column, known)
+            of_units = moments.observations(rows, shape, settings, layout.column, known)
             summed = clusters.totals(of_units, layout, dimension)
             if shape.everyone:
                 eligible = {tuple(own): enrolment.eligible(self._cutoff, wait) for wait, own in waits.items()}

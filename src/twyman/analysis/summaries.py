@@ -120,12 +120,10 @@ class Summariser:
         shape, enrolment = batch[0].shape, self.enrolment
         known = (*enrolment.covariates, *(PROFILE if shape.profiled and enrolment.has_profiles else ()))
         settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
-        centre = self._centres(
-            moments.observations(rows, shape, settings, enrolment, enrolment.placement[0], ()), batch
-        )
+        centre = self._centres(moments.observations(rows, shape, settings, enrolment.placement[0], ()), batch)
         raws, cappeds, flags = [], [], []
         for layout in enrolment.layouts:
-            observed = moments.observations(rows, shape, settings, enrolment, layout.column, known)
+            observed = moments.observations(rows, shape, settings, layout.column, known)
             found = self._engine.fetch(moments.by_cell(observed, centre.tolist()))
             grid = len(batch), grids.cell_count(layout, enrolment)
             raws.append(grids.roll_up(grids.read_moments(found, observed.raw, grid, centre), layout, enrolment))

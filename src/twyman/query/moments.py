@@ -10,7 +10,7 @@ from twyman.query import sql
 from twyman.query.profiles import ENTRY
 from twyman.query.series import BEFORE, NOW, Shape
 from twyman.query.sql import col
-from twyman.query.units import UNITS, Enrolment
+from twyman.query.units import UNITS
 
 FLAGS = ("nonzero", "capped")
 _UNITS_FOR_A_CENTRE = 10_000
@@ -49,7 +49,7 @@ class Variables:
 
 @dataclass(frozen=True)
 class Observations:
-    """One row for each metric (`series`) and randomised unit, with its `cell` and the flags `nonzero` and `capped`."""
+    """One row for each metric (`series`) and unit, with its `cell` and the flags `nonzero` and `capped`."""
 
     query: exp.Query
     raw: Variables
@@ -57,7 +57,7 @@ class Observations:
 
 
 def observations(
-    rows: str, shape: Shape, settings: Sequence[Sequence[float]], enrolment: Enrolment, cell: str, known: Sequence[str]
+    rows: str, shape: Shape, settings: Sequence[Sequence[float]], cell: str, known: Sequence[str]
 ) -> Observations:
     """`settings` has a row for each metric: its label, then its caps for each period and quantity.
 
@@ -84,26 +84,11 @@ def observations(
     joins = [sql.join(chosen, col("label").eq(col("of_label")))]
     if known:
         joins.append(sql.join(sql.table(UNITS), sql.same("unit", rows, UNITS)))
-    keys = {"series": col("series"), "cell": col(cell, rows)} | sql.cols(
-        ["cluster" if enrolment.clustered else "unit"], rows
-    )
+    keys = {"series": col("series"), "cell": col(cell, rows)} | sql.cols(["unit"], rows)
     flags = {"nonzero": sql.flag(raw["r0"].neq(0)), "capped": sql.flag(shape.exceeds(limits[NOW]))}
     defined = [] if shape.everyone else [sql.not_null(exp.Paren(this=value.copy())) for value in raw.values()]
     query = sql.select(keys | raw | capped | covariates | flags, rows, *joins, where=defined)
-    found = Observations(query, Variables(tuple(raw), cubed=False), Variables(tuple(capped), tuple(covariates)))
-    return _by_cluster(found) if enrolment.clustered else found
-
-
-def _by_cluster(rows: Observations) -> Observations:
-    """A cluster's mean is the ratio of its total to its number of rows."""
-    columns: dict[str, sql.Expr] = {name: exp.Sum(this=col(name)) for name in ("r0", "y0", "capped")}
-    for name in ("r1", "y1"):
-        columns[name] = exp.Sum(this=col(name)) if len(rows.raw.outcomes) == 2 else sql.cast(sql.count(), "double")
-    # Means, not sums: the treatment may change how many rows a cluster has.
-    columns |= {name: exp.Avg(this=col(name)) for name in rows.capped.covariates}
-    columns["nonzero"] = exp.Max(this=col("nonzero"))
-    query = sql.select(columns, rows.query, by=sql.cols(["series", "cell", "cluster"]))
-    return Observations(query, Variables(("r0", "r1"), cubed=False), Variables(("y0", "y1"), rows.capped.covariates))
+    return Observations(query, Variables(tuple(raw), cubed=False), Variables(tuple(capped), tuple(covariates)))
 
 
 def centres(rows: Observations, shape: Shape) -> exp.Query:
