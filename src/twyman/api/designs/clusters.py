@@ -17,7 +17,7 @@ from twyman.api.designs.proposal import Proposal
 from twyman.api.inputs import locate
 from twyman.designs.clusters import deal, deal_halves, lists
 from twyman.designs.graphs import Graph, cluster_names
-from twyman.engines import open_engine
+from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 from twyman.render.exhibit import Exhibit, Grid
 from twyman.stats.moments import Array
@@ -55,6 +55,7 @@ def clusters(
     seed: int | None = None,
     key: str | None = None,
     network: bool = False,
+    engine: object = "duckdb",
 ) -> Proposal:
     """Each argument is the option of the same name in `twyman design clusters`. `table` and `graph` may be frames.
 
@@ -64,7 +65,7 @@ def clusters(
     if seed is not None and seed < 0:
         raise InputError(f"--seed: {seed} is negative. Choose 0 or more.")
     key, seed = key or kind, secrets.randbelow(2**31) if seed is None else seed
-    found = _read(table, by, _names(strata), graph, _names(ends), parts, seed)
+    found = _read(table, by, _names(strata), graph, _names(ends), parts, seed, engine_for(engine, [table, graph]))
     design: dict[str, Any] = {"kind": kind, "by": by or "cluster"}
     experiment = {"variants": weights, "control": next(iter(weights)), "design": design}
     places = {"variants": "--variants", "by": "--by"}
@@ -110,12 +111,19 @@ def _weights(variants: Variants) -> dict[str, float]:
 
 
 def _read(
-    table: object, by: str | None, strata: list[str], graph: object, ends: list[str], parts: int | None, seed: int
+    table: object,
+    by: str | None,
+    strata: list[str],
+    graph: object,
+    ends: list[str],
+    parts: int | None,
+    seed: int,
+    on: object,
 ) -> _Clusters | None:
     if graph is not None:
         if table is not None or strata:
             raise InputError("--graph makes the clusters and their strata. Leave out the table and --strata.")
-        with closing(open_engine()) as engine:
+        with closing(open_engine(on)) as engine:
             return _partitioned(read_graph(engine, locate(graph, "graph"), ends), by or "cluster", parts, seed)
     if ends or parts is not None:
         raise InputError("--ends and --parts go with --graph. Name the edges, or leave them out.")
@@ -125,7 +133,7 @@ def _read(
         if strata:
             raise InputError("--strata names columns of a table of the clusters. Give that table.")
         return None
-    with closing(open_engine()) as engine:
+    with closing(open_engine(on)) as engine:
         return _Clusters(*read_clusters(engine, locate(table, "table"), by, strata))
 
 

@@ -15,7 +15,7 @@ from twyman.api.designs.groups import HALVES, checked, require_plain_text, tomor
 from twyman.api.designs.proposal import Proposal
 from twyman.api.inputs import locate
 from twyman.designs import pairs as matching
-from twyman.engines import open_engine
+from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 from twyman.render.exhibit import Exhibit, Grid
 from twyman.spec.experiment import Experiment
@@ -37,13 +37,14 @@ def pairs(
     start: str | None = None,
     seed: int | None = None,
     key: str | None = None,
+    engine: object = "duckdb",
     **spelling: Any,
 ) -> Proposal:
     """`data` is a path or a frame, and each argument is the option of the same name."""
     key, length = key or "pairs", parsed("--duration", parse_duration, duration)
     location = locate(data, "table", **table_options({k: v for k, v in spelling.items() if v is not None}).spelling)
-    with closing(open_engine("duckdb")) as engine:
-        history = regions.read(engine, location, region, date, value)
+    with closing(open_engine(engine_for(engine, [data]))) as opened:
+        history = regions.read(opened, location, region, date, value)
     names, by = history.regions, history.columns[0]
     _require_matchable(history, location.label)
     after = datetime.combine(history.dates[-1].item() + timedelta(days=1), time())

@@ -7,12 +7,12 @@ import typer
 
 from twyman.cli import console
 from twyman.cli.analyze import Text, option
-from twyman.cli.design.output import Json, Key, Out, deliver
+from twyman.cli.design.output import Engine, Json, Key, Out, Table, deliver, source
 
 
 def _command(name: str, summary: str) -> Callable[..., None]:
     def command(
-        table: Annotated[Text, typer.Argument(metavar="[TABLE]", help="A row for each cluster, to draw from.")] = None,
+        file: Annotated[Text, typer.Argument(metavar="[TABLE]", help="A row for each cluster, to draw from.")] = None,
         by: Annotated[Text, option("NAME", "The attribute, and the table's column, that names a cluster.")] = None,
         strata: Annotated[str, option("A,B", "Table: the columns to balance. Default: those of numbers.")] = "",
         graph: Annotated[Text, option("FILE", "Make the clusters from these edges, two ids a row.")] = None,
@@ -20,6 +20,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         parts: Annotated[int | None, option("N", "Graph: how many clusters. Default: one for 100 units.")] = None,
         variants: Annotated[str, option("A,B", "The control first, perhaps as A=75,B=25.")] = "control,treatment",
         seed: Annotated[int | None, option("N", "Repeats a draw. Default: a new one.")] = None,
+        table: Table = None,
+        engine: Engine = "duckdb",
         key: Key = None,
         out: Out = None,
         json: Json = False,
@@ -29,8 +31,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         with console.progress() as step:
             step("Drawing the clusters")
             proposal = clusters(
-                table, by=by, strata=strata, graph=graph, ends=ends, parts=parts, variants=variants, seed=seed,
-                key=key, network=name == "network",
+                source(file, table), by=by, strata=strata, graph=graph, ends=ends, parts=parts, variants=variants,
+                seed=seed, key=key, network=name == "network", engine=engine,
             )  # fmt: skip
         deliver(proposal, out, json)
 

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from twyman.cli.analyze import Text, option
-from twyman.cli.design.output import Json, Key, Out, deliver
+from twyman.cli.design.output import Engine, Json, Key, Out, Table, deliver, source
+from twyman.errors import InputError
 
 
 def pairs(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Past values: a row for each region and date, or more.")],
+    file: Annotated[Text, typer.Argument(metavar="[FILE]", help="Past values, by region and date.")] = None,
     region: Annotated[Text, option("COL", "The column of the region, which is also the SDKs' attribute.")] = None,
     date: Annotated[Text, option("COL", "The column of the date.")] = None,
     value: Annotated[Text, option("COL", "The column to match on, such as sales.")] = None,
@@ -21,6 +22,8 @@ def pairs(
     sheet: Annotated[Text, option("NAME", "The sheet of a workbook that has several.")] = None,
     decimal: Annotated[Text, option("MARK", "The decimal mark, where 1,234 could be read two ways.")] = None,
     dates: Annotated[Text, option("ORDER", "dmy or mdy, where 01/02/2026 could be read two ways.")] = None,
+    table: Table = None,
+    engine: Engine = "duckdb",
     key: Key = None,
     out: Out = None,
     json: Json = False,
@@ -28,10 +31,13 @@ def pairs(
     """Match regions into pairs on their past values, and toss a coin for each pair."""
     from twyman.api.designs.pairs import pairs as design
 
+    if not (data := source(file, table)):
+        raise InputError("Name the regions' past values: a file, or a --table of --engine.")
     spelling = {"encoding": encoding, "sheet": sheet, "decimal": decimal, "dates": dates}
     proposal = design(
-        file, region=region, date=date, value=value, duration=duration, start=start, seed=seed, key=key, **spelling
-    )
+        data, region=region, date=date, value=value, duration=duration, start=start, seed=seed, key=key, engine=engine,
+        **spelling,
+    )  # fmt: skip
     deliver(proposal, out, json)
 
 
