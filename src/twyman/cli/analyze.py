@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from twyman.cli import console
+from twyman.cli.options import Many, Text, option
 from twyman.errors import InputError
 
 if TYPE_CHECKING:
     from twyman.api.report import Report
-
-
-def option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
 def _table(metavar: str, text: str) -> Any:
@@ -27,10 +24,6 @@ def _either(metavar: str, text: str) -> Any:
 
 def _switch(name: str, text: str) -> Any:
     return typer.Option(name, help=f"Summary: {text}")
-
-
-Text = str | None
-Many = list[str] | None  # given once with commas, or several times
 
 
 def analyze(

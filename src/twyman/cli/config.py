@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console
-from twyman.cli.analyze import option
+from twyman.cli.options import option
 
 
 def config(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.analyze import Many, Text, option
+from twyman.cli.options import Many, Text, option
 from twyman.cli.remote import DEFAULT_URL, Json, Remote, Secret, Url
 from twyman.errors import InputError
 from twyman.spec.literals import typed

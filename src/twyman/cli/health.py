@@ -7,8 +7,8 @@ import typer
 
 from twyman import wording
 from twyman.cli import printing
-from twyman.cli.analyze import Text, option
 from twyman.cli.console import BLOCKED
+from twyman.cli.options import Text, option
 from twyman.cli.printing import when
 from twyman.cli.remote import DEFAULT_URL, Json, Remote, Secret, Url
 from twyman.errors import InputError

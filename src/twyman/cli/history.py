@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console
-from twyman.cli.analyze import Many, Text, option
+from twyman.cli.options import Many, Text, option
 
 
 def history(

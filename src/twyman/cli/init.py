@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console
-from twyman.cli.analyze import Text, option
+from twyman.cli.options import Text, option
 
 
 def init(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.analyze import Text, option
+from twyman.cli.options import Text, option
 from twyman.cli.printing import when
 from twyman.cli.remote import DEFAULT_URL, Json, Reason, Remote, Secret, Url
 from twyman.cli.serve import Database

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.analyze import Many, Text, option
+from twyman.cli.options import Many, Text, option
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
 from twyman.cli.status import show
 from twyman.errors import InputError

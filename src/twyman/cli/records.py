@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import printing
-from twyman.cli.analyze import option
+from twyman.cli.options import option
 from twyman.cli.printing import when
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
 from twyman.cli.status import show

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import typer
 
-from twyman.cli.analyze import Text, option
+from twyman.cli.options import Text, option
 from twyman.errors import InputError
 
 DEFAULT_URL = "http://127.0.0.1:8080"

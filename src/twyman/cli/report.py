@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console
-from twyman.cli.analyze import Text, deliver, option
+from twyman.cli.analyze import deliver
+from twyman.cli.options import Text, option
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Secret, Url
 
 

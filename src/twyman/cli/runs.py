@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from twyman.cli import printing
-from twyman.cli.analyze import Text
+from twyman.cli.options import Text
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Reason, Remote, Revision, Secret, Url
 from twyman.cli.status import show
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.analyze import Many, Text, option
+from twyman.cli.options import Many, Text, option
 
 
 def salt(

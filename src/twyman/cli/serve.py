@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.analyze import Text, option
+from twyman.cli.options import Text, option
 from twyman.cli.remote import DEFAULT_URL, Json, Reason, Remote, Secret, Url
 from twyman.errors import InputError
 

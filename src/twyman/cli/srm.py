@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli import console
-from twyman.cli.analyze import Text, option
+from twyman.cli.options import Text, option
 
 
 def srm(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import printing
-from twyman.cli.analyze import Text, option
+from twyman.cli.options import Text, option
 from twyman.cli.printing import when
 from twyman.cli.remote import DEFAULT_URL, Experiment, Json, Remote, Secret, Url
 from twyman.wording import counted, days, percent, setting

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from twyman.cli.analyze import Text, option
 from twyman.cli.design.output import Json, Key, Out, deliver
+from twyman.cli.options import Text, option
 
 
 def bandit(

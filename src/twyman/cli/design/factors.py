@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from twyman.cli.analyze import Text, option
 from twyman.cli.design.output import Json, Key, Out, deliver
+from twyman.cli.options import Text, option
 
 Levels = Annotated[
     list[str],

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from twyman.cli.analyze import Text, option
 from twyman.cli.design.output import Engine, Json, Key, Out, Table, deliver, source
+from twyman.cli.options import Text, option
 from twyman.errors import InputError
 
 
