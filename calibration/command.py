@@ -7,7 +7,20 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from calibration import aa, aborts, bandit, clusters, digests, engines, factors, faults, healthy, parity, replay, sequential
+from calibration import (
+    aa,
+    aborts,
+    bandit,
+    clusters,
+    digests,
+    engines,
+    factors,
+    faults,
+    healthy,
+    parity,
+    replay,
+    sequential,
+)
 from calibration.tables import Table
 
 # Each part, with its default number of runs.
