@@ -251,3 +251,9 @@ def test_secrets_are_blanked_in_whatever_a_driver_says(url, options):
 def test_a_spec_loads_without_its_secrets_and_never_prints_them():
     spec = from_mapping(PLAN | {"connections": {"a": "${NOT_SET_9}", "b": "x://kim:hunter2@h"}})
     assert "hunter2" not in repr(spec)
+
+
+def test_a_url_in_place_of_a_table_is_not_repeated():
+    with pytest.raises(twyman.InputError, match="A URL was given as a table") as refusal:
+        twyman.analyze(table="postgresql://kim:hunter2@db/shop")
+    assert "hunter2" not in str(refusal.value)

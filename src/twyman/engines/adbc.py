@@ -14,6 +14,7 @@ from sqlglot.errors import SqlglotError
 from twyman.engines.base import EngineError
 from twyman.errors import InputError, not_installed
 from twyman.spec.connections import Address
+from twyman.spec.location import refuse_url_as_table
 
 _DIALECTS = {"postgresql": "postgres", "mssql": "tsql"}  # where sqlglot's name is not the driver's
 _LONGEST_MESSAGE = 500
@@ -77,6 +78,7 @@ def table_sql(name: str, dialect: str | None) -> str:
 
 
 def table_named(name: str, dialect: str | None) -> exp.Table:
+    refuse_url_as_table(name)
     try:
         found = exp.maybe_parse(name, into=exp.Table, dialect=dialect)
     except SqlglotError:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from twyman.designs import switchbacks
 from twyman.query import sql
 from twyman.query.fates import Fate, has_fate, lacks_id
 from twyman.query.formula import MICROSECOND
@@ -104,8 +103,8 @@ def last_entered(design: Switchback) -> exp.Query:
 class BlockEnrolment(Enrolment):
     design: Switchback
 
-    def eligible(self, cutoff: int | None, horizon: int) -> list[sql.Expr]:
+    def eligible(self, cutoff: int | sql.Expr | None, horizon: int) -> list[sql.Expr]:
         """The end of a block closes every window in it."""
         assert cutoff is not None
-        finished = switchbacks.start_of(self.design, switchbacks.block_of(self.design, cutoff))
+        finished = sql.lit(cutoff) - _into(self.design, sql.lit(cutoff))
         return [*super().eligible(cutoff, 0), col("t", UNITS) < finished]

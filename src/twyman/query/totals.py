@@ -78,7 +78,7 @@ def _shared_pasts(groups: Sequence[_Group]) -> dict[str, _Group]:
     alike: dict[object, list[_Group]] = {}
     for group in (group for group in groups if group.source.has_history):
         alike.setdefault(tuple((each.source, each.filter) for each in group.selections), []).append(group)
-    pasts = {}
+    pasts: dict[str, _Group] = {}
     for family in (family for family in alike.values() if len(family) >= _FEWEST_TO_SHARE):
         tallies = dict.fromkeys(key for group in family for key in group.columns)
         columns = {key: f"m{n}" for n, key in enumerate(tallies)}

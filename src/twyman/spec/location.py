@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from twyman.errors import InputError
+
 if TYPE_CHECKING:
     from twyman.spec.connections import Connection
 
@@ -28,3 +30,14 @@ class Location:
     sheet: str | None = None
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        refuse_url_as_table(self.table or "")
+
+
+def refuse_url_as_table(name: str) -> None:
+    """Before any message quotes it, since a URL may hold a password."""
+    if "://" in name:
+        raise InputError(
+            "A URL was given as a table. Name the table like schema.name, and give the URL apart."
+        )
