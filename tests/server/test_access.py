@@ -28,6 +28,7 @@ WHO_MAY = {
     "POST /ofrep/v1/evaluate/flags": READERS,
     "POST /ofrep/v1/evaluate/flags/{flag}": READERS,
     "POST /v1/events": WRITERS,
+    **dict.fromkeys(("POST /v1/import", "POST /v1/import/"), WRITERS),
     "GET /v1/projects/{key}/settings": WRITERS,
     **{f"POST /v1/{path}": WRITERS for call in SEGMENT_CALLS for path in (call, call[0])},
     "GET /openapi.json": ADMIN,

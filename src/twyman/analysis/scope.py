@@ -1,5 +1,6 @@
 """Who was tested and when, and so what a result does not cover."""
 
+import math
 from collections.abc import Iterator
 
 from twyman.analysis.study import Study
@@ -16,11 +17,12 @@ def scope(study: Study) -> Iterator[str]:
     if period is None:
         yield f"Tested: {who}. The input does not say when, so the result holds for that time and those units only."
     else:
-        length = days((period.cutoff - period.start).total_seconds() / _DAY)
+        seconds = (period.cutoff - period.start).total_seconds()
+        length = f"{days(seconds / _DAY)} days" if seconds >= _DAY / 10 else counted(math.ceil(seconds / 60), "minute")
         span = f"from {period.start:%Y-%m-%d %H:%M} to {period.cutoff:%Y-%m-%d %H:%M} UTC"
-        yield f"Tested: {who}, {span} ({length} days)."
+        yield f"Tested: {who}, {span} ({length})."
         yield (
-            f"Not covered: effects that take longer than {length} days to appear or to fade, other seasons, and people "
+            f"Not covered: effects that take longer than {length} to appear or to fade, other seasons, and people "
             "who did not come in that time. Frequent visitors count for more here than they would in a longer test."
         )
     if study.targeted:
