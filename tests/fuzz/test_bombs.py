@@ -54,7 +54,8 @@ def test_a_scrambled_workbook(tmp_path):
         path.write_bytes(raw)
         return read(path, {"arm": TEXT})
 
-    assert rows(whole := packed({}))
+    whole = packed({})
+    assert rows(whole)
     pieces = [b"0", b"9", b"A", b"-", b"99999", b"e99", b"<", b'"']
     for random in cases(10):
         name, start = random.choice([name for name in parts if "sheet" in name]), random.randrange(len(whole))
