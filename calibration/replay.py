@@ -19,6 +19,7 @@ from twyman.stats.moments import Array
 from twyman.stats.trees import map_arrays
 
 ALPHA, DRAWS = 0.05, 399
+TOSSES = 1024  # all those of ten pairs, as an analysis would take
 TARGET = Target("at most 6%", most=0.06, errors=ERRORS_ALLOWED)  # few or unequal coins make any valid test cautious
 KEPT = Target("within 5%", -0.05, 0.05, ERRORS_ALLOWED)
 REQUESTS, LIFT, CARRYOVER = 400, 0.2, 0.3  # a block's
@@ -72,7 +73,7 @@ def _pairs(rng: Generator, runs: int, count: int, spread: float) -> Row:
         sales, arms = onward(level)[0], pairs.toss(twins, rng).T
         now, before = (np.stack([each.sum(1)[arms], np.ones(arms.shape)], -1) for each in (sales, past))
         coins = permutation.Coins(np.full(count, 0.5))
-        tossed = permutation.replay(matched.flipped(now, before), np.ones(count, bool), coins, DRAWS)
+        tossed = permutation.replay(matched.flipped(now, before), np.ones(count, bool), coins, TOSSES)
         found.append((welch_p(matched.contrast(now, before)), tossed.p_value, _t_p(*sales[arms].reshape(2, -1))))
     return _row(f"{count}, {'unequal' if spread > 0.5 else 'alike'} in size", *np.array(found).T)
 

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -154,6 +155,7 @@ def test_a_broken_experiment_backs_off_alerts_once_and_stalls_no_other(shop, mon
         raise FailedError("It broke.")
 
     monkeypatch.setattr(Workers, "run", breaking)
+    monkeypatch.setattr(Workers, "run_each", Mock(side_effect=FailedError("The shared worker broke.")))
     for _ in range(21):
         shop.tick(minutes=1)
     assert [(each - tries[0]).seconds // 60 for each in tries] == [0, 1, 3, 7, 15]

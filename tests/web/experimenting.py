@@ -54,9 +54,7 @@ def in_process(monkeypatch):
     monkeypatch.setattr(Workers, "run", run)
     monkeypatch.setattr(watch, "Worker", InProcess)
     draw = random.Random(0)  # of the salts
-    monkeypatch.setattr(
-        settling, "secrets", SimpleNamespace(token_hex=lambda size: draw.randbytes(size).hex())
-    )  # salts
+    monkeypatch.setattr(settling, "secrets", SimpleNamespace(token_hex=lambda size: draw.randbytes(size).hex()))
 
 
 class Trial:

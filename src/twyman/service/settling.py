@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -43,7 +44,7 @@ def transact(platform: Platform, actor: Actor, reason: str, move: Callable[[Chan
 def asked_for(change: Change, workspace: Workspace, actor: Actor, key: str, reason: str) -> Launch:
     """A request for the next run, as things stand now."""
     return Launch(
-        id=secrets.token_hex(8),
+        id=uuid.uuid4().hex,
         experiment=key,
         run=next_run(workspace, key),
         is_check=False,

@@ -38,6 +38,4 @@ class Location:
 def refuse_url_as_table(name: str) -> None:
     """Before any message quotes it, since a URL may hold a password."""
     if "://" in name:
-        raise InputError(
-            "A URL was given as a table. Name the table like schema.name, and give the URL apart."
-        )
+        raise InputError("A URL was given as a table. Name the table like schema.name, and give the URL apart.")
