@@ -6,6 +6,7 @@ import twyman
 from analysis import oracle, shop
 from analysis.oracle_logs import Oracle
 from analysis.support import at, spec
+from twyman.analysis import sources
 from twyman.query import grouping
 
 SOURCES = {"events": {"id": "event_id"}, "calls": {}}
@@ -70,7 +71,8 @@ def test_more_segment_values_than_one_query_can_cross():
             expected.check(report.result(metric, segment=segment))
 
 
-def test_a_source_that_is_summed_in_several_blocks(monkeypatch):
+def test_a_large_source_is_packed_and_summed_in_several_passes(monkeypatch):
+    monkeypatch.setattr(sources, "VAST_ROWS", 1000)
     monkeypatch.setattr(grouping, "EVENTS_A_PASS", 1000)
     frames, names = shop.logs(4, 1000, {0: {"A": 1, "B": 1}}), ("orders_a_view", "intent", "views")
     report, expected = analyzed(frames, shop.with_parts(*names)), Oracle(frames)

@@ -6,18 +6,19 @@ from difflib import get_close_matches
 
 from twyman.analysis.logs import Logs
 from twyman.query import events, misspelt
+from twyman.query.events import Labelled
 from twyman.wording import counted
 
 _MOST_VALUES = 20  # to look for, in one column
 _LIKENESS = 0.75
 
 
-def notes(logs: Logs, source: str, stage: str) -> Iterator[str]:
+def notes(logs: Logs, source: str, labelled: Labelled) -> Iterator[str]:
     """An event may just not have happened yet, so this is no error."""
     engine, scan = logs.job.engine, logs.scans[source]
     for lookup in scan.lookups.values():
         named = {value: code for value, (code, _) in lookup.values.items() if isinstance(value, str)}
-        met = set(engine.fetch(misspelt.codes_met(stage, lookup))["code"].tolist()) if named else set()
+        met = labelled.shares[lookup.name]
         absent = [value for value, code in named.items() if code not in met]
         if not absent or 0 not in met:
             continue

@@ -14,9 +14,9 @@ from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
-from twyman.engines.base import EngineError
+from twyman.engines.base import EngineError, Reads
 from twyman.errors import InputError
-from twyman.query import commons, dates, events, grouping, spellings, sql, units
+from twyman.query import commons, dates, events, spellings, sql, units
 from twyman.query.dates import Span
 from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
@@ -24,6 +24,8 @@ from twyman.query.formula import Selection
 from twyman.query.relation import As, Field
 from twyman.query.scan import Scan
 from twyman.wording import counted
+
+VAST_ROWS = 120_000_000  # labelled, they would take half of the least default memory
 
 _UNDATED = (
     "only a date, on the day of the unit's exposure, which may be before it or after (give the events times, or the "
@@ -49,7 +51,8 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     try:
         has_only_dates = _has_only_dates(engine, scan, keys, logs.spec.project.timezone)
         ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
-        engine.stage(stage, _labelled(logs, source, clock, pooled, ages=ages))
+        reads: Reads = "vast" if _is_vast(logs, source, clock) else "often"
+        engine.stage(stage, _labelled(logs, source, clock, pooled, ages=ages), reads)
     except EngineError:
         raise
     except InputError as error:
@@ -69,7 +72,7 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     ledger = Ledger(
         scan.reader.relation.label, _with_unread(logs, source, fates, clock), sum(flaws.values()), described
     )
-    counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan, sum(fates.values()))
+    counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan)
     labelled = Labelled(stage, counting, ledger.count(Fate.HISTORY) > 0, clock.cutoff, shares)
     notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
     return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock, pooled), notes)
@@ -84,8 +87,15 @@ def _labelled(logs: Logs, source: str, clock: Clock, pooled: PooledEvents | None
     return events.labelled(scan, keys, clock, directory, ages=ages, stage=pooled.stage if pooled else None)
 
 
-def _with_unread(logs: Logs, source: str, fates: Mapping[Fate, int], clock: Clock) -> dict[Fate, int]:
-    """Rows outside the dates are counted without being read. The early ones are what is left."""
+def _is_vast(logs: Logs, source: str, clock: Clock) -> bool:
+    if _unread(logs, source, clock)["total"] < VAST_ROWS:
+        return False
+    scan, keys = logs.scans[source], logs.source_keys(source)
+    rows = dates.during(scan.reader.relation, keys | scan.fields, clock.span)
+    return bool(logs.job.engine.fetch(sql.select({"n": sql.count()}, rows))["n"][0] >= VAST_ROWS)
+
+
+def _unread(logs: Logs, source: str, clock: Clock) -> dict[str, int]:
     scan, keys = logs.scans[source], logs.source_keys(source)
     relation, fields = scan.reader.relation, keys | scan.fields
     found = logs.commons.once(
@@ -93,15 +103,18 @@ def _with_unread(logs: Logs, source: str, fates: Mapping[Fate, int], clock: Cloc
         ("unread", keys["t"], clock.cutoff),
         lambda: logs.job.engine.fetch(dates.unread(relation, fields, clock.cutoff)),
     )
-    n = dict(zip(found["kind"].tolist(), found["n"].tolist(), strict=True))
+    return dict(zip(found["kind"].tolist(), found["n"].tolist(), strict=True))
+
+
+def _with_unread(logs: Logs, source: str, fates: Mapping[Fate, int], clock: Clock) -> dict[Fate, int]:
+    """Rows outside the dates are counted without being read. The early ones are what is left."""
+    n = _unread(logs, source, clock)
     every = Counter(fates) + Counter({Fate.NO_TIME: n["untimed"], Fate.TOO_LATE: n["late"]})
     return dict(every + Counter({Fate.TOO_EARLY: n["total"] - every.total()}))
 
 
-def _shares(engine: Engine, stage: str, scan: Scan, rows: int) -> dict[str, dict[int, float]]:
-    """They only size the passes, so a small log goes without."""
-    lookups = [each.name for each in scan.lookups.values()] if rows > grouping.EVENTS_A_PASS else []
-    found = {name: engine.fetch(events.by_code(stage, name)) for name in lookups}
+def _shares(engine: Engine, stage: str, scan: Scan) -> dict[str, dict[int, float]]:
+    found = {each.name: engine.fetch(events.by_code(stage, each.name)) for each in scan.lookups.values()}
     return {
         name: dict(zip(each["code"].tolist(), each["n"] / each["n"].sum(), strict=True)) for name, each in found.items()
     }

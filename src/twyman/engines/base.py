@@ -12,7 +12,7 @@ from twyman.query.relation import Relation
 from twyman.spec.location import Location
 
 Columns = dict[str, NDArray[Any]]
-Reads = Literal["once", "often"]
+Reads = Literal["once", "often", "vast"]  # a vast stage is read often, and is unlikely to fit in memory
 
 
 class EngineError(InputError):

@@ -2,8 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -25,6 +26,8 @@ Kind = Literal["TABLE", "VIEW"]
 _Result = TypeVar("_Result")
 
 _SETTINGS = ("SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'")
+# Groups whose keys fit in so many bits index an array, as moments by metric and cell do.
+_ARRAYS, _LONG_ARRAYS = "SET perfect_ht_threshold = 16", "SET perfect_ht_threshold = 22"
 # Reusing freed blocks spares the system a fresh page for each. It reserves address space, so small jobs go without.
 _RECYCLING = (
     "SET block_allocator_memory = '2GB'; SET allocator_flush_threshold = '2GB'; "
@@ -61,13 +64,12 @@ class Database:
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
-                "perfect_ht_threshold": 16,  # so that moments by metric and cell index an array
                 "preserve_insertion_order": False,
                 "python_enable_replacements": False,
                 "temp_directory": str(Path(self._scratch.name, "spill")),
             }
         )
-        self._connection.execute("; ".join(_SETTINGS))
+        self._connection.execute("; ".join([*_SETTINGS, _ARRAYS]))
         [(offered, has_bar)] = self._connection.execute(
             "SELECT current_setting('memory_limit'), current_setting('enable_progress_bar')"
         ).fetchall()
@@ -108,19 +110,33 @@ class Database:
         if self._kinds.get(name, kind) != kind:
             self.drop(name)
         replace = " OR REPLACE" if name in self._kinds else ""
-        self._run(f"CREATE{replace} {kind} {_quoted(name)} AS {_sql(query)}")
+        # One count a unit fits an array, which is four times as quick. Wider rows would make it slower than hashing.
+        only_counts = [type(each) for each in query.find_all(exp.AggFunc)] == [exp.Count]
+        with self._under(_LONG_ARRAYS, _ARRAYS) if only_counts else nullcontext():
+            self._run(f"CREATE{replace} {kind} {_quoted(name)} AS {_sql(query)}")
         self._kinds[name] = kind
+
+    def pack(self, name: str, query: exp.Query) -> None:
+        """A table in a compressed file. It takes a third of the room, so that passes over it seldom go to the disk."""
+        store = self.new_name("packed")
+        path = exp.Literal.string(str(self.new_file())).sql(dialect="duckdb")
+        self._run(f"ATTACH {path} AS {store}")
+        self._run(f"CREATE TABLE {store}.main.rows AS {_sql(query)}")
+        self.create("VIEW", name, exp.select("*").from_(exp.table_("rows", "main", store)))
 
     def load(self, name: str, query: exp.Query) -> None:
         """A table of an input's rows, in their order. The search for shared subexpressions is quadratic in width."""
         settings = "SET disabled_optimizers = 'common_subexpressions'; SET preserve_insertion_order = true"
+        with self._under(settings, "RESET disabled_optimizers; SET preserve_insertion_order = false"):
+            self.create("TABLE", name, query)
+
+    @contextmanager
+    def _under(self, settings: str, usual: str) -> Iterator[None]:
         self._wait_for(lambda: self._connection.execute(settings))
         try:
-            self.create("TABLE", name, query)
+            yield
         finally:
-            self._wait_for(
-                lambda: self._connection.execute("RESET disabled_optimizers; SET preserve_insertion_order = false")
-            )
+            self._wait_for(lambda: self._connection.execute(usual))
 
     def drop(self, name: str) -> None:
         if kind := self._kinds.pop(name, None):

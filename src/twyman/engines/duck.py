@@ -33,7 +33,10 @@ class DuckEngine:
         return inputs.attach(self._database, location)
 
     def stage(self, name: str, query: exp.Query, reads: Reads = "often") -> None:
-        self._database.create("TABLE" if reads == "often" else "VIEW", name, query)
+        if reads == "vast":
+            self._database.pack(name, query)
+        else:
+            self._database.create("TABLE" if reads == "often" else "VIEW", name, query)
 
     def drop(self, name: str) -> None:
         self._database.drop(name)

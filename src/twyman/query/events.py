@@ -17,7 +17,6 @@ from twyman.query.sql import col
 from twyman.query.units import DAY, UNITS
 from twyman.spec.designs.groups import Switchback
 
-_UNITS_IN_A_SAMPLE = 20_000
 _ODD = "odd_"  # before the name of a number, flags that it was not finite
 _LONGEST_RETRY = 7 * DAY  # how far before the history an event's first copy is looked for
 
@@ -190,9 +189,9 @@ def _cleaned(scan: Scan, keys: dict[str, Field], span: Span, *, disputes: bool) 
 
 
 def by_code(events: str, lookup: str) -> exp.Query:
-    """How many of a sample of the labelled events have each code."""
-    sample = [col("unit") <= _UNITS_IN_A_SAMPLE]
-    return sql.select({"n": sql.count()}, events, where=sample, by={"code": sql.coalesce(col(lookup), 0)})
+    """How many labelled events have each code. The code is filled in afterwards, so that it can index an array."""
+    counts = sql.select({"n": sql.count()}, events, by=sql.cols([lookup]))
+    return sql.select({"code": sql.coalesce(col(lookup), 0), "n": col("n")}, counts)
 
 
 def meets(condition: Filter) -> list[sql.Expr]:

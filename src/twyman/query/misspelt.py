@@ -9,11 +9,6 @@ from twyman.query.sql import col
 MOST_VALUES = 1_000
 
 
-def codes_met(events: str, lookup: Lookup) -> exp.Query:
-    """The codes of the labelled events."""
-    return sql.select({}, events, by={"code": sql.coalesce(col(lookup.name), 0)})
-
-
 def commonest_values(rows: exp.Query, lookup: Lookup) -> exp.Query:
     """Of the column that the lookup searches, folded."""
     values = sql.select({"spelt": lookup.key.copy()}, sql.subquery(rows, "log"))
