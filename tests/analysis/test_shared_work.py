@@ -78,3 +78,13 @@ def test_quantiles_of_values_of_any_sign_and_size(frames):
     report = analysed(frames, diagnostics=["p5", "p30", "p55", "p99"])
     for q in (5, 30, 55, 99):
         assert report.result(f"p{q}").raw.control == pytest.approx(np.quantile(values, q / 100), rel=1e-9, abs=0)
+
+
+def test_a_total_that_ties_with_the_cap_is_not_counted_as_capped():
+    amounts = {"a": [0.1, 0.2], "b": [0.3]}  # as doubles, the first adds up to a little more
+    spends = [amounts["a"]] * 3 + [amounts["b"]] * 7 + [[0.01 * (n % 20 + 1)] for n in range(190)]
+    rows = [{"user_id": n, "variant": "AB"[n % 2], "spend": each} for n, own in enumerate(spends) for each in own]
+    table = pa.Table.from_pylist(rows)
+    estimate = twyman.analyze(table, unit="user_id", control="A", oec="spend").result("spend").estimate
+    assert estimate.cap == 0.3
+    assert (estimate.capped.control, estimate.capped.treatment) == (0, 0)

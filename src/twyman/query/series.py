@@ -15,6 +15,7 @@ from twyman.query.sql import col
 
 NOW, BEFORE = "", "pre_"
 NO_CAP = 1e300
+_BEYOND_A_TIE = 1 + 1e-12  # equal totals differ in their last digits with the order in which they were added
 
 Weighted = tuple[tuple[str, float], ...]  # columns, each with its weight
 
@@ -72,7 +73,7 @@ class Shape:
 
     def exceeds(self, caps: Sequence[sql.Expr]) -> sql.Expr:
         pairs = zip(self.quantities(NOW), caps, strict=True)
-        return sql.any_of([exp.Abs(this=each.tree()) > cap for each, cap in pairs])
+        return sql.any_of([exp.Abs(this=each.tree()) > cap * sql.lit(_BEYOND_A_TIE) for each, cap in pairs])
 
     def _outcomes(self, values: list[sql.Expr]) -> list[sql.Expr]:
         if self.denominator:

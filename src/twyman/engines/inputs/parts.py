@@ -85,6 +85,8 @@ class Input:
         name = self._database.new_name("input")
         with naming(self.label):
             queries = [_select(part, own, keys) for part, own in zip(self._parts, spelled, strict=True)]
+            if len(queries) > 1:  # To count a union's rows, DuckDB reads its first column.
+                queries = [select({"blank": exp.false()}, each).select("*", copy=False) for each in queries]
             self._database.create("VIEW", name, union_all(queries))
         self._views[name] = keys
         return name
