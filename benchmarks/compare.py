@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from benchmarks.measure import Run, mark
 
-LEAST_SPEED_UP = 3
+LEAST_SPEED_UP = 5
 MOST_GIB = 2.5
 MOST_SEQUENTIAL_COST = 1.5
 MOST_AA_SECONDS = 30

@@ -49,6 +49,10 @@ def test_a_fraction_finds_what_was_planted(fraction):
     truth = json.loads(fraction.with_name("truth.json").read_text())["lifts"]
     assert truth[report.factorial.responses[0].best.variant] == max(truth.values())
     assert all(len(each.terms) == 15 for each in report.factorial.responses)  # a ratio and a quantile too
+    best = report.factorial.responses[0].best
+    promises = {name: each.reason for name, each in report.verdicts.items() if "after launch" in each.reason}
+    assert list(promises) == [best.variant]
+    assert f"expect {best.expected_lift:+.1%} after launch" in promises[best.variant]
 
 
 def test_a_running_plan_widens_the_intervals(fraction):

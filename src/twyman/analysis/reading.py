@@ -65,11 +65,7 @@ class Reading:
 
     def expectation(self) -> list[str]:
         lift = self.estimate.expected_lift
-        return (
-            []
-            if lift is None
-            else [f"Wins tend to be overstated, so expect {percent(lift, signed=True)} after launch."]
-        )
+        return [] if lift is None else [expecting(lift)]
 
     def possible_harm(self) -> str:
         worst = self._gains[0]
@@ -90,3 +86,7 @@ class Reading:
         tail = questions.alpha / questions.sides
         detectable = power.detectable_at(self.estimate.se, tail, sequential=questions.is_sequential)
         return (detectable / change) ** 2 if change else None
+
+
+def expecting(lift: float) -> str:
+    return f"Wins tend to be overstated, so expect {percent(lift, signed=True)} after launch."

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from twyman.analysis.designs.factor_effects import Effects, Plan
 from twyman.analysis.designs.factor_surface import surface
-from twyman.scorecard import MetricInfo, Scorecard
+from twyman.analysis.reading import expecting
+from twyman.scorecard import MetricInfo, Scorecard, Verdict
 from twyman.sections.factors import Cell, Factorial, Response
 from twyman.stats.factors.linear import Observed
 from twyman.stats.factors.yardsticks import AnyMoment
@@ -33,8 +34,23 @@ def with_factorial(card: Scorecard, plan: Plan, observe: Observe) -> Scorecard:
     )
     first = factorial.responses[0]
     # The best cell's verdict leads, also where the verdicts are shown without the rest.
-    verdicts = dict(sorted(card.verdicts.items(), key=lambda each: not first.best or each[0] != first.best.variant))
+    verdicts = dict(
+        sorted(_pooled(card, factorial).items(), key=lambda each: not first.best or each[0] != first.best.variant)
+    )
     return replace(card, factorial=factorial, effects=first.terms, verdicts=verdicts)
+
+
+def _pooled(card: Scorecard, factorial: Factorial) -> dict[str, Verdict]:
+    """One cell's own expected lift ignores the other cells, so the best gets the pooled one, and the rest none."""
+    verdicts, bests = dict(card.verdicts), {each.metric: each.best for each in factorial.responses if each.best}
+    for row in card.results:
+        if row.segment is None and row.metric in bests and row.estimate and row.estimate.expected_lift is not None:
+            best, verdict = bests[row.metric], verdicts[row.variant]
+            pooled = best.expected_lift if row.variant == best.variant else None
+            own = f" {expecting(row.estimate.expected_lift)}"
+            reason = verdict.reason.replace(own, "" if pooled is None else f" {expecting(pooled)}")
+            verdicts[row.variant] = replace(verdict, reason=reason)
+    return verdicts
 
 
 def with_surface(card: Scorecard, plan: Plan, observe: Observe, blocks: Sequence[str] = ()) -> Scorecard:
