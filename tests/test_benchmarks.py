@@ -13,7 +13,7 @@ from twyman.spec.load import from_mapping
 
 @pytest.fixture
 def runs(tmp_path):
-    def build(*, difference=0.25, seconds=10.0, gib=2.5):
+    def build(*, difference=0.25, seconds=5.9, gib=2.5):
         rows = [
             {"metric": "clicks", "segment": None, "raw": {"difference": difference}},
             {"metric": "clicks", "segment": {"name": "country", "value": "US"}, "raw": {"difference": 9}},
@@ -31,7 +31,7 @@ def test_answers_are_compared(runs, difference, count):
     assert len(disagreements(runs(difference=difference))) == count
 
 
-@pytest.mark.parametrize(("figures", "misses"), [({}, 0), ({"seconds": 10.1}, 1), ({"gib": 2.6}, 1)])
+@pytest.mark.parametrize(("figures", "misses"), [({}, 0), ({"seconds": 6.1}, 1), ({"gib": 2.6}, 1)])
 def test_a_miss_is_marked(runs, figures, misses):
     assert summary(runs(**figures)).count("MISSED") == misses
 
