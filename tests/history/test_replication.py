@@ -73,6 +73,15 @@ def test_one_run_under_two_names_is_not_a_replication():
     assert not report.replications and "they are one run" in notes(report)
 
 
+def test_one_run_is_known_although_its_last_digits_differ(tmp_path):
+    rows = run("first", 3).drop(columns="experiment")
+    stored = analyze(rows, key="first").to_dict()
+    stored["results"][0]["estimate"]["lift"] *= 1 + 1e-13
+    (tmp_path / "first.json").write_text(json.dumps(stored))
+    report = analyze(rows, first=None, history=tmp_path)
+    assert not report.replications and "they are one run" in notes(report)
+
+
 def test_the_original_may_be_a_report_in_the_history(tmp_path):
     runs = run("first", 4), run("second", 1)
     (tmp_path / "first.json").write_text(analyze(*runs, key="first").to_json())

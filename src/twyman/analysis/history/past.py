@@ -123,8 +123,8 @@ class Past(_Part):
 
     @property
     def figures(self) -> tuple[object, ...]:
-        """The same for two analyses of the same data, whatever they were called."""
-        lifts = sorted((plain_name(each.metric), each.lift, each.se) for each in self.effects)
+        """The same for two analyses of the same data, whatever they were called and whatever order it was added in."""
+        lifts = sorted((plain_name(each.metric), round(each.lift, 10), round(each.se, 10)) for each in self.effects)
         return (*sorted(self.units.values()), *lifts) if lifts else (self.experiment,)
 
     def treatments(self, *verdicts: Decision) -> list[str]:
