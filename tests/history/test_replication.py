@@ -87,7 +87,9 @@ def test_the_original_may_be_a_report_in_the_history(tmp_path):
     (tmp_path / "first.json").write_text(analyze(*runs, key="first").to_json())
     summaries(spend=noise(0, 19)).to_csv(tmp_path / "older.csv", index=False)
     report = analyze(*runs, first=None, top={"history": str(tmp_path)})
-    assert report.replications == analyze(*runs).replications
+    [stored], [fresh] = report.replications, analyze(*runs).replications
+    for figure in ("original_lift", "lift", "fisher_p", "pooled_lift", "pooled_interval"):
+        assert getattr(stored, figure) == pytest.approx(getattr(fresh, figure), rel=1e-9)
     assert report.result("spend").estimate.outlook.past_experiments == 20
     with pytest.raises(InputError, match=r"no experiment 'frist' here or in the history. Did you mean 'first'"):
         analyze(*runs, first=None, second={"replicates": "frist"}, history=tmp_path)

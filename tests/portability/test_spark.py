@@ -59,10 +59,13 @@ def test_a_dataframe_and_a_table_outlive_lost_executors_and_leave_the_session_as
     frames = {"exposures": session.createDataFrame(seen).repartition(3)}
 
     def state():
-        stored = session.sparkContext._jsc.getPersistentRDDs().size()
-        return session.conf.getAll, session.sql("SHOW TABLES").collect(), stored, session.getTags()
+        return session.conf.getAll, session.sql("SHOW TABLES").collect(), session.getTags()
 
-    before, sizes, killed, result = state(), [], [], spark_engine.SparkEngine._result
+    def stored():
+        return set(session.sparkContext._jsc.getPersistentRDDs())
+
+    before, stored_before = state(), stored()
+    sizes, killed, result = [], [], spark_engine.SparkEngine._result
 
     def after_a_loss(engine, text):
         if "events0" in text and not killed:  # the units have their numbers, and the events carry them
@@ -80,6 +83,7 @@ def test_a_dataframe_and_a_table_outlive_lost_executors_and_leave_the_session_as
     assert len(killed) == 2
     assert 0 < max(sizes) < 100
     assert state() == before
+    assert stored() <= stored_before  # Spark frees what other tests left whenever it likes
 
 
 def test_a_folder_of_parquet_files_that_differ(cluster, tmp_path):
