@@ -78,8 +78,8 @@ def test_running_totals_give_the_values_of_a_scorecard(site):
     unit_of = dict(zip(map(hash, ids), units, strict=True))
     with ExitStack() as stack:
         labeller = Labeller("events", rows.table("events", tracked, [Batch([], start)], np.zeros(3000, int)), stack)
-        for definition in plans(site.platform.workspace(site.actor.environment))["test"].watched:
-            formula, found = labeller.events(definition)
+        watched = plans(site.platform.workspace(site.actor.environment))["test"].watched
+        for definition, (formula, found) in zip(watched, labeller.events(watched), strict=True):
             totals = Totals(formula)
             for part in np.array_split(found, 3):
                 totals.add(np.array([unit_of[each] for each in part["id"]]), part["measure"], part["value"])

@@ -1,9 +1,11 @@
 """Which of some new rows count for a metric, and with what value, by the same SQL as a scorecard."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +36,15 @@ EVENT = np.dtype([("id", "i8"), ("measure", "i2"), ("value", "f8"), ("time", "i8
 _ROW = "twyman row"  # no property's column has a space
 _ALWAYS = events.Clock(0, 0, 2**62)
 
+_Test = tuple[Filter, str | None]  # and the column of its value
+
+
+class _Wanted(NamedTuple):
+    definition: int
+    measure: int
+    unit: str  # its column
+    test: _Test
+
 
 def instants(column: pa.ChunkedArray) -> Array:
     return np.asarray(column.cast(pa.int64()).to_numpy())
@@ -48,33 +59,44 @@ class Labeller:
         self._ids: dict[str, Array] = {}
         self._crawlers: dict[str, Array] = {}
 
-    def events(self, definition: Definition) -> tuple[Formula, Array]:
-        """The metric's formula, and an EVENT for each of its measures that a row counts for."""
-        project = Project.model_construct(metrics=definition.metrics, sources=definition.sources, experiments={})
+    def events(self, definitions: Sequence[Definition]) -> list[tuple[Formula, Array]]:
+        """Each metric's formula, and an EVENT for each of its measures that a row counts for.
 
-        def attach(name: str) -> Relation:
-            uses: dict[str, Use] = {definition.sources[name].time: "any", **uses_of(project, name)["events"]}
-            return self._attach(uses, definition.timezone)
+        Metrics that read the same columns share one pass over the rows.
+        """
+        scans: dict[int, Scan] = {}
 
-        catalogue = Catalogue(Spec(project, Path(), "The server's definitions"), attach)
-        formula = catalogue.compile(definition.name)
-        assert isinstance(formula, Formula)
-        found = []
-        for place, measure in enumerate(formula.measures):
-            assert measure.selection
-            scan, source = catalogue.scans[measure.selection.source], definition.sources[measure.selection.source]
-            met = self._meeting(scan, source.time, measure.selection.filter, measure.value)
-            own = np.empty(len(met["unit"]), EVENT)
-            own["id"], own["received"] = self.ids_in(source.unit)[met["unit"]], self._received[met["unit"]]
-            own["measure"], own["value"], own["time"] = place, met["value"], met["event_time"]
-            found.append(own)
-        return formula, np.concatenate(found)
+        def shared(relation: Relation) -> Scan:
+            return scans.setdefault(id(relation), Scan(relation))
+
+        formulas: list[Formula] = []
+        passes: dict[tuple[Scan, str], list[_Wanted]] = defaultdict(list)  # by scan and column of time
+        for number, definition in enumerate(definitions):
+            spec = Spec(definition.project, Path(), "The server's definitions")
+            catalogue = Catalogue(spec, partial(self._source, definition), shared)
+            formula = catalogue.compile(definition.name)
+            assert isinstance(formula, Formula)
+            formulas.append(formula)
+            for place, measure in enumerate(formula.measures):
+                selection = measure.selection
+                assert selection
+                source = definition.sources[selection.source]
+                wanted = _Wanted(number, place, source.unit, (selection.filter, measure.value))
+                passes[catalogue.scans[selection.source], source.time].append(wanted)
+        found: list[list[Array]] = [[] for _ in definitions]
+        for (scan, time), asked in passes.items():
+            for each, met in zip(asked, self._meeting(scan, time, [each.test for each in asked]), strict=True):
+                own = np.empty(len(met["unit"]), EVENT)
+                own["id"], own["received"] = self.ids_in(each.unit)[met["unit"]], self._received[met["unit"]]
+                own["measure"], own["value"], own["time"] = each.measure, met["value"], met["event_time"]
+                found[each.definition].append(own)
+        return list(zip(formulas, map(np.concatenate, found), strict=True))
 
     def exposures(self, plan: Plan) -> Array:
         """A mask of the rows that meet the plan's `exposures.where`."""
         project = Project.model_construct(exposures=plan.exposures, experiments={})
         scan = Scan(self._attach(uses_of(project)["exposures"], plan.timezone))
-        met = self._meeting(scan, "timestamp", scan.filter(plan.exposures.where), None)
+        [met] = self._meeting(scan, "timestamp", [(scan.filter(plan.exposures.where), None)])
         return np.isin(np.arange(len(self._table)), met["unit"])
 
     def crawlers(self, attribute: str) -> Array:
@@ -105,14 +127,20 @@ class Labeller:
             return self._table[plain_name(name)].cast(pa.string()).combine_chunks()
         return self._properties.column(column_name(self._kind, name) or "", "text")
 
-    def _meeting(self, scan: Scan, time: str, condition: Filter, value: str | None) -> dict[str, Array]:
+    def _meeting(self, scan: Scan, time: str, tests: Sequence[_Test]) -> list[dict[str, Array]]:
         """Each row stands for a unit of its own, since its real unit differs from run to run."""
         relation = scan.reader.relation
         keys = {"id": Field(_ROW, As.INTEGER), "t": Field(require(relation, time, "the key `time`").name, As.INSTANT)}
-        columns = sql.cols(["unit", "event_time"]) | {"value": sql.col(value) if value else sql.lit(1)}
-        tests = [*events.meets(condition), *(sql.not_null(each.copy()) for each in columns.values())]
-        labelled = events.labelled(scan, keys, _ALWAYS, self._directory, ages=False)
-        return self._engine.fetch(sql.select(columns, labelled, where=tests))
+        self._engine.stage("labelled", events.labelled(scan, keys, _ALWAYS, self._directory, ages=False))
+        queries = []
+        for number, (condition, value) in enumerate(tests):
+            columns = sql.cols(["unit", "event_time"]) | {"value": sql.col(value) if value else sql.lit(1)}
+            where = [*events.meets(condition), *(sql.not_null(each.copy()) for each in columns.values())]
+            queries.append(sql.select(columns | {"test": sql.lit(number)}, "labelled", where=where))
+        met = self._engine.fetch(sql.union_all(queries))
+        sizes = np.bincount(met["test"], minlength=len(tests))
+        places = np.split(np.argsort(met["test"], kind="stable"), sizes.cumsum()[:-1])
+        return [{name: column[own] for name, column in met.items()} for own in places]
 
     @cached_property
     def _engine(self) -> Engine:
@@ -131,6 +159,9 @@ class Labeller:
     @cached_property
     def _received(self) -> Array:
         return instants(self._table["received_at"])
+
+    def _source(self, definition: Definition, name: str) -> Relation:
+        return self._attach(definition.uses[name], definition.timezone)
 
     def _attach(self, uses: Mapping[str, Use], timezone: str) -> Relation:
         columns = Columns(self._kind)

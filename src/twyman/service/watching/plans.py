@@ -11,12 +11,15 @@ from pydantic import TypeAdapter
 from twyman.lifecycle.run import Run
 from twyman.query.relation import plain_name
 from twyman.service import documents
+from twyman.service.uses import uses_of
 from twyman.service.workspace import Workspace
 from twyman.spec.designs.groups import Clusters, Grouped
 from twyman.spec.experiment import Experiment
 from twyman.spec.logs import Exposures, Source
 from twyman.spec.metrics import Composite, Conversion, Count, EventMetric, Mean, Metric, Ratio, Sum
+from twyman.spec.project import Project
 from twyman.spec.values import Timezone, in_zone
+from twyman.store.events.columns import Use
 
 _FOLLOWED = (Count, Sum, Mean, Conversion, Ratio, Composite)  # these can be kept as running totals
 _ZONE = TypeAdapter(Timezone)
@@ -34,6 +37,17 @@ class Definition:
     @cached_property
     def identity(self) -> str:
         return repr(self)
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.model_construct(metrics=self.metrics, sources=self.sources, experiments={})
+
+    @cached_property
+    def uses(self) -> dict[str, dict[str, Use]]:
+        """The columns that it reads, by source."""
+        return {
+            name: {each.time: "any", **uses_of(self.project, name)["events"]} for name, each in self.sources.items()
+        }
 
 
 @dataclass(frozen=True)

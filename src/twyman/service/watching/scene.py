@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -165,21 +165,27 @@ class Scene:
     def _tally(self, table: pa.Table, labeller: Labeller) -> None:
         found: dict[str, Array] = {}
         times = instants(table["timestamp"])
+        definitions = {each.identity: each for run in self._runs.values() for each in run.plan.watched}
+        labelled = {}
+        with suppress(Exception):  # each is then tried alone, so that only the broken one fails
+            labelled = dict(zip(definitions, labeller.events([*definitions.values()]), strict=True))
         for run in self._runs.values():
             with _guarding(run):
                 columns = {source.unit for each in run.plan.watched for source in each.sources.values()}
                 heard = [run.hear(labeller.ids_in(column), times) for column in columns]
                 for definition in run.plan.watched:
                     if definition.identity not in found:
-                        found[definition.identity] = self._label(definition, labeller)
+                        found[definition.identity] = self._label(definition, labeller, labelled)
                     if any(heard) and np.count_nonzero(found[definition.identity]["value"]) < len(table):
                         run.among_others.add(definition.identity)
                     self._add(run, definition, found[definition.identity])
 
-    def _label(self, definition: Definition, labeller: Labeller) -> Array:
+    def _label(
+        self, definition: Definition, labeller: Labeller, labelled: Mapping[str, tuple[Formula, Array]]
+    ) -> Array:
         stream = self._streams[definition.identity]
         try:
-            stream.formula, events = labeller.events(definition)
+            stream.formula, events = labelled.get(definition.identity) or labeller.events([definition])[0]
         except InputError as error:
             stream.failure = f"{definition.name} cannot be computed on the latest events. {error}"
             return np.empty(0, EVENT)
