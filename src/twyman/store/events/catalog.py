@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -61,24 +62,24 @@ class Progress(NamedTuple):
     requests: Sequence[int] = ()
 
 
-class Catalog:
+class Catalog(ABC):
     """What is the same in SQLite and in PostgreSQL."""
 
     def __init__(self, tables: Tables, staging: Path) -> None:
         self._tables, self._staging = tables, staging
         make_folder(staging)
 
+    @abstractmethod
     def local(self, file: File) -> Path:
         """Where this machine can read it, until the step ends."""
-        raise NotImplementedError
 
+    @abstractmethod
     def settle(self) -> None:
         """Makes the files match the last commit, wherever a crash came."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _secure(self, added: Sequence[File]) -> None:
         """Makes staged files durable, before the commit that lists them."""
-        raise NotImplementedError
 
     def close(self) -> None:
         self._tables.close()

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
@@ -43,7 +44,7 @@ class Reject(TypedDict):
     event: str  # the start of its text
 
 
-class Queue:
+class Queue(ABC):
     """What is the same in SQLite and in PostgreSQL."""
 
     is_shared = False  # so other servers compact it too
@@ -53,23 +54,23 @@ class Queue:
         self.name = name
         self._tables, self._turn = tables, turn
 
+    @abstractmethod
     def done_through(self, position: int) -> int:
         """At this position of the log, the requests that wait are those past this number."""
-        raise NotImplementedError
 
-    def position_after(self, position: int, requests: Sequence[Queued]) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def position_after(self, position: int, requests: Sequence[Queued]) -> int: ...
 
-    def after(self, number: int, most_bytes: int) -> list[Queued]:
-        raise NotImplementedError
+    @abstractmethod
+    def after(self, number: int, most_bytes: int) -> list[Queued]: ...
 
+    @abstractmethod
     def trim(self, position: int) -> None:
         """Afterwards it holds no request that was compacted by this position."""
-        raise NotImplementedError
 
+    @abstractmethod
     def scrub(self) -> None:
         """Gives up what is left of deleted rows."""
-        raise NotImplementedError
 
     def close(self) -> None:
         with self._turn:
