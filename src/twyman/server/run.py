@@ -51,6 +51,8 @@ def run(installation: Installation, listener: socket.socket, ready: Callable[[],
     for each in (signal.SIGTERM, signal.SIGINT):
         signal.signal(each, server.handle_exit)
     gc.freeze()  # a collection then skips all that was imported
+    gc.collect()  # or the next full one would wait until a quarter as many objects had grown old
+    gc.set_threshold(5000)  # a command's is so high that the garbage of pages would pile up for days
     sys.setswitchinterval(0.001)  # a request waits at most this long for a thread that is busy
     installation.scheduler.start()
     ready()

@@ -36,6 +36,7 @@ def rewrite(catalog: Catalog, files: Sequence[File], edit: Callable[[pa.Table], 
         tables = (edit(table) for table in tables)
     added = write(catalog, shelf, columns.schema, (columns.conform(table) for table in tables if len(table)))
     catalog.commit(added, files)
+    pa.default_memory_pool().release_unused()  # or the process would stay as large as its largest merge
     return sum(file.rows for file in files) - sum(file.rows for file in added)
 
 
