@@ -103,8 +103,11 @@ def _converse(process: subprocess.Popen[bytes], work: object, listeners: _Listen
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     def send(kind: str, content: object) -> None:
-        pickle.dump((kind, content), replies)
-        replies.flush()
+        try:
+            pickle.dump((kind, content), replies)
+            replies.flush()
+        except BrokenPipeError:  # the server was killed a moment ago
+            os._exit(0)
 
     os.nice(_NICENESS)
     try:
