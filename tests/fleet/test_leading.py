@@ -1,57 +1,24 @@
-"""Who leads, and what the others may write. These fleets beat only when a test says so."""
+"""Who leads, and what the others may write."""
 
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from datetime import timedelta
+from contextlib import closing
 
 import pytest
-from sqlalchemy import exc, text, update
+from sqlalchemy import exc, text
 
 from server.running import eventually
 from server.support import KIM, applied
 from services.postgres import PASSWORD
 from twyman.errors import InputError
-from twyman.service import attempts, flags, fleet, keys
-from twyman.service.fleet import Deposed, SharedFleet
+from twyman.service import attempts, flags, keys
+from twyman.service.fleet import Deposed
 from twyman.service.live import PolledLive
-from twyman.service.platform import Platform
 from twyman.service.refusals import BusyError
 from twyman.service.sessions import Browser
-from twyman.store import memos, servers
+from twyman.store import memos
 from twyman.store.database import Database
-
-
-class Member:
-    def __init__(self, address, stack, settings=""):
-        self.database = stack.enter_context(closing(Database.at(address)))
-        self.fleet = stack.enter_context(closing(SharedFleet(self.database, settings)))
-        self.platform, self.heard, self.spells = Platform(self.database), [], []
-        self.fenced = self.fleet.fence(self.platform)
-        self.beat()
-
-    def beat(self):
-        self.fleet.stand(self.database.client.encode, self.heard.append, lambda: self.spells.append(1))
-
-    def fall_silent(self):
-        with self.database.urgently() as connection:
-            earlier = servers.table.c.seen_at - timedelta(minutes=1)
-            connection.execute(update(servers.table).filter_by(id=self.fleet.me.id).values(seen_at=earlier))
-
-    def may_write(self):
-        try:
-            with self.fenced.database.writing():
-                return True
-        except Deposed:
-            return False
-
-
-@pytest.fixture
-def join(database, monkeypatch):
-    monkeypatch.setattr(fleet, "BEAT_SECONDS", 3600)
-    with ExitStack() as stack:
-        yield lambda settings="": Member(database, stack, settings)
 
 
 def test_of_servers_that_start_at_once_one_migrates_and_one_leads(join):

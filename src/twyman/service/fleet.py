@@ -21,6 +21,9 @@ BEAT_SECONDS = 1.0
 _LEASE_SECONDS = servers.LEASE.total_seconds()
 _SILENT_SECONDS = 15
 _PATIENCE_SECONDS = 2  # for a writer, which must be well within the lease
+# A leader whose watch fails for this long hands over. The time doubles, since the fault may be every server's.
+_FAILING_SECONDS, _MOST_FAILING_SECONDS = 10, 600
+_FORGIVEN_SECONDS = 3600  # without a failure, after which the time is short again
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +61,9 @@ class Fleet:
         """The platform for what only the leader may do. On any other server, its writes raise `Deposed`."""
         return platform
 
+    def heed(self, last_failure: Callable[[], float | None]) -> None:
+        """A leader that goes on failing hands over, if another is up. The time is monotonic, or None if all is well."""
+
     def stand(self, tell: Callable[[], bytes], hear: Callable[[bytes], None], begin: Callable[[], None]) -> None:
         """From now on it may lead. The others `hear` what the leader will `tell`; `begin` precedes each spell."""
 
@@ -66,7 +72,10 @@ class Fleet:
 
 
 class SharedFleet(Fleet):
-    """Each server beats in PostgreSQL. When the leader falls silent, the first to notice takes over."""
+    """Each server beats in PostgreSQL. When the leader falls silent, the first to notice takes over.
+
+    A leader that beats, and cannot watch, hands over by itself.
+    """
 
     def __init__(self, database: Database, settings: str = "") -> None:
         super().__init__(database, settings)
@@ -74,6 +83,9 @@ class SharedFleet(Fleet):
         self._tell: Callable[[], bytes] | None = None
         self._hear: Callable[[bytes], None] = lambda bulletin: None
         self._begin: Callable[[], None] = lambda: None
+        self._last_failure: Callable[[], float | None] = lambda: None
+        self._fit_at = self._unfit_at = -math.inf
+        self._grace: float = _FAILING_SECONDS
         self._leads = self._has_company = self._is_failing = self._has_garbled = False
         self._sure_until = self._answered_at = self._failed_at = -math.inf
         self._warned_of: set[str] = set()
@@ -100,6 +112,9 @@ class SharedFleet(Fleet):
 
     def fence(self, platform: Platform) -> Platform:
         return replace(platform, database=platform.database.fenced(self._require_lead))
+
+    def heed(self, last_failure: Callable[[], float | None]) -> None:
+        self._last_failure = last_failure
 
     def stand(self, tell: Callable[[], bytes], hear: Callable[[bytes], None], begin: Callable[[], None]) -> None:
         self._hear, self._begin, self._tell = hear, begin, tell
@@ -156,7 +171,9 @@ class SharedFleet(Fleet):
             with self._dispensable():
                 self._hear(heard)
         if self._tell and not leads and not any(each.leads and (each.is_up or not may_judge) for each in others):
-            leads = self._take_over()
+            leads = bool(self._settle(servers.take_over))
+        if self._must_hand_over(began, has_led=leads and self.leads):
+            leads = self._hand_over(began)
         if leads and not self.leads:
             self._begin()
         if leads != self._leads:
@@ -173,11 +190,30 @@ class SharedFleet(Fleet):
                 logger.warning("What the leader has found cannot be shown on the other servers: %r", error)
             self._has_garbled = True
 
-    def _take_over(self) -> bool:
-        with suppress(*OUTAGES), self._database.urgently() as connection:  # a slow writer puts it off to the next beat
+    def _settle(self, change: Callable[[Connection, str], None]) -> bool | None:
+        """Whether it leads after the change. None if a slow writer has put that off to the next beat."""
+        with suppress(*OUTAGES), self._database.urgently() as connection:
             take_turn(connection, _PATIENCE_SECONDS)
-            servers.take_over(connection, self.me.id)
+            change(connection, self.me.id)
             return servers.leads(connection, self.me.id)
+        return None
+
+    def _must_hand_over(self, now: float, *, has_led: bool) -> bool:
+        """The time is counted afresh in each spell, and after an outage of the database."""
+        if has_led and (failed_at := self._last_failure()) is not None:
+            self._unfit_at = failed_at
+        else:
+            self._fit_at = now
+        if now - self._unfit_at > _FORGIVEN_SECONDS:
+            self._grace = _FAILING_SECONDS
+        return self._has_company and self._unfit_at - self._fit_at > self._grace
+
+    def _hand_over(self, now: float) -> bool:
+        """Whether it still leads."""
+        if self._settle(servers.hand_over) is not False:
+            return True
+        logger.warning("The watch has failed for %.0f seconds, so another server gets the lead.", now - self._fit_at)
+        self._grace = min(2 * self._grace, _MOST_FAILING_SECONDS)
         return False
 
     def _notice(self, company: list[Server]) -> None:

@@ -4,13 +4,14 @@ Of several servers the leader counts, and the others show what it has found.
 """
 
 import logging
+import math
 import threading
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from time import monotonic
 
 from twyman.lifecycle.vitals import Alarm, Vitals
 from twyman.service.fleet import Deposed, Fleet
@@ -25,8 +26,8 @@ from twyman.store.events import EventLog, Unavailable
 from twyman.store.events.compaction import Round
 from twyman.store.events.worker import Worker
 
-PAUSE = 1.0  # seconds between looks, unless a look takes longer
-_LONGEST_PAUSE = 5.0
+PAUSE = 1.0  # seconds between looks. A longer rest after a long look would only make the next one longer
+_STUCK_SECONDS = 120  # for one look, as when a disk hangs
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class _Environment:
     feed: Feed | None = None  # while it has runs to follow
     raised: dict[tuple[str, int], list[Alarm]] = field(default_factory=dict)
     vitals: Mapping[str, Vitals] = field(default_factory=dict)
-    is_failing: bool = False
+    failed_at: float | None = None  # if its last look failed
 
 
 class Watch:
@@ -52,9 +53,11 @@ class Watch:
         self._platform, self._log, self._scratch, self._fleet = fleet.fence(platform), log, scratch, fleet
         self._opened_at = platform.clock()
         self._environments: dict[str, _Environment] = {}
+        self._stuck_at = math.inf
         self._turn = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
+        fleet.heed(self.last_failure)
 
     def start(self) -> None:
         """Keeps the vitals up to date in the background."""
@@ -69,6 +72,12 @@ class Watch:
         own = None if self._fleet.follows else self._environments.get(environment)
         return own.vitals if own and own.vitals else self.told.get(environment, {})
 
+    def last_failure(self) -> float | None:
+        """By the monotonic clock. None if the latest looks worked, and now if one is stuck. It never waits."""
+        if (now := monotonic()) > self._stuck_at:
+            return now
+        return max(filter(None, [each.failed_at for each in list(self._environments.values())]), default=None)
+
     def close(self) -> None:
         self._stopping.set()
         while not self._turn.acquire(timeout=0.05):
@@ -80,12 +89,11 @@ class Watch:
     def _run(self) -> None:
         pause = 0.0
         while not self._stopping.wait(pause):
-            began = time.monotonic()
             try:
                 self._look(thorough=False)
             except Exception:
                 logger.exception("The watch failed, and will try again.")
-            pause = min(max(PAUSE, time.monotonic() - began), _LONGEST_PAUSE)
+            pause = PAUSE
 
     def _look(self, *, thorough: bool) -> None:
         try:
@@ -120,11 +128,14 @@ class Watch:
                 names = environments.revisions(connection)
             for name in names:
                 place = self._environments.setdefault(name, _Environment(name, self._opened_at))
+                self._stuck_at = monotonic() + _STUCK_SECONDS
                 try:
                     has_alarm |= self._publish(place, self._follow(place, thorough))
-                    place.is_failing = False
+                    place.failed_at = None
                 except Exception as error:
                     self._fail(place, error)
+                finally:
+                    self._stuck_at = math.inf
         for listener in self.listeners if has_alarm else ():
             listener()
 
@@ -165,6 +176,7 @@ class Watch:
         return found
 
     def _rebuild(self, worker: Worker[Follower], place: _Environment, feed: Feed) -> None:
+        self._stuck_at = math.inf  # a large log may take any time, and would take as long elsewhere
         start = min((each.started_at for each in place.plans.values()), default=place.as_of) - HEAD_START
         with self._log.history(place.name, start) as (paths, position):
             self._refresh(place)
@@ -203,9 +215,9 @@ class Watch:
         return has_alarm
 
     def _fail(self, place: _Environment, error: Exception) -> None:
-        if not place.is_failing and not self._stopping.is_set():
+        if not place.failed_at and not self._stopping.is_set():
             logger.error("The watch failed, and will try again. %s", error, exc_info=not isinstance(error, Unavailable))
-        place.is_failing = True
+        place.failed_at = monotonic()
         if place.feed:
             place.feed.position = None
         failed = {}

@@ -71,7 +71,18 @@ def leads(connection: Connection, id: str) -> bool:
 def take_over(connection: Connection, id: str) -> None:
     """Unless a leader is up. The caller holds the writers' lock, so no write of the old leader's is under way."""
     if not connection.scalar(select(table.c.id).where(table.c.leads, _IS_UP)):
-        connection.execute(update(table).where(table.c.leads | (table.c.id == id)).values(leads=table.c.id == id))
+        _appoint(connection, id)
+
+
+def hand_over(connection: Connection, id: str) -> None:
+    """To the next server that is up, in a ring, so that each has its turn. The caller holds the writers' lock."""
+    others = select(table.c.id).where(_IS_UP, table.c.id != id).order_by(table.c.id < id, table.c.id)
+    if leads(connection, id) and (successor := connection.scalar(others)):
+        _appoint(connection, successor)
+
+
+def _appoint(connection: Connection, id: str) -> None:
+    connection.execute(update(table).where(table.c.leads | (table.c.id == id)).values(leads=table.c.id == id))
 
 
 def bulletin(connection: Connection) -> bytes | None:
