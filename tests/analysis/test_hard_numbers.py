@@ -118,7 +118,7 @@ def test_a_ratio_has_the_error_of_its_units_and_not_of_its_events():
     arm = {"clicks": [1, 0, 8, 1], "views": [1, 1, 8, 10]}
     report = twyman.analyze(table(A=arm, B=arm), oec="clicks/views")
     raw = report.result("clicks/views").raw
-    assert (raw.control, raw.se / 2**0.5) == (0.5, pytest.approx(0.329, abs=5e-4))
+    assert (raw.control, raw.se / 2**0.5) == (pytest.approx(0.5), pytest.approx(0.329, abs=5e-4))
     assert [row.metric for row in report.results] == ["clicks/views", "clicks", "views"]
 
 

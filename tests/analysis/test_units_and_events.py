@@ -199,7 +199,7 @@ def test_a_late_decimal_and_a_late_padded_id_are_read_as_written(tmp_path):
     rows = ["1,2026-03-03,0"] * 30_000 + ["007,2026-03-03,9.99"]
     seen = ["1,A,2026-03-02", "7,A,2026-03-02", "007,B,2026-03-02"]
     raw = twyman.analyze(saved_logs(tmp_path, seen, rows)).result("spend").raw
-    assert (raw.control, raw.treatment) == (0, 9.99)
+    assert (raw.control, raw.treatment) == (0, pytest.approx(9.99))
 
 
 def test_a_late_change_of_width_names_its_line_and_a_late_quote_loses_nothing(tmp_path):

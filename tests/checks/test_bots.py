@@ -1,6 +1,9 @@
 """The rules for bots, and the check that they hit the arms alike."""
 
+from dataclasses import asdict
+
 import pandas as pd
+import pytest
 
 from analysis.support import at, finding
 from checks.shoppers import analyze, happenings, result, shopping, visits
@@ -36,7 +39,7 @@ def test_bots_in_both_arms_pass_and_are_counted_by_arm():
     found, counts = finding(report, "bots"), busy["variant"].value_counts()
     assert found.status == "pass" and f"{counts['A']} in A and {counts['B']} in B" in found.message
     people = rows[~rows["user_id"].isin(busy["user_id"])]
-    assert result(report).raw == result(analyze(people, shopping(people))).raw
+    assert asdict(result(report).raw) == pytest.approx(asdict(result(analyze(people, shopping(people))).raw))
 
 
 def test_a_rule_that_takes_one_arms_users_is_listed_first_and_spoils_the_win():

@@ -1,5 +1,7 @@
 """Exclusions: what they take out, how the report lists them, and what they do to a win."""
 
+from dataclasses import asdict
+
 import pytest
 
 from analysis.support import at
@@ -29,7 +31,7 @@ def test_a_time_range_gives_what_logs_without_it_would():
     def outside(log):
         return log[~log["timestamp"].between(at(days=3), at(days=5), "left")]
 
-    assert result(report).raw == result(analyze(outside(rows), outside(events))).raw
+    assert asdict(result(report).raw) == pytest.approx(asdict(result(analyze(outside(rows), outside(events))).raw))
     [listed] = report.exclusions
     assert listed.units == by_arm(rows[~rows["user_id"].isin(outside(rows)["user_id"])])
     assert listed.events == events["user_id"].isin(outside(rows)["user_id"]).sum() - (

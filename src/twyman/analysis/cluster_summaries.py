@@ -10,12 +10,12 @@ import numpy as np
 from twyman.analysis import grids
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
-from twyman.analysis.summaries import Summariser, Summary
+from twyman.analysis.summaries import Summariser, Summary, shown_caps
 from twyman.checks.effects import UnitMoments
 from twyman.query import clusters, moments, sql
 from twyman.query.cells import slicings
-from twyman.query.series import NO_CAP, Series
-from twyman.query.units import PROFILE, Enrolment
+from twyman.query.series import Series
+from twyman.query.units import Enrolment
 from twyman.stats.clusters import compare
 from twyman.stats.moments import Array
 from twyman.stats.trees import map_arrays
@@ -46,10 +46,7 @@ class ClusterSummariser(Summariser):
         sizes = [1 if place is None else layout.sizes[place] for layout, place in slicings(enrolment.layouts)]
         ends = list(itertools.accumulate((groups[1] * groups[2] * size for size in sizes), initial=0))
         observed = self._stage(rows, batch, limits, ends)
-        centre = np.zeros((len(batch), 2))
-        found = self._engine.fetch(moments.centres(observed, replace(shape, everyone=False)))
-        centre[found["series"].astype(int)] = np.column_stack([found[name] for name in clusters.CAPPED])
-        found = self._engine.fetch(moments.by_cell(observed, centre.tolist()))
+        found, centre = self._by_cell(observed, len(batch), None)
         self._engine.drop(clusters.TOTALS)
 
         def by_slice(cells: Array) -> Array:
@@ -60,17 +57,14 @@ class ClusterSummariser(Summariser):
         read = tuple(grids.read_moments(found, each, grid, centre) for each in (observed.raw, observed.capped))
         raw, capped = map_arrays(by_slice, read)
         nonzero, touched = (by_slice(grids.scatter(found, name, grid)) for name in moments.FLAGS)
-        several = len(shape.numerator) > 1 and not shape.denominator
-        shown = [None if several or own[0] == NO_CAP else own[0] for own in limits]
         pending = np.broadcast_to(self.pending([each.horizon for each in batch]), touched.shape)
-        names = [each.name for each in batch]
+        names, shown = [each.name for each in batch], shown_caps(shape, limits)
         return ClusterSummary(names, raw, capped, nonzero, touched, pending, shown, observed.capped.covariates)
 
     def _stage(
         self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]], firsts: Sequence[int]
     ) -> moments.Observations:
-        shape, enrolment = batch[0].shape, self.enrolment
-        known = (*enrolment.covariates, *(PROFILE if shape.profiled and enrolment.has_profiles else ()))
+        shape, enrolment, known = batch[0].shape, self.enrolment, self._known(batch[0].shape)
         settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
         waits = defaultdict(list)
         for place, each in enumerate(batch):

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from sqlglot import exp
 
+from twyman.analysis import capping
 from twyman.engines import Engine
-from twyman.query import caps, histogram, quantiles, units
+from twyman.query import histogram, quantiles, units
 from twyman.query.histogram import ABOVE, AMOUNT, AMOUNTS, BELOW, WITHIN, ZERO
-from twyman.query.series import NO_CAP, NOW
+from twyman.query.series import NOW
 from twyman.query.sql import col, count, select
 from twyman.query.totals import Totals
 from twyman.query.units import WHOLE, Enrolment
@@ -63,7 +64,7 @@ def _binned(
     engine: Engine, title: str, arms: tuple[str, ...], cap: float | None, everyone: Array | None
 ) -> Distribution:
     """Without a cap, the largest hundredth still gets one bin, or it would squeeze the rest into the first."""
-    reach = cap or min([NO_CAP, *engine.fetch(caps.caps(AMOUNTS, AMOUNT, [0]))["cap"].tolist()])
+    reach = cap or capping.of_quantities(engine, AMOUNTS, AMOUNT)[0]
     extent = engine.fetch(histogram.extent())
     low, high = (min(max(sum(extent[end].tolist()), -reach), reach) for end in ("low", "high"))
     is_whole = not extent["fractions"].any()

@@ -9,7 +9,9 @@ from twyman.engines.base import Columns
 from twyman.query.cells import Layout
 from twyman.query.moments import Variables
 from twyman.query.units import Enrolment
-from twyman.stats.moments import Array, Moments
+from twyman.stats.moments import Array, Moments, divide
+
+_FAR_FROM_ZERO = 30  # standard deviations. Sums of cubes then lose about five digits
 
 
 def scatter(found: Columns, column: str, shape: tuple[int, int]) -> Array:
@@ -17,6 +19,25 @@ def scatter(found: Columns, column: str, shape: tuple[int, int]) -> Array:
     grid = np.zeros(shape)
     grid[found["series"].astype(int), found["cell"].astype(int)] = found[column]
     return grid
+
+
+def centres(found: Columns, variables: Variables, metrics: int) -> Array:
+    """Over [series, outcome]: the mean of large values that differ little, and else zero.
+
+    Measuring from the mean keeps their digits. One whole number, as a conversion has, loses none.
+    """
+    series, n = found["series"].astype(int), found["n"].astype(float)
+
+    def pooled(values: Array) -> Array:
+        return divide(np.bincount(series, n * values, metrics), np.bincount(series, n, metrics))
+
+    columns = []
+    for name in variables.outcomes:
+        mean = pooled(own := found[f"m_{name}"])
+        variance = pooled(found[f"m_{name}_{name}"] + (own - mean[series]) ** 2)
+        is_exact = (variance == 0) & (mean == np.round(mean)) & (np.abs(mean) < _FAR_FROM_ZERO)
+        columns.append(np.where((mean**2 > _FAR_FROM_ZERO**2 * variance) & ~is_exact, mean, 0.0))
+    return np.column_stack(columns)
 
 
 def read_moments(found: Columns, variables: Variables, shape: tuple[int, int], centre: Array | None = None) -> Moments:

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from twyman.analysis import misspelt, quantiles
+from twyman.analysis import capping, misspelt, quantiles
 from twyman.analysis.cluster_summaries import summariser_for
 from twyman.analysis.cohort import by_fate
 from twyman.analysis.logs import Logs
 from twyman.analysis.look_metrics import LookMetrics
 from twyman.analysis.measured import Measured
 from twyman.analysis.sources import scan_source
-from twyman.query import caps, profiles, sequences, units
+from twyman.query import profiles, sequences, units
 from twyman.query.events import Clock, Labelled
 from twyman.query.fates import Fate
 from twyman.query.formula import Derivation, Formula, QuantileOf
-from twyman.query.series import NO_CAP, NOW, Block, Quantity
+from twyman.query.series import NOW, Block, Quantity
 from twyman.query.totals import Totals
 from twyman.query.units import DAY, FIRSTS, UNITS, WHOLE, Enrolment
 from twyman.scorecard import DECISION_ROLES
@@ -32,7 +32,8 @@ class LogMetrics:
         for place, (name, scan) in enumerate(logs.scans.items()):
             logs.job.progress(f"Reading {scan.reader.relation.label}")
             found = scan_source(logs, name, f"events{place}", clock)
-            self.scanned[name] = replace(found, notes=(*found.notes, *misspelt.notes(logs, name, found.labelled)))
+            notes = misspelt.notes(logs, name, found.labelled, clock.span)
+            self.scanned[name] = replace(found, notes=(*found.notes, *notes))
         logs.job.engine.drop(FIRSTS)
         self.sources = {name: each.labelled for name, each in self.scanned.items()}
         for place, (name, derivation) in enumerate(logs.derivations.items()):
@@ -89,7 +90,7 @@ class LogMetrics:
             return enrolment
         first_look = self._clock.start + DAY if self._clock.has_looks else self._clock.cutoff
         engine.stage(profiles.ACTIVITY, profiles.activity(stages, first_look))
-        found = engine.fetch(caps.caps(profiles.ACTIVITY, Quantity(NOW, (("m0", 1.0),)), [0]))
-        engine.stage(UNITS, profiles.profiled(enrolment, self._clock.start, min([NO_CAP, *found["cap"]])))
+        [most] = capping.of_quantities(engine, profiles.ACTIVITY, Quantity(NOW, (("m0", 1.0),)))
+        engine.stage(UNITS, profiles.profiled(enrolment, self._clock.start, most))
         engine.drop(profiles.ACTIVITY)
         return replace(enrolment, has_profiles=True)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twyman.analysis import grids
+from twyman.analysis import capping, grids
 from twyman.analysis.job import Job
 from twyman.analysis.measured import Measured
 from twyman.checks.effects import UnitMoments
-from twyman.query import caps, moments
+from twyman.engines.base import Columns
+from twyman.query import moments
 from twyman.query.moments import Variables
-from twyman.query.series import NO_CAP, Block, Quantity, Series, Shape
+from twyman.query.series import NO_CAP, Block, Series, Shape
 from twyman.query.units import PROFILE, Enrolment
 from twyman.stats.inference import compare
 from twyman.stats.moments import Array, Moments
@@ -51,6 +52,12 @@ class Summary:
         }
 
 
+def shown_caps(shape: Shape, limits: Sequence[Sequence[float]]) -> list[float | None]:
+    """Each metric's cap. A sum of terms has one for each, and shows none."""
+    several = len(shape.numerator) > 1 and not shape.denominator
+    return [None if several or own[0] == NO_CAP else own[0] for own in limits]
+
+
 class Summariser:
     def __init__(self, job: Job, enrolment: Enrolment, cutoff: int | None) -> None:
         self._job = job
@@ -68,7 +75,7 @@ class Summariser:
         for place, block in enumerate(blocks):
             self._job.progress(f"Summarising metrics, part {place + 1} of {len(blocks)}")
             self._engine.stage(block.name, block.query)
-            limits = self._caps(block)
+            limits = capping.of_series(self._engine, block.name, block.series)
             for batch in self._batches(block.series):
                 yield self._summary(block.name, batch, [limits[each.name] for each in batch])
             for name in [name for name, reader in last_reader.items() if reader == place]:
@@ -90,41 +97,13 @@ class Summariser:
         for alike in by_shape.values():
             yield from (alike[first : first + size] for first in range(0, len(alike), size))
 
-    def _caps(self, block: Block) -> dict[str, list[float]]:
-        """Each metric's caps, in the order of its periods and quantities."""
-        rules = {
-            each: [
-                pair
-                for period in each.shape.periods
-                for pair in zip(each.shape.quantities(period), each.cap_rules, strict=True)
-            ]
-            for each in block.series
-        }
-        wanted: dict[Quantity, set[int]] = defaultdict(set)
-        for each, pairs in rules.items():
-            for quantity in (quantity for quantity, rule in pairs if rule == "auto"):
-                wanted[quantity].add(each.label)
-        found: dict[Quantity, dict[int, float]] = {}
-        for quantity, labels in wanted.items():
-            rows = self._engine.fetch(caps.caps(block.name, quantity, sorted(labels)))
-            found[quantity] = dict(zip(rows["label"].tolist(), rows["cap"].tolist(), strict=True))
-        return {
-            each.name: [
-                NO_CAP if rule == "none" else found[quantity].get(each.label, NO_CAP) if rule == "auto" else rule
-                for quantity, rule in pairs
-            ]
-            for each, pairs in rules.items()
-        }
-
     def _summary(self, rows: str, batch: Sequence[Series], limits: Sequence[Sequence[float]]) -> Summary:
-        shape, enrolment = batch[0].shape, self.enrolment
-        known = (*enrolment.covariates, *(PROFILE if shape.profiled and enrolment.has_profiles else ()))
+        shape, enrolment, known = batch[0].shape, self.enrolment, self._known(batch[0].shape)
         settings = [(each.label, *own) for each, own in zip(batch, limits, strict=True)]
-        centre = self._centres(moments.observations(rows, shape, settings, enrolment.placement[0], ()), batch)
-        raws, cappeds, flags = [], [], []
+        raws, cappeds, flags, centre = [], [], [], None
         for layout in enrolment.layouts:
             observed = moments.observations(rows, shape, settings, layout.column, known)
-            found = self._engine.fetch(moments.by_cell(observed, centre.tolist()))
+            found, centre = self._by_cell(observed, len(batch), centre)
             grid = len(batch), grids.cell_count(layout, enrolment)
             raws.append(grids.roll_up(grids.read_moments(found, observed.raw, grid, centre), layout, enrolment))
             cappeds.append(grids.roll_up(grids.read_moments(found, observed.capped, grid, centre), layout, enrolment))
@@ -136,18 +115,22 @@ class Summariser:
                 [self._population(each.cutoff, each.horizon, known) for each in batch], axis=0
             )
             raw, capped = raw.among(everyone.outcomes_only()), capped.among(everyone)
-        several = len(shape.numerator) > 1 and not shape.denominator
-        shown = [None if several or own[0] == NO_CAP else own[0] for own in limits]
         waiting = [self.pending([each.horizon], each.cutoff) for each in batch]
         pending = np.concatenate([np.broadcast_to(each, touched[:1].shape) for each in waiting])
-        names = [each.name for each in batch]
+        names, shown = [each.name for each in batch], shown_caps(shape, limits)
         return Summary(names, raw, capped, nonzero, touched, pending, shown, observed.capped.covariates)
 
-    def _centres(self, observed: moments.Observations, batch: Sequence[Series]) -> Array:
-        found = self._engine.fetch(moments.centres(observed, batch[0].shape))
-        centre = np.zeros((len(batch), len(observed.capped.outcomes)))
-        centre[found["series"].astype(int)] = np.column_stack([found[name] for name in observed.capped.outcomes])
-        return centre
+    def _known(self, shape: Shape) -> tuple[str, ...]:
+        """The covariates that `units` holds for metrics of this shape."""
+        return (*self.enrolment.covariates, *(PROFILE if shape.profiled and self.enrolment.has_profiles else ()))
+
+    def _by_cell(self, observed: moments.Observations, metrics: int, centre: Array | None) -> tuple[Columns, Array]:
+        """The moments and their centre. Unless one is given it is zero, or the means where that loses digits."""
+        if centre is None:
+            found = self._engine.fetch(moments.by_cell(observed))
+            if not (centre := grids.centres(found, observed.capped, metrics)).any():
+                return found, centre
+        return self._engine.fetch(moments.by_cell(observed, centre.tolist() if centre.any() else ())), centre
 
     def _population(self, cutoff: int | None, horizon: int, known: tuple[str, ...] = ()) -> Moments:
         """The units whose window of this length has closed, over [1, phase, arm, slice]."""

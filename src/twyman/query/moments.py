@@ -13,12 +13,11 @@ from twyman.query.sql import col
 from twyman.query.units import UNITS
 
 FLAGS = ("nonzero", "capped")
-_UNITS_FOR_A_CENTRE = 10_000
 
 
 @dataclass(frozen=True)
 class Variables:
-    """Columns whose joint moments are wanted. Outcomes get third moments too, and are measured from a centre."""
+    """Columns whose joint moments are wanted. Outcomes get third moments too."""
 
     outcomes: tuple[str, ...]
     covariates: tuple[str, ...] = ()
@@ -91,24 +90,21 @@ def observations(
     return Observations(query, Variables(tuple(raw), cubed=False), Variables(tuple(capped), tuple(covariates)))
 
 
-def centres(rows: Observations, shape: Shape) -> exp.Query:
-    """A typical value of each outcome. Measuring from it keeps the digits of large values that differ little."""
-    means = {name: exp.Avg(this=col(name)) for name in rows.capped.outcomes}
-    # If none of these units has a row, zero is typical.
-    some = [col("unit") <= _UNITS_FOR_A_CENTRE] if shape.everyone else []
-    return sql.select(means, rows.query, where=some, by=sql.cols(["series"]))
+def by_cell(rows: Observations, centre: Sequence[Sequence[float]] = ()) -> exp.Query:
+    """`centre` has a row for each metric, with what to measure each outcome from in place of zero."""
+    flags = {name: sql.cast(exp.Sum(this=col(name)), "bigint") for name in FLAGS}
+    aggregates = flags | rows.raw.aggregates() | rows.capped.aggregates()
+    return _grouped(_shifted(rows, centre) if centre else rows.query, aggregates)
 
 
-def by_cell(rows: Observations, centre: Sequence[Sequence[float]]) -> exp.Query:
+def _shifted(rows: Observations, centre: Sequence[Sequence[float]]) -> exp.Query:
     names = [f"centre{n}" for n in range(len(rows.capped.outcomes))]
     known = sql.values("centres", ["of_series", *names], [(place, *row) for place, row in enumerate(centre)])
     columns = sql.cols(["series", "cell", *FLAGS, *rows.capped.covariates])
     for variables in (rows.raw, rows.capped):
         pairs = zip(variables.outcomes, names, strict=True)
         columns |= {name: col(name) - sql.cast(col(middle), "double") for name, middle in pairs}
-    shifted = sql.select(columns, rows.query, sql.join(known, col("series").eq(col("of_series"))))
-    flags = {name: sql.cast(exp.Sum(this=col(name)), "bigint") for name in FLAGS}
-    return _grouped(shifted, flags | rows.raw.aggregates() | rows.capped.aggregates())
+    return sql.select(columns, rows.query, sql.join(known, col("series").eq(col("of_series"))))
 
 
 def population(variables: Variables, cell: str, eligible: Sequence[sql.Expr]) -> exp.Query:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _LEFT_OVER = 1e-9  # of the centre: what an engine's sum over many millions of units can be off by
+_CANCELLED = 1e-13  # of the standard deviation: what is left of values that add up to nothing
 
 
 def divide(top: Array, bottom: Array, otherwise: float = 0.0) -> Array:
@@ -63,7 +64,8 @@ class Moments:
         restored = mean.copy()
         own = mean[..., :m] + centre * (count > 0)[..., None]
         # A mean of zero comes back as rounding, which must not pass for a denominator or the base of a lift.
-        restored[..., :m] = np.where(np.abs(own) < _LEFT_OVER * np.abs(centre), 0, own)
+        spread = np.sqrt(divide(np.abs(second.diagonal(0, -2, -1)[..., :m]), count[..., None]))
+        restored[..., :m] = np.where(np.abs(own) < _LEFT_OVER * np.abs(centre) + _CANCELLED * spread, 0, own)
         return cls(count, restored, second, centred)
 
     @classmethod

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from twyman.analysis import grids
+from twyman.analysis import capping, grids
 from twyman.analysis.probes.dates import observed_until, wall_clock
 from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.checks.spans import ALL_WEEK, BySpan, Panel, Span
-from twyman.query import caps, moments, spans, sql
+from twyman.query import moments, spans, sql
 from twyman.query.formula import Filter, Formula, Measure, Selection, Tally, Term
 from twyman.query.kinds import conversion, count, mean, total
-from twyman.query.series import NO_CAP, NOW, Quantity
+from twyman.query.series import NOW, Quantity
 from twyman.query.spans import SPANS, Sides
 from twyman.query.sql import col
 from twyman.query.units import DAY, WHOLE
@@ -42,7 +42,7 @@ def by_span(lab: Lab, request: BySpan) -> dict[Panel, Spanned] | None:
     query = spans.Spans(sides, tests, eligible, wall_clock(scanned), numbers_visits)
     engine.stage(SPANS, query.by_unit(scanned.sources))
     sizes = [Quantity(NOW, ((f"size{side}", 1.0),)) for side in range(len(sides))]
-    limits = [min(engine.fetch(caps.caps(SPANS, size, [0]))["cap"].tolist(), default=NO_CAP) for size in sizes]
+    limits = capping.of_quantities(engine, SPANS, *sizes)
     found = {
         panel: _spanned(lab, cutoff, panel.days * DAY, [wanted.index(span) for span in panel.spans], limits)
         for panel in panels

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from twyman.analysis import capping
 from twyman.engines import Engine
-from twyman.query import caps, salts, sql
+from twyman.query import salts, sql
 from twyman.query.salts import POOL, Split
-from twyman.query.series import NO_CAP, Block, Series
+from twyman.query.series import Block
 from twyman.query.units import UNITS
 
 MOST_METRICS = 5  # with more, the best of 1,000 salts is little better than any
@@ -38,11 +39,12 @@ class Outcomes:
         staged: dict[str, tuple[str, float]] = {}
         for block in blocks:
             engine.stage(block.name, block.query)
-            for each in block.series:
-                if period in each.shape.periods:
-                    stage, limits = f"outcomes{len(staged)}", self._caps(block.name, each, period)
-                    engine.stage(stage, salts.outcomes(block.name, each, period, limits), reads="once")
-                    staged[each.name] = stage, float(each.shape.everyone and not each.shape.denominator)
+            present = [each for each in block.series if period in each.shape.periods]
+            limits = capping.of_series(engine, block.name, present, period)
+            for each in present:
+                stage = f"outcomes{len(staged)}"
+                engine.stage(stage, salts.outcomes(block.name, each, period, limits[each.name]), reads="once")
+                staged[each.name] = stage, float(each.shape.everyone and not each.shape.denominator)
         units = sql.select({"id": sql.cast(sql.col("id"), "text"), "unit": sql.col("unit")}, UNITS)
         engine.stage(_ELIGIBLE, salts.eligible(units, split) if split else units, reads="once")
         stages, absent = [each[0] for each in staged.values()], [each[1] for each in staged.values()]
@@ -76,13 +78,3 @@ class Outcomes:
 
     def _total(self, part: str, metric: str) -> float:
         return self._totals[f"{part}{self._places[metric]}"]
-
-    def _caps(self, rows: str, series: Series, period: str) -> list[float]:
-        return [
-            min([NO_CAP, *self._engine.fetch(caps.caps(rows, quantity, [series.label]))["cap"].tolist()])
-            if rule == "auto"
-            else NO_CAP
-            if rule == "none"
-            else rule
-            for quantity, rule in zip(series.shape.quantities(period), series.cap_rules, strict=True)
-        ]
