@@ -36,6 +36,10 @@ class Postgres:
     def url(self, name="postgres"):
         return f"postgresql://twyman:{PASSWORD}@/{name}?host={self.folder}"
 
+    def load(self, url, dump):
+        command = [self.programs / "psql", "--set=ON_ERROR_STOP=1", url]
+        subprocess.run(command, input=dump, check=True, stdout=subprocess.DEVNULL)
+
     def database(self):
         """The URL of a new, empty one."""
         name = f"test{next(self._numbers)}"

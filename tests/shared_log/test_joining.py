@@ -166,7 +166,7 @@ def test_a_backup_is_restored_alone_to_a_new_database_or_beside_a_dump(site, pos
 
     def dumped():
         url = postgres.database()
-        subprocess.run([postgres.programs / "psql", url], input=dump, check=True, stdout=subprocess.DEVNULL)
+        postgres.load(url, dump)
         return url
 
     for name, database in {"alone": None, "new": postgres.database(), "dumped": dumped()}.items():

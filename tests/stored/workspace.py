@@ -1,7 +1,10 @@
-"""A made-up shop's data, as the release with schema 6 wrote it. The archive is never written again.
+"""A made-up shop's data, as the releases with schemas 6 and 7 wrote it. The archives are never written again.
 
-`data` is a folder whose server was killed, with a row in every table and requests still in the queue. `backup` is what
-`twyman backup` made of it. `expected.json` is what that release read from them.
+`data` is a folder whose server was killed, with a row in every lasting table and requests still in the queue. `backup`
+is what `twyman backup` made of it. `expected.json` is what that release read from them.
+
+Schema 7 adds a bandit and other designs. Its `dump.sql` and `log` are the same shop on PostgreSQL, whose server was
+killed with an upload, jobs, queued requests and a watch that had files yet to read.
 """
 
 import asyncio
@@ -23,21 +26,22 @@ from twyman.service import scorecards, sessions, sign_in, status
 from twyman.store.events import rows
 from twyman.store.events.wire import sort_events
 
-ARCHIVE = Path(__file__).with_name("schema-6.tar.xz")
+SCHEMAS = (6, 7)
 HERE = "production"
+_PASSING = ("alembic_version", "servers", "jobs", "uploads", "upload_parts")  # which opening may change
 
 
 class Stored:
-    def __init__(self, folder):
-        with tarfile.open(ARCHIVE) as archive:
+    def __init__(self, folder, schema=6):
+        with tarfile.open(Path(__file__).with_name(f"schema-{schema}.tar.xz")) as archive:
             archive.extractall(folder, filter="data")
         self.data, self.backup = folder / "data", folder / "backup"
         self.expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
         with closing(sqlite3.connect(f"file:{self.backup / 'twyman.db'}?immutable=1", uri=True)) as database:
             database.row_factory = sqlite3.Row
             names = [row["name"] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+            names = [name for name in names if name not in _PASSING]
             self.tables = {name: list(map(dict, database.execute(f"SELECT * FROM {name}"))) for name in names}
-        del self.tables["alembic_version"]
 
     def clock(self):
         return datetime.fromisoformat(self.expected["now"])
@@ -86,6 +90,8 @@ class Stored:
         for key, old in expected["scorecards"].items():
             card = scorecards.latest(platform, HERE, key, full=True).scorecard
             _require_within(old, json.loads(document.to_json(card)))
+        for key, old in expected.get("bandits", {}).items():
+            _require_within(old, json.loads(msgspec.json.encode(status.status(platform, HERE, key).bandit)))
         for key, old in expected["looks"].items():
             assert old["looks"]
             _require_within(old, json.loads(msgspec.json.encode(scorecards.looks(platform, HERE, key))))
