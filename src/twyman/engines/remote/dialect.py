@@ -12,7 +12,8 @@ from twyman.query.sql import Scalar, lit
 # An operation's stand-in, or None where sqlglot's own translation is right. It is given untranslated operands.
 Rule = Callable[["Dialect", exp.Expr], exp.Expr | None]
 
-_LONGEST_FORM = 4_000_000  # a form may repeat an operand, so nesting multiplies the text
+_LONGEST_FORM = 4_000_000  # a rule may repeat an operand, so nesting multiplies the text
+_WRITTEN = "written"  # in the `meta` of an operand that has been translated
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,7 @@ class Dialect:
 
     def form(self, key: str, *operands: exp.Expr | Scalar) -> exp.Expr:
         text = self.forms[key].format(*(self.sql(lit(each)) for each in operands))
-        if len(text) > _LONGEST_FORM:
-            raise InputError(f"An expression is nested too deeply for {self.title}. Compute part of it in a `query`.")
-        return verbatim(f"({text})")
+        return verbatim(f"({self._bounded(text)})")
 
     def as_it_is(self, node: exp.Expr) -> exp.Expr:
         """The operation as sqlglot writes it, over translated operands."""
@@ -43,9 +42,30 @@ class Dialect:
         return InputError(f"{self.title} cannot work out {what} as DuckDB does. Compute it in the source's `query`.")
 
     def _translated(self, node: exp.Expr) -> exp.Expr:
+        if (text := node.meta_get(_WRITTEN)) is not None:
+            return verbatim(text)
         rule = self.rules.get(type(node))
+        if rule and isinstance(node, exp.Condition):
+            node = type(node)(**{key: self._written_once(value) for key, value in node.args.items()})
         stand_in = rule(self, node) if rule else None
         return self._rebuilt(node) if stand_in is None else self._translated(stand_in)
+
+    def _written_once(self, operand: object) -> object:
+        """With its SQL, or a rule that repeats it would multiply the work at each level of nesting."""
+        if isinstance(operand, list):
+            return [self._written_once(each) for each in operand]
+        if not isinstance(operand, exp.Condition) or operand.meta_get(_WRITTEN) is not None:
+            return operand
+        if not any(type(each) in self.rules and not isinstance(each, exp.Literal) for each in operand.walk()):
+            return operand
+        known = type(operand)(**operand.args)
+        known.meta[_WRITTEN] = self._bounded(self.sql(operand))
+        return known
+
+    def _bounded(self, text: str) -> str:
+        if len(text) > _LONGEST_FORM:
+            raise InputError(f"An expression is nested too deeply for {self.title}. Compute part of it in a `query`.")
+        return text
 
     def _rebuilt(self, node: exp.Expr) -> exp.Expr:
         """A new node, because our trees share theirs."""

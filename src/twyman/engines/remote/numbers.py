@@ -15,11 +15,15 @@ def _double(value: exp.Expr | str) -> exp.Expr:
 
 
 def _quotient(dialect: Dialect, node: exp.Expr) -> exp.Expr:
+    """The top is written once, so that a chain of divisions grows only with its length."""
     top, bottom = _double(node.this), node.expression
-    plain = dialect.form("quotient", top, bottom)
     if bottom.is_number and bottom.to_py():
-        return plain
-    return sql.case((_double(bottom).eq(0), top * _double("Infinity")), otherwise=plain)
+        return dialect.form("quotient", top, bottom)
+    factor = (
+        exp.case(exp.Paren(this=_double(bottom).eq(0))).when(exp.true(), _double("Infinity")).when(exp.false(), "1")
+    )
+    divisor = sql.coalesce(exp.Nullif(this=_double(bottom), expression=sql.lit(0)), 1)
+    return dialect.form("quotient", exp.Mul(this=top, expression=factor), divisor)
 
 
 def _whole_quotient(dialect: Dialect, node: exp.Expr) -> exp.Expr:
