@@ -12,6 +12,8 @@ from twyman.query.relation import Field
 from twyman.spec.connections import Connection
 from twyman.spec.location import Location
 
+PLAN = {"experiments": {"a": {"variants": {"control": 1, "green": 1}, "control": "control"}}}
+
 
 def counting(rows):
     return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows})"

@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import twyman
-from databases.support import assert_same, counting
+from databases.support import PLAN, assert_same, counting
 from services.postgres import PASSWORD
 from twyman.engines import adbc, open_engine
 from twyman.engines.inputs import warehouses
@@ -20,8 +20,6 @@ from twyman.simulate import Scenario, write
 from twyman.spec.connections import Connection
 from twyman.spec.load import from_mapping
 from twyman.spec.location import Location
-
-PLAN = {"experiments": {"a": {"variants": {"control": 1, "green": 1}, "control": "control"}}}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +33,7 @@ def streams(monkeypatch):
     """The columns of each stream."""
     asked = []
     for kind in warehouses.KNOWN.values():
-        monkeypatch.setattr(kind, "some", lambda self, names, real=kind.some: asked.append(names) or real(self, names))
+        monkeypatch.setattr(kind, "some", lambda *given, real=kind.some: asked.append(given[1]) or real(*given))
     return asked
 
 
@@ -61,7 +59,7 @@ def test_a_database_gives_the_report_of_the_files(shop, store, monkeypatch, stre
     monkeypatch.setenv("SHOP_URL", store.url)
     report = twyman.analyze(moved(shop[0], place) | {"connections": {"shop": "${SHOP_URL}"}}, sql=True)
     assert_same(report, shop[1])
-    assert len(streams) == 4
+    assert len({tuple(names) for names in streams}) == 4
     assert sum("payload" in names for names in streams) == 1  # the identities
     assert PASSWORD not in report.to_json() + report.to_html() + "".join(report.sql)
 

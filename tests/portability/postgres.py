@@ -11,7 +11,7 @@ from services import postgres as services
 _TYPES = [
     (pa.types.is_integer, "bigint"),
     (pa.types.is_floating, "float8"),
-    (pa.types.is_decimal, "numeric(20, 2)"),
+    (pa.types.is_decimal, "numeric({0.precision}, {0.scale})"),
     (pa.types.is_boolean, "boolean"),
     (pa.types.is_date, "date"),
     (lambda kind: pa.types.is_timestamp(kind) and kind.tz, "timestamptz"),
@@ -51,7 +51,9 @@ class Server:
 
     def store(self, name, rows):
         """Makes a table of an Arrow table."""
-        types = [next((kind for test, kind in _TYPES if test(each.type)), "text") for each in rows.schema]
+        types = [
+            next((kind.format(each.type) for test, kind in _TYPES if test(each.type)), "text") for each in rows.schema
+        ]
         declared = ", ".join(f'"{column}" {kind}' for column, kind in zip(rows.column_names, types, strict=True))
         self.run(f"DROP TABLE IF EXISTS {name}", f"CREATE TABLE {name} ({declared})")
         with psycopg.connect(self.url()) as connection, connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:

@@ -3,6 +3,7 @@
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,12 @@ from analysis import expressions
 from portability.support import on
 from twyman.analysis import crawlers
 from twyman.engines import open_engine
+from twyman.engines.postgres.dialect import dialect as postgres_dialect
 from twyman.errors import InputError
 from twyman.query import dates, salts, sql
 from twyman.query.expression import Reader
 from twyman.query.relation import As, Field
+from twyman.spec.location import Location
 from twyman_sdk.hashing import bucket
 
 NAN, INF = float("nan"), float("inf")
@@ -73,6 +76,7 @@ FURTHER = [
     "exp(amount)", "power(amount, 0.5)", "power(amount, items)", "round(amount)", "round(amount, 2)",
     "round(amount, -1)", "ceil(amount / items)", "sign(amount)", "CAST(amount AS INT)", "CAST(is_new AS BIGINT)",
     "CAST(amount AS BOOLEAN)", "CAST(amount AS TEXT)", "CAST(amount AS DECIMAL(9, 1)) * 2", "TRY_CAST(code AS INT)",
+    "amount" + " / items" * 30, "bit / (items / (amount / items))", "sqrt(round(ln(amount / items + 9), 1))",
     "TRY_CAST(code AS DOUBLE)", "nullif(items, 0)", "if(is_new, 1, 2.5)",
     "lower(event)", "upper(event)", "trim(event)", "ltrim(url, '/s')", "rtrim(event)", "event = 'οδοσ'",
     "event = 'III'",
@@ -132,6 +136,22 @@ def test_stored_and_written_cells(place, zone):
     assert not differences(place, CELLS, query_of, timezone=zone)
 
 
+@on("reader", "spark")
+def test_a_decimal_keeps_its_places_as_text(place):
+    values = {"price": (["1.50", "-0.50", "7.00"], 9), "rate": (["0.50", "-0.25", "0.00"], 2)}
+    values["tiny"] = ["0.00000010", "-0.00000001", "1.00000000"], 12
+    rows = {
+        name: pa.array(map(Decimal, texts), pa.decimal128(digits, len(texts[0].partition(".")[2])))
+        for name, (texts, digits) in values.items()
+    }
+
+    def query_of(relation):
+        fields = {f"v{n}": Field(name, As.TEXT) for n, name in enumerate(values)} | {"bit": Field("bit", As.INTEGER)}
+        return list(values), sql.select(sql.cols(fields), relation.read(fields))
+
+    assert not differences(place, rows | {"bit": [1, 2, 3]}, query_of)
+
+
 @on("analyst", "spark")
 def test_the_expressions_of_users(place):
     texts = [*expressions.CONDITIONS, *expressions.VALUES, *FURTHER]
@@ -147,6 +167,16 @@ def test_the_expressions_of_users(place):
         return [*texts, "crawlers"], sql.select({f"v{n}": t for n, t in enumerate(trees)} | sql.cols(["bit"]), rows)
 
     assert not differences(place, EVENTS, query_of)
+
+
+@pytest.mark.parametrize("level", ["1 / ({})", "sqrt({})", "round({}, 2)", "length(substring(url, {}, -2))"])
+def test_nesting_that_would_multiply_an_expression_is_refused(level):
+    """This would never end, if each level translated its operand anew."""
+    text = reduce(lambda inner, _: level.format(inner), range(20), "amount")
+    with closing(open_engine()) as engine:
+        tree = Reader(engine.attach(Location("it", frame=pa.table(EVENTS)))).number(text)
+    with pytest.raises(InputError, match="nested too deeply for PostgreSQL"):
+        postgres_dialect("default").sql(tree)
 
 
 @on("analyst", "spark")

@@ -1,12 +1,16 @@
 """Notes on a filter's value that no event has, where events have nearly that value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 
+from sqlglot import exp
+
 from twyman.analysis.logs import Logs
+from twyman.engines import Engine
 from twyman.query import events, misspelt
 from twyman.query.events import Labelled
+from twyman.query.scan import Lookup
 from twyman.wording import counted
 
 _MOST_VALUES = 20  # to look for, in one column
@@ -14,23 +18,36 @@ _LIKENESS = 0.75
 
 
 def notes(logs: Logs, source: str, labelled: Labelled) -> Iterator[str]:
-    """An event may just not have happened yet, so this is no error."""
-    engine, scan = logs.job.engine, logs.scans[source]
+    """An event may just not have happened yet, so this is no error. Other dates are read only to confirm a note."""
+    engine, scan, keys = logs.job.engine, logs.scans[source], logs.source_keys(source)
     for lookup in scan.lookups.values():
         named = {value: code for value, (code, _) in lookup.values.items() if isinstance(value, str)}
         met = labelled.shares[lookup.name]
         absent = [value for value, code in named.items() if code not in met]
         if not absent or 0 not in met:
             continue
-        found = engine.fetch(misspelt.commonest_values(events.read(scan, logs.source_keys(source)), lookup))
-        counts = dict(zip(found["spelt"].tolist(), found["n"].tolist(), strict=True))
-        for value in [value for value in absent if value not in counts][:_MOST_VALUES]:
-            others = [other for other in counts if other not in named and _stem(other) != _stem(value)]
-            for near in get_close_matches(value, others, n=1, cutoff=_LIKENESS):
-                yield (
-                    f"A filter names '{value}', which no event in {scan.reader.relation.label} has. "
-                    f"Did you mean '{near}' ({counted(counts[near], 'event')})?"
-                )
+        if not _near(_counts(engine, events.read(scan, keys, labelled.span), lookup), absent, named):
+            continue
+        counts = _counts(engine, scan.reader.relation.read(keys | scan.fields), lookup)
+        for value, near in _near(counts, absent, named):
+            yield (
+                f"A filter names '{value}', which no event in {scan.reader.relation.label} has. "
+                f"Did you mean '{near}' ({counted(counts[near], 'event')})?"
+            )
+
+
+def _counts(engine: Engine, rows: exp.Query, lookup: Lookup) -> dict[str, int]:
+    found = engine.fetch(misspelt.commonest_values(rows, lookup))
+    return dict(zip(found["spelt"].tolist(), found["n"].tolist(), strict=True))
+
+
+def _near(seen: Collection[str], absent: Iterable[str], named: Collection[str]) -> list[tuple[str, str]]:
+    """Each value that was not seen, with the likeliest of those that no filter names."""
+    pairs = []
+    for value in [value for value in absent if value not in seen][:_MOST_VALUES]:
+        others = [other for other in seen if other not in named and _stem(other) != _stem(value)]
+        pairs += [(value, near) for near in get_close_matches(value, others, n=1, cutoff=_LIKENESS)]
+    return pairs
 
 
 def _stem(value: str) -> str:

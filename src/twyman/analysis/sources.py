@@ -47,9 +47,10 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     pool = logs.pool
     pooled = pool.events(scan, keys, clock.span) if pool else None
     # Outside the `try`, since a text file's own errors already name their place.
+    every = events.read(scan, keys, clock.span)
     rows = dates.during(scan.reader.relation, keys | scan.fields, Span(clock.start, clock.cutoff))
     try:
-        has_only_dates = _has_only_dates(engine, scan, keys, logs.spec.project.timezone)
+        has_only_dates = _has_only_dates(engine, every, logs.spec.project.timezone)
         ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
         reads: Reads = "vast" if _is_vast(logs, source, clock) else "often"
         engine.stage(stage, _labelled(logs, source, clock, pooled, ages=ages), reads)
@@ -73,7 +74,8 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
         scan.reader.relation.label, _with_unread(logs, source, fates, clock), sum(flaws.values()), described
     )
     counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan)
-    labelled = Labelled(stage, counting, ledger.count(Fate.HISTORY) > 0, clock.cutoff, shares)
+    has_history = ledger.count(Fate.HISTORY) > 0
+    labelled = Labelled(stage, counting, has_history, clock.cutoff, shares, clock.span, engine.is_distributed)
     notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
     return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock, pooled), notes)
 
@@ -98,12 +100,14 @@ def _is_vast(logs: Logs, source: str, clock: Clock) -> bool:
 def _unread(logs: Logs, source: str, clock: Clock) -> dict[str, int]:
     scan, keys = logs.scans[source], logs.source_keys(source)
     relation, fields = scan.reader.relation, keys | scan.fields
-    found = logs.commons.once(
-        relation,
-        ("unread", keys["t"], clock.cutoff),
-        lambda: logs.job.engine.fetch(dates.unread(relation, fields, clock.cutoff)),
-    )
-    return dict(zip(found["kind"].tolist(), found["n"].tolist(), strict=True))
+
+    def count() -> dict[str, int]:
+        if (known := dates.tally(relation, fields, clock.cutoff)) is not None:
+            return known
+        found = logs.job.engine.fetch(dates.unread(relation, fields, clock.cutoff))
+        return dict(zip(found["kind"].tolist(), found["n"].tolist(), strict=True))
+
+    return logs.commons.once(relation, ("unread", keys["t"], clock.cutoff), count)
 
 
 def _with_unread(logs: Logs, source: str, fates: Mapping[Fate, int], clock: Clock) -> dict[Fate, int]:
@@ -120,10 +124,10 @@ def _shares(engine: Engine, stage: str, scan: Scan) -> dict[str, dict[int, float
     }
 
 
-def _has_only_dates(engine: Engine, scan: Scan, keys: dict[str, Field], timezone: str) -> bool:
-    if len(engine.fetch(events.timed(scan, keys))["t"]):
+def _has_only_dates(engine: Engine, rows: exp.Query, timezone: str) -> bool:
+    if len(engine.fetch(events.timed(rows))["t"]):
         return False
-    found = engine.fetch(events.times_of_day(scan, keys))["t"].tolist()
+    found = engine.fetch(events.times_of_day(rows.copy()))["t"].tolist()
     return any(all(moment(t).astimezone(zone).time() == time() for t in found) for zone in (UTC, ZoneInfo(timezone)))
 
 

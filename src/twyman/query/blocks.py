@@ -1,11 +1,13 @@
 """A switchback's logs, read so that the unit is an id within one block of time, and the cluster is the block."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from twyman.query import sql
+from twyman.query import dates, sql
+from twyman.query.dates import Span
 from twyman.query.fates import Fate, has_fate, lacks_id
 from twyman.query.formula import MICROSECOND
 from twyman.query.relation import As, Column, Field, Relation
@@ -58,7 +60,16 @@ class InBlocks:
         return self.log.columns
 
     def read(self, fields: Mapping[str, Field]) -> exp.Query:
-        rows, time = self.log.read(fields), next((name for name in _TIMES if name in fields), None)
+        return self._named(self.log.read(fields), fields)
+
+    def read_near(self, fields: Mapping[str, Field], time: str, span: Span) -> exp.Query:
+        return self._named(dates.near(self.log, fields, span, time), fields)
+
+    def tally(self, fields: Mapping[str, Field], cutoff: int) -> Counter[str] | None:
+        return dates.tally(self.log, fields, cutoff)
+
+    def _named(self, rows: exp.Query, fields: Mapping[str, Field]) -> exp.Query:
+        time = next((name for name in _TIMES if name in fields), None)
         if time is None or "id" not in fields:
             return rows
         assert fields["id"].reading is As.TEXT

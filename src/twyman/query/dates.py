@@ -1,5 +1,6 @@
 """Reading only the rows of some dates, so that a store can skip the files, row groups and partitions of others."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -21,6 +22,11 @@ class Span:
 
     start: int | None = None
     end: int | None = None
+
+    @property
+    def writable(self) -> "Span":
+        """Open on a side that not every engine could spell."""
+        return Span(*(edge if edge is not None and edge in _WRITABLE else None for edge in (self.start, self.end)))
 
     def tests(self, time: sql.Expr) -> list[sql.Expr]:
         since: list[sql.Expr] = [] if self.start is None else [time >= self.start]
@@ -45,8 +51,8 @@ class Span:
         """
         slack = 0 if zone in (None, "UTC") else DAY
         tests: list[sql.Expr] = []
-        for test, edge, shift in ((exp.GTE, self.start, -slack), (exp.LT, self.end, slack)):
-            if edge is not None and edge in _WRITABLE:
+        for test, edge, shift in ((exp.GTE, self.writable.start, -slack), (exp.LT, self.writable.end, slack)):
+            if edge is not None:
                 clock = datetime(1970, 1, 1) + timedelta(microseconds=edge + shift)
                 written = sql.lit(clock.isoformat(" ") + ("" if zone else "+00:00"))
                 tests.append(test(this=column.copy(), expression=read(written)))
@@ -61,9 +67,25 @@ class Prunable(Protocol):
         """`read`, less any rows that the store can tell are outside the span. `time` is a key of `fields`."""
 
 
+@runtime_checkable
+class Distant(Protocol):
+    """A relation whose rows may be in another database, from which `read` would fetch every date."""
+
+    def tally(self, fields: Mapping[str, Field], cutoff: int) -> Counter[str] | None:
+        """The counts of `unread`, or None if the engine is to make them."""
+
+
+def near(relation: Relation, fields: Mapping[str, Field], span: Span, time: str) -> exp.Query:
+    return relation.read_near(fields, time, span) if isinstance(relation, Prunable) else relation.read(fields)
+
+
+def tally(relation: Relation, fields: Mapping[str, Field], cutoff: int) -> Counter[str] | None:
+    return relation.tally(fields, cutoff) if isinstance(relation, Distant) else None
+
+
 def during(relation: Relation, fields: Mapping[str, Field], span: Span, time: str = "t") -> exp.Query:
     """`relation.read`, for the rows of a span."""
-    rows = relation.read_near(fields, time, span) if isinstance(relation, Prunable) else relation.read(fields)
+    rows = near(relation, fields, span, time)
     tests = span.tests(col(time)) or [sql.not_null(col(time))]
     return sql.select(sql.cols(fields), sql.subquery(rows, "dated"), where=tests)
 

@@ -48,6 +48,8 @@ class Labelled:
     has_history: bool
     cutoff: int
     shares: Mapping[str, Mapping[int, float]] = field(default_factory=dict)  # of rows, by lookup column and code
+    span: Span = field(default_factory=Span)  # that was read
+    is_distributed: bool = False  # as its engine is
 
     def expected_rows(self, condition: Filter) -> float:
         """As if the columns were independent."""
@@ -55,21 +57,22 @@ class Labelled:
         return self.rows * math.prod(sum(shares.get(code, 0) for code in codes) for shares, codes in known)
 
 
-def read(scan: Scan, keys: dict[str, Field]) -> exp.Query:
-    """`keys` holds id and t, and perhaps event_id."""
-    return scan.reader.relation.read(keys | scan.fields)
+def read(scan: Scan, keys: dict[str, Field], span: Span) -> exp.Query:
+    """A span's events. `keys` holds id and t, and perhaps event_id, whose first copy may be from before."""
+    if "event_id" in keys and span.start is not None:
+        span = Span(span.start - _LONGEST_RETRY, span.end)
+    return dates.during(scan.reader.relation, keys | scan.fields, span)
 
 
-def timed(scan: Scan, keys: dict[str, Field]) -> exp.Query:
+def timed(events: exp.Query) -> exp.Query:
     """A row if any event's time cannot be a midnight. Every zone's offset is in quarters of an hour."""
-    rows = sql.subquery(read(scan, keys), "log")
+    rows = sql.subquery(events, "log")
     return sql.select(sql.cols(["t"]), rows, where=[(col("t") % (DAY // 96)).neq(0)]).limit(1)
 
 
-def times_of_day(scan: Scan, keys: dict[str, Field]) -> exp.Query:
+def times_of_day(events: exp.Query) -> exp.Query:
     """An event's time for each time of day, in UTC, that the log has."""
-    rows, known = sql.subquery(read(scan, keys), "log"), [sql.not_null(col("t"))]
-    return sql.select({"t": exp.Min(this=col("t"))}, rows, where=known, by={"of_day": col("t") % DAY})
+    return sql.select({"t": exp.Min(this=col("t"))}, sql.subquery(events, "log"), by={"of_day": col("t") % DAY})
 
 
 def on_day_of_exposure() -> sql.Expr:
@@ -176,7 +179,6 @@ def _cleaned(scan: Scan, keys: dict[str, Field], span: Span, *, disputes: bool) 
     columns = sql.cols(["id", "t", *fields]) | {name: sql.finite(col(name, "log")) for name in numbers}
     columns |= {_ODD + name: sql.not_finite(col(name, "log")) for name in numbers}
     if "event_id" in keys:
-        span = Span(None if span.start is None else span.start - _LONGEST_RETRY, span.end)
         # The earliest usable copy counts. The other columns settle ties, so that every run keeps the same one.
         unusable = sql.flag(lacks_id(col("id"), integer=keys["id"].reading is As.INTEGER))
         order = [unusable, *(col(name, "log") for name in ("t", "id", *fields))]
@@ -185,7 +187,7 @@ def _cleaned(scan: Scan, keys: dict[str, Field], span: Span, *, disputes: bool) 
         if disputes:
             by_all, by_keys = (sql.over(exp.Rank(), [col("event_id")], each) for each in (order, order[:3]))
             columns["disputed"] = sql.all_of([has_id.copy(), by_all.neq(by_keys)])
-    return sql.select(columns, sql.subquery(dates.during(scan.reader.relation, keys | fields, span), "log"))
+    return sql.select(columns, sql.subquery(read(scan, keys, span), "log"))
 
 
 def by_code(events: str, lookup: str) -> exp.Query:

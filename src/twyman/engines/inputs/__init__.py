@@ -22,6 +22,10 @@ _READERS = {
 
 def attach(database: Database, location: Location) -> Relation:
     with naming(location.label):
+        if location.connection:
+            from twyman.engines.inputs.streams import Streamed
+
+            return Streamed(database, location)
         if location.table or location.query:
             from twyman.engines.inputs import queried
 

@@ -30,11 +30,12 @@ _HOLDS: dict[str, Holds | None] = {
     "null": None,
 }
 
+# DuckDB alone writes .50 for a decimal that has no room for units.
 NUMBER_TEXT = Macro(
     "number_text",
     "n",
-    """CASE WHEN n = trunc(n) AND abs(n) < 1e38 THEN coalesce(try_cast(n AS BIGINT)::VARCHAR, n::HUGEINT::VARCHAR)
-  WHEN NOT isnan(n) THEN n::VARCHAR END""",
+    r"""CASE WHEN n = trunc(n) AND abs(n) < 1e38 THEN coalesce(try_cast(n AS BIGINT)::VARCHAR, n::HUGEINT::VARCHAR)
+  WHEN NOT isnan(n) THEN regexp_replace(n::VARCHAR, '^(-?)[.]', '\10.') END""",
 )
 
 
@@ -46,6 +47,7 @@ class Stored:
     value: exp.Expr
     type: str  # DuckDB's name for it, in lower case and without parameters
     holds: Holds | None
+    text: exp.Expr | None = None  # where `value` has lost digits
 
 
 def flattened(name: str, value: exp.Expr, sql_type: DuckDBPyType) -> Iterator[Stored]:
@@ -110,6 +112,8 @@ class StoredPart:
         return self._time(stored, reading) if reading in (As.INSTANT, As.CLOCK) else None
 
     def _text(self, stored: Stored) -> exp.Expr:
+        if stored.text:
+            return stored.text.copy()
         value = stored.value.copy()
         if stored.type in _FRACTIONAL:
             return self.database.call(NUMBER_TEXT, value)

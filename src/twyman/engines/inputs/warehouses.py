@@ -1,15 +1,18 @@
 """How to ask each database for its columns, so that every value arrives as it is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlglot import exp
 
 from twyman.engines.database import BATCH_ROWS, Database
 from twyman.engines.inputs import batches
-from twyman.engines.inputs.stored import NUMBER_TEXT, StoredPart
-from twyman.engines.trees import call, cast, select
+from twyman.engines.inputs.stored import NUMBER_TEXT, Stored, StoredPart
+from twyman.engines.trees import call, cast, column, select
+from twyman.query import sql
+from twyman.query.dates import Span
+from twyman.query.relation import Holds
 from twyman.spec.location import Location
 
 _NATIVE = ("smallint", "integer", "bigint", "real", "double precision", "boolean", "text", "character varying")
@@ -17,6 +20,32 @@ _TIMES = ("date", "timestamp without time zone", "timestamp with time zone")
 _EXACT = ("numeric", "money")
 _CLASSES = ("integer", "real", "text")
 _ROWS = "twyman_rows"
+
+
+@dataclass(frozen=True)
+class Days:
+    """Some dates of a column that is stored as a time."""
+
+    column: str
+    type: str
+    span: Span
+
+    @classmethod
+    def of(cls, field: Any) -> "Days | None":
+        """Text and numbers may spell a time in many ways, so a database cannot be asked to compare them."""
+        import pyarrow as pa
+
+        if pa.types.is_timestamp(field.type):
+            return cls(field.name, "TIMESTAMPTZ" if field.type.tz else "TIMESTAMP", Span())
+        return cls(field.name, "DATE", Span()) if pa.types.is_date(field.type) else None
+
+    def tests(self, span: Span) -> list[exp.Expr]:
+        """On the bare column, where an index or a partition can answer. Only our own dates are written."""
+
+        def typed(midnight: exp.Expr) -> exp.Expr:
+            return cast(sql.lit(midnight.name[:10] if self.type == "DATE" else midnight.name), self.type)
+
+        return span.on_stored(_column(self.column), typed, None if self.type == "TIMESTAMPTZ" else "UTC")
 
 
 @dataclass
@@ -32,14 +61,45 @@ class Warehouse:
     def whole(self) -> StoredPart:
         return batches.part(self.database, self.location, self._reader(self.rows))
 
-    def names(self) -> list[str]:
-        return list(self._reader(self._over([exp.Star()], where=exp.convert(1).eq(0))).read_all().schema.names)
+    def schema(self) -> Any:
+        return self._reader(self._over([exp.Star()], where=exp.convert(1).eq(0))).read_all().schema
 
-    def some(self, names: Sequence[str]) -> StoredPart:
-        return batches.part(self.database, self.location, self._reader(self._over([*map(_column, names)])))
+    def some(self, names: Sequence[str], where: exp.Expr | None, earlier: exp.Expr | None = None) -> StoredPart:
+        """These columns of the rows that pass a test, after the `source` of an earlier part."""
+        source, values = self._landed(self._over([*map(_column, names)], where), earlier)
+        return batches.stored_part(self.database, self.location, source, names, values)
 
-    def _reader(self, sql: str) -> Any:
-        self.cursor.execute(sql)
+    def missing(self, wanted: Days | None, held: Days | None) -> exp.Expr | None:
+        """A test for the rows that are wanted, where None is all, and are not held."""
+        tests = [self._within(wanted, wanted.span)] if wanted else []
+        if held:
+            sides = [self._within(held, side) for side in _beyond(held.span) if side]
+            tests.append(sql.any_of(sides if wanted else [*sides, exp.not_(self._is_timed(held))]))
+        return sql.all_of(tests) if tests else None
+
+    def outside(self, days: Days) -> list[int]:
+        """How many rows come before these days, come after them, and have no time."""
+        sides = [self._within(days, side) if side else exp.convert(1).eq(0) for side in _beyond(days.span)]
+        tests = [*sides, exp.not_(self._is_timed(days))]
+        counts = [sql.count_if(test).as_(f"n{number}") for number, test in enumerate(tests)]
+        return [int(each[0].as_py()) for each in self._reader(self._over(counts)).read_all().columns]
+
+    def _within(self, days: Days, span: Span) -> exp.Expr:
+        return sql.all_of([*days.tests(span), self._is_timed(days)])
+
+    def _is_timed(self, days: Days) -> exp.Expr:
+        return sql.not_null(_column(days.column))
+
+    def _landed(self, query: str, earlier: exp.Expr | None) -> tuple[exp.Expr, list[exp.Expr]]:
+        source, values = batches.landed(self.database, self.location, self._reader(query))
+        if earlier is None:
+            return source, values
+        names = [*(each.name for each in values), "rowid"]
+        both = [select({name: column(name) for name in names}, each.copy()) for each in (earlier, source)]
+        return exp.Subquery(this=sql.union_all(both)), values
+
+    def _reader(self, query: str) -> Any:
+        self.cursor.execute(query)
         return self.cursor.fetch_record_batch()
 
     def _over(self, values: Sequence[exp.Expr], where: exp.Expr | None = None) -> str:
@@ -53,12 +113,16 @@ class Warehouse:
 class Postgres(Warehouse):
     """The driver hands over a UUID or an extension's type as bytes, and a numeric as text."""
 
-    def some(self, names: Sequence[str]) -> StoredPart:
+    def some(self, names: Sequence[str], where: exp.Expr | None, earlier: exp.Expr | None = None) -> StoredPart:
         types = self._types(names)
         asked = [_as_sent(_column(name), kind) for name, kind in zip(names, types, strict=True)]
-        source, values = batches.landed(self.database, self.location, self._reader(self._over(asked)))
-        values = [self._number(source, v) if kind in _EXACT else v for v, kind in zip(values, types, strict=True)]
-        return batches.stored_part(self.database, self.location, source, names, values)
+        source, values = self._landed(self._over(asked, where), earlier)
+        found = batches.stored_part(self.database, self.location, source, names, values)
+        typed = zip(found.columns, types, strict=True)
+        return replace(found, columns=[self._decimal(source, each) if kind in _EXACT else each for each, kind in typed])
+
+    def _is_timed(self, days: Days) -> exp.Expr:
+        return sql.coalesce(call("isfinite", _column(days.column)), exp.false())
 
     def _types(self, names: Sequence[str]) -> list[str]:
         """Of a row of NULLs, which reads nothing. Beside a NULL, a domain has the type that it is made of."""
@@ -67,16 +131,14 @@ class Postgres(Warehouse):
         query = exp.select(*types).from_(one).join(self._subquery(), on=exp.false(), join_type="left")
         return [each[0].as_py() for each in self._reader(query.sql(self.dialect)).read_all().columns]
 
-    def _number(self, source: exp.Expr, text: exp.Expr) -> exp.Expr:
-        """Whole numbers may be ids, which must keep every digit."""
-        tests = {
-            "whole": call("bool_and", call("regexp_full_match", text.copy(), r"-?\d{1,38}(\.0*)?")),
-            "digits": call("max", call("length", call("split_part", text.copy(), ".", 1))),
-        }
-        [(is_whole, digits)] = self.database.rows(select(tests, source.copy()))
-        if not is_whole:
-            return cast(text, "DOUBLE")
-        return cast(call("split_part", text, ".", 1), "BIGINT" if digits <= 18 else "HUGEINT")
+    def _decimal(self, source: exp.Expr, sent: Stored) -> Stored:
+        """As a decimal in Parquet, whose text keeps every digit and has the same places throughout a column."""
+        whole, fraction = (call("split_part", sent.value.copy(), ".", n) for n in (1, 2))
+        [(places,)] = self.database.rows(select({"n": call("max", call("length", fraction.copy()))}, source.copy()))
+        has_fraction = call("rtrim", fraction.copy(), "0").neq("")
+        padded = call("concat", whole.copy(), ".", call("rpad", fraction, places or 0, "0"))
+        text = sql.case((has_fraction, padded), otherwise=call("nullif", whole, "NaN"))
+        return Stored(sent.name, cast(sent.value, "DOUBLE"), "double", Holds.NUMBER, text)
 
 
 class Sqlite(Warehouse):
@@ -85,7 +147,8 @@ class Sqlite(Warehouse):
     So each comes as three, of its integers, its reals and its text, after a first row that shows the driver the types.
     """
 
-    def some(self, names: Sequence[str]) -> StoredPart:
+    def some(self, names: Sequence[str], where: exp.Expr | None, earlier: exp.Expr | None = None) -> StoredPart:
+        assert where is earlier is None  # it stores no times
         self.cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(BATCH_ROWS)})
         first = exp.select(*(exp.convert(value) for _ in names for value in (0, 0.5, "")))
         asked = [each for name in names for each in _by_class(name)]
@@ -106,6 +169,11 @@ class Sqlite(Warehouse):
 
 def _column(name: str) -> exp.Expr:
     return exp.column(exp.to_identifier(name, quoted=True), table=_ROWS)
+
+
+def _beyond(span: Span) -> list[Span | None]:
+    """What is before it and what is after it."""
+    return [None if span.start is None else Span(end=span.start), None if span.end is None else Span(span.end)]
 
 
 def _as_sent(value: exp.Expr, kind: str) -> exp.Expr:

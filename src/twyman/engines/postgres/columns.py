@@ -10,6 +10,7 @@ from twyman.engines.postgres.session import Session
 from twyman.engines.remote.dialect import Dialect
 from twyman.engines.remote.kinds import Kind
 from twyman.engines.remote.native import Leaf
+from twyman.engines.trees import call
 from twyman.query import sql
 from twyman.query.relation import Holds
 
@@ -27,8 +28,9 @@ _TEXT_CATEGORIES = "SE"  # strings and enums
 _LOOKS = {"number": Holds.NUMBER, "boolean": Holds.BOOLEAN}
 _SAMPLED_ROWS, _MOST_FIELDS = 10_000, 1000
 
-_TYPE = "SELECT CAST(typname AS text), CAST(typcategory AS text), typbasetype, typrelid FROM pg_type WHERE oid = %s"
-_ATTRIBUTES = """SELECT CAST(attname AS text), atttypid FROM pg_attribute
+_TYPE = """SELECT CAST(typname AS text), CAST(typcategory AS text), typbasetype, typtypmod >= 0, typrelid
+    FROM pg_type WHERE oid = %s"""
+_ATTRIBUTES = """SELECT CAST(attname AS text), atttypid, atttypmod >= 0 FROM pg_attribute
     WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped AND (%s OR has_column_privilege(attrelid, attnum, 'SELECT'))
     ORDER BY attnum"""
 _FIELDS = """WITH RECURSIVE found (path, value) AS (
@@ -52,21 +54,28 @@ class Columns:
         return self._all(self._session.run(_ATTRIBUTES, [table, False]).fetchall()) or self.of_query()
 
     def of_query(self) -> list[Leaf]:
-        nothing = self._session.run(f"SELECT * FROM {self._dialect.sql(self._source)} LIMIT 0")
-        return self._all([(each.name, each.type_code) for each in nothing.description or ()])
+        described = self._session.run(f"SELECT * FROM {self._dialect.sql(self._source)} LIMIT 0").description or ()
+        return self._all([(each.name, each.type_code, each.scale is not None) for each in described])
 
-    def _all(self, columns: list[tuple[str, int]]) -> list[Leaf]:
-        return [leaf for name, oid in columns for leaf in self._leaves(name, exp.Column(this=identifier(name)), oid)]
+    def _all(self, columns: list[tuple[str, int, bool]]) -> list[Leaf]:
+        return [
+            leaf
+            for name, oid, has_scale in columns
+            for leaf in self._leaves(name, exp.Column(this=identifier(name)), oid, has_scale)
+        ]
 
-    def _leaves(self, name: str, value: exp.Expr, oid: int) -> Iterator[Leaf]:
-        [(type_name, category, base, relation)] = self._session.run(_TYPE, [oid])
+    def _leaves(self, name: str, value: exp.Expr, oid: int, has_scale: bool) -> Iterator[Leaf]:
+        [(type_name, category, base, base_has_scale, relation)] = self._session.run(_TYPE, [oid])
         name = trimmed(name)
         if base:  # a domain
-            yield from self._leaves(name, value, base)
+            yield from self._leaves(name, value, base, base_has_scale)
         elif relation:
-            for child, child_oid in self._session.run(_ATTRIBUTES, [relation, True]).fetchall():
+            for child, *child_type in self._session.run(_ATTRIBUTES, [relation, True]).fetchall():
                 field = exp.Dot(this=exp.Paren(this=value), expression=identifier(child))
-                yield from self._leaves(f"{name}.{trimmed(child)}", field, child_oid)
+                yield from self._leaves(f"{name}.{trimmed(child)}", field, *child_type)
+        elif type_name == "numeric" and not has_scale:
+            places = sql.select({"places": exp.Max(this=call("scale", value))}, self._source)
+            yield Leaf(name, value, Kind.DECIMAL, padded=call("round", value, exp.Subquery(this=places)))
         else:
             yield Leaf(name, value, Kind.TEXT if category in _TEXT_CATEGORIES else _KINDS.get(type_name, Kind.OTHER))
             if type_name in ("json", "jsonb"):

@@ -31,12 +31,12 @@ def written(dialect: Dialect, value: exp.Expr, kind: Kind | None) -> exp.Expr:
     return dialect.form("text", value)
 
 
-def stored_text(dialect: Dialect, value: exp.Expr, kind: Kind) -> exp.Expr:
+def stored_text(dialect: Dialect, value: exp.Expr, kind: Kind, padded: exp.Expr | None = None) -> exp.Expr:
     """`As.TEXT`: a whole number has no `.0`, and NaN is missing."""
     if kind not in (Kind.FLOAT, Kind.DECIMAL):
         return written(dialect, value, kind)
     is_number = sql.cast(value, "double").neq(sql.cast(sql.lit("NaN"), "double"))
-    fraction = dialect.form("float text" if kind is Kind.FLOAT else "text", value)
+    fraction = dialect.form("float text" if kind is Kind.FLOAT else "text", padded or value)
     return sql.case((_is_whole(value, 1e38), dialect.form("whole text", value)), (is_number, fraction))
 
 

@@ -47,6 +47,7 @@ class Leaf:
     value: exp.Expr
     kind: Kind
     looks: Holds | None = None  # what text holds, where its store says
+    padded: exp.Expr | None = None  # with the places of the longest, where each decimal has its own
 
     @property
     def holds(self) -> Holds | None:
@@ -108,7 +109,7 @@ class Native:
         dialect, value, kind, zone = self._dialect, leaf.value, leaf.kind, self._location.timezone
         wants_time = reading in (As.INSTANT, As.CLOCK)
         if reading is As.TEXT:
-            return cells.stored_text(dialect, value, kind)
+            return cells.stored_text(dialect, value, kind, leaf.padded)
         if kind not in _HOLDS or (kind in _TIMES and not wants_time):
             raise InputError(
                 f"{part.label}, column '{leaf.name}': its type cannot be read as "
