@@ -1,5 +1,6 @@
 """Results that are written back to a table."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import twyman
-from databases.support import Store
+from databases.support import PLAN, Store
 from twyman.api import publishing
 from twyman.cli import app
 from twyman.errors import InputError
@@ -104,3 +105,32 @@ def test_the_command_reads_a_table_and_writes_one(sqlite):
     assert "--results-to" in str(CliRunner().invoke(app, given).exception)
     assert CliRunner().invoke(app, [*given, "--results-to", sqlite.url]).exit_code == 0
     assert sqlite.run("SELECT experiment, metric, variant FROM out") == [("units", "spend", "green")]
+
+
+@pytest.mark.parametrize(
+    ("table", "to", "message"),
+    [
+        ("out", "shp", "Did you mean 'shop'"),
+        ("out", "unset", "NOT_SET_9 is empty"),
+        ("out", "kim:hunter2@db/shop", "names no driver"),
+        ("out", "nothing://kim:hunter2@db/shop", "no ADBC driver 'nothing'"),
+        ("out", "postgresql://kim:hunter2@[/shop", "cannot be written to out. PostgreSQL cannot be reached"),
+        ("out", "sqlite:missing/shop.db", "no SQLite file"),
+        ("out", "", "Give a connection's name"),
+        ("out; DROP TABLE units", "shop", "not a table's name"),
+        ("postgresql://kim:hunter2@db/shop", "shop", "A URL was given as a table"),
+        ("out", "shop", "analysed"),
+    ],
+)
+def test_a_mistake_in_the_destination_comes_before_the_analysis(tmp_path, monkeypatch, table, to, message):
+    def analyze(*_, **__):
+        raise InputError("analysed")
+
+    monkeypatch.setattr("twyman.api.analyze", analyze)
+    monkeypatch.chdir(tmp_path)
+    known = {"shop": "sqlite:shop.db", "unset": "${NOT_SET_9}"}
+    (tmp_path / "twyman.yaml").write_text(json.dumps(PLAN | {"connections": known}))
+    said = str(CliRunner().invoke(app, ["analyze", "--results-table", table, "--results-to", to]).exception)
+    assert message in said
+    assert "hunter2" not in said
+    assert [each.name for each in tmp_path.iterdir()] == ["twyman.yaml"]

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from datetime import UTC
 from pathlib import Path
 from typing import Any
 
+from twyman.api.specs import is_spec, read_spec
 from twyman.engines import EMBEDDED, results
-from twyman.errors import InputError
+from twyman.errors import InputError, suggest
 from twyman.render import table
 from twyman.scorecard import Scorecard
+from twyman.spec.connections import Connection
 
 REVEALED = "Revealed results are not written to a table, where others would take them for sound. Leave --reveal out."
 
@@ -23,12 +26,30 @@ def publish(
     environment: str | None = None,
     run: int | None = None,
 ) -> None:
-    require_database(to)
+    _require_database(to)
     if (rows := _rows(card, environment, run)).num_rows:
         results.write(rows, name, to, folder)
 
 
-def require_database(to: object) -> None:
+def destination(to: object, connections: Mapping[str, Connection], folder: Path) -> tuple[object, Path]:
+    """The database, and what its path is relative to. `connections` and `folder` are the spec's."""
+    _require_database(to)
+    if not (isinstance(to, str) and to.replace("-", "_").isidentifier()):
+        return to, Path()
+    if to not in connections:
+        hint = suggest(to, connections) if connections else "Declare it under `connections` in a spec."
+        raise InputError(f"There is no connection '{to}'. {hint} Or give a URL.")
+    return connections[to], folder
+
+
+def require_reachable(name: str, to: object, data: object) -> None:
+    """Before `data` is analysed, so that no work is lost to a mistake in where its results go."""
+    spec = read_spec(data, {}) if is_spec(data) else None
+    known = (spec.project.connections, spec.folder) if spec else ({}, Path())
+    results.require_reachable(name, *destination(to, *known))
+
+
+def _require_database(to: object) -> None:
     if to is None or to == EMBEDDED:
         raise InputError("DuckDB keeps no table after a job. Name the database of the results with --results-to.")
 

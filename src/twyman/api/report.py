@@ -97,12 +97,8 @@ class Report(Scorecard):
         origin = self._origin
         if origin.is_revealed:
             raise InputError(publishing.REVEALED)
-        if isinstance(to, str) and to.replace("-", "_").isidentifier():
-            if to not in origin.connections:
-                raise InputError(f"There is no connection '{to}'. {suggest(to, origin.connections)} Or give a URL.")
-            publishing.publish(self, table, origin.connections[to], origin.folder)
-        else:
-            publishing.publish(self, table, origin.engine if to is None else to)
+        database = origin.engine if to is None else to
+        publishing.publish(self, table, *publishing.destination(database, origin.connections, origin.folder))
 
     def __repr__(self) -> str:
         return self.to_text()

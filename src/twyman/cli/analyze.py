@@ -101,8 +101,9 @@ def analyze(
         )
     if results:
         check_results_path(results)
+    source = data[0] if data else SPEC_NAME if summary is None and table is None else summary
     if results_table or results_to:
-        _check_results_table(results_table, results_to or engine, reveal)
+        _check_results_table(results_table, engine if results_to is None else results_to, source, reveal)
     lists = {
         "oec": oec, "guardrails": guardrails, "metrics": metrics, "segments": segments, "covariates": covariates,
         "weights": weights, "goals": goals, "quality": quality, "latency": latency, "factors": factors,
@@ -118,7 +119,6 @@ def analyze(
         "connection": connection, "memory_limit": memory_limit, "spill_folder": spill_folder,
     }  # fmt: skip
     options |= {name: ",".join(given) for name, given in lists.items() if given}
-    source = data[0] if data else SPEC_NAME if summary is None and table is None else summary
     if every or len(experiment or ()) > 1:
         from twyman.cli import many
 
@@ -136,14 +136,14 @@ def analyze(
     deliver(report, json=json, html=html, results=results, sql=sql)
 
 
-def _check_results_table(table: str | None, to: str, reveal: bool) -> None:
+def _check_results_table(table: str | None, to: str, source: object, reveal: bool) -> None:
     from twyman.api import publishing
 
     if not table:
         raise InputError("--results-to goes with --results-table. Name the table.")
     if reveal:
         raise InputError(publishing.REVEALED)
-    publishing.require_database(to)
+    publishing.require_reachable(table, to, source)
 
 
 def deliver(report: "Report", *, json: bool, html: Path | None, results: Path | None, sql: bool = False) -> None:

@@ -7,10 +7,11 @@ from typing import Any
 
 from sqlglot import exp
 
-from twyman.engines import POSTGRES_URLS, SPARK_URLS, adbc, is_spark
+from twyman.engines import POSTGRES_URLS, SPARK_URLS, adbc, is_spark, open_engine
 from twyman.engines.base import EngineError
 from twyman.errors import InputError, not_installed
 from twyman.spec.connections import Address, Connection
+from twyman.spec.location import refuse_url_as_table
 
 KEY = "report_id"  # the last column. Its one value is ours, and holds no user's text
 
@@ -20,21 +21,57 @@ _TYPES = {"string": "TEXT", "int64": "BIGINT", "double": "DOUBLE", "bool": "BOOL
 
 def write(rows: Any, table: str, to: object, folder: Path = Path()) -> None:
     """`rows` is an Arrow table. `to` is a `Connection`, or else an engine: a URL or a SparkSession."""
-    failure = f"The results cannot be written to {table}"
-    if isinstance(to, Connection):
-        _through_adbc(rows, table, to.resolved(), folder, failure)
-    elif is_spark(to, "SparkSession") or str(to).startswith(SPARK_URLS):
-        if not find_spec("pyspark"):
-            raise not_installed(f"{failure}: Spark", "spark")
+    failure = _failure(table)
+    if address := _address(to, failure):
+        _through_adbc(rows, table, address, folder, failure)
+    elif _is_on_spark(to):
         from twyman.engines import results_spark
 
         results_spark.write(rows, table, to, failure)
-    elif str(to).startswith(POSTGRES_URLS) and find_spec("psycopg"):
-        _through_psycopg(rows, table, str(to), failure)
-    elif isinstance(to, str) and to:
-        _through_adbc(rows, table, Connection(url=to).resolved(), folder, failure)
     else:
+        _through_psycopg(rows, table, str(to), failure)
+
+
+def require_reachable(table: str, to: object, folder: Path = Path()) -> None:
+    """Refuses a name or a database that `write` could not use, and changes nothing."""
+    failure = _failure(table)
+    if (address := _address(to, failure)) is None:
+        adbc.table_named(table, "spark" if _is_on_spark(to) else "postgres")
+        try:
+            open_engine(to).close()
+        except EngineError as error:
+            raise EngineError(f"{failure}. {error}") from None
+        return
+    adbc.table_named(table, adbc.dialect_of(address.driver))
+    file = adbc.sqlite_file(address, folder)
+    if not (file and file.parent.is_dir() and not file.exists()):  # to connect would create it
+        with adbc.connected(address, folder, failure, writes=True):
+            pass
+
+
+def _failure(table: str) -> str:
+    refuse_url_as_table(table)
+    return f"The results cannot be written to {table}"
+
+
+def _is_on_spark(to: object) -> bool:
+    return is_spark(to, "SparkSession") or str(to).startswith(SPARK_URLS)
+
+
+def _address(to: object, failure: str) -> Address | None:
+    """None for an engine, which is written to through its own driver."""
+    if _is_on_spark(to):
+        if not find_spec("pyspark"):
+            raise not_installed(f"{failure}: Spark", "spark")
+        return None
+    if str(to).startswith(POSTGRES_URLS) and find_spec("psycopg"):
+        return None
+    if not (to and isinstance(to, Connection | str)):
         raise InputError(f"{failure}. Give a connection's name, a URL or a SparkSession as its database.")
+    try:
+        return (to if isinstance(to, Connection) else Connection(url=to)).resolved()
+    except InputError as error:
+        raise InputError(f"{failure}. {error}") from None
 
 
 def require_same_columns(table: str, found: Sequence[str], ours: Sequence[str]) -> None:
