@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,7 @@ _SETTINGS = {
     "spark.executor.extraJavaOptions": _JAVA,
     "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
     "spark.connect.grpc.binding.address": "127.0.0.1",
+    "spark.connect.grpc.binding.port": "0",
     "spark.sql.session.timeZone": "America/Sao_Paulo",
     "spark.sql.ansi.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
@@ -37,11 +37,6 @@ class Cluster:
     connect_url: str
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
 def running():
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
@@ -52,14 +47,10 @@ def running():
     with TemporaryDirectory(prefix="twyman-spark-") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
-        port = free_port()
-        own = {
-            "spark.local.dir": folder,
-            "spark.sql.warehouse.dir": f"{folder}/warehouse",
-            "spark.connect.grpc.binding.port": port,
-        }
+        own = {"spark.local.dir": folder, "spark.sql.warehouse.dir": f"{folder}/warehouse"}
         session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=_SETTINGS | own).getOrCreate()
         try:
+            port = session._jvm.org.apache.spark.sql.connect.service.SparkConnectService.localPort()
             yield Cluster(session, f"sc://127.0.0.1:{port}")
         finally:
             logs = Path(pyspark.__path__[0], "work", session.sparkContext.applicationId)  # the executors'

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import socket
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +25,42 @@ def on(*places, slowly=()):
     return pytest.mark.parametrize("place", marked, indirect=True)
 
 
-def press_ctrl_c():
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+@contextmanager
+def once(condition, act):
+    """Acts on another thread, which never outlives the block."""
+    over = threading.Event()
+
+    def watch():
+        while not over.wait(0.02):
+            if condition():
+                act()
+                return
+
+    (thread := threading.Thread(target=watch)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+@contextmanager
+def ctrl_c_once(condition):
+    """Under Python's own handler. Spark's cancels everybody's jobs, and a run in the background has none."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with once(condition, lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def closed_port():
+    """It is held, so that no other test's server can take it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @dataclass
@@ -51,7 +87,8 @@ class Place:
 
         def located(side):
             sources = {name: _at(each, keys[name][side]) for name, each in document["sources"].items()}
-            return document | {"exposures": _at(document["exposures"], keys["exposures"][side]), "sources": sources}
+            logs = {name: _at(document[name], keys[name][side]) for name in ("exposures", "drops") if name in document}
+            return document | logs | {"sources": sources}
 
         found = job(located(1), engine=self.engine, **options)
         labels = {name: own["path"] for name, (own, _) in keys.items()} if self.server else {}

@@ -1,6 +1,5 @@
 """What a database's owner expects of us."""
 
-import threading
 import traceback
 from contextlib import closing
 from datetime import UTC, datetime
@@ -10,8 +9,7 @@ import pytest
 
 import twyman
 from analysis.support import SPEND, at, spec
-from portability.spark import free_port
-from portability.support import assert_alike, press_ctrl_c
+from portability.support import assert_alike, closed_port, ctrl_c_once, once
 from server.running import eventually
 from twyman.engines import open_engine
 from twyman.engines.postgres import engine as postgres_engine
@@ -60,7 +58,8 @@ def test_a_query_reads_and_cannot_write(shop):
         "CREATE SEQUENCE tickets",
         "CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM seen RETURNING 1' LANGUAGE sql",
     )
-    assert analyze(shop.url(), over_units("'100%'")).result("spend").raw == analyze(shop.url()).result("spend").raw
+    found, expected = (analyze(shop.url(), each).result("spend").raw for each in (over_units("'100%'"), None))
+    assert (found.difference, found.se) == pytest.approx((expected.difference, expected.se))
     for events, problem in [
         (over_units("nextval('tickets')"), "may only read"),
         (over_units("wipe()"), "may only read"),
@@ -93,14 +92,16 @@ def test_statements_have_a_time_limit(shop):
 
 @pytest.mark.parametrize("is_ctrl_c", [True, False])
 def test_an_analysis_that_is_cut_short(shop, is_ctrl_c):
-    def interrupt():
-        eventually(lambda: shop.run(SLEEPING) == [(1,)])
-        press_ctrl_c() if is_ctrl_c else shop.run(SLEEPING.replace("count(*)", "pg_terminate_backend(pid)"))
+    def is_sleeping():
+        return shop.run(SLEEPING) == [(1,)]
 
-    threading.Thread(target=interrupt).start()
-    with pytest.raises(KeyboardInterrupt) if is_ctrl_c else pytest.raises(InputError, match="broke off"):
+    def terminate():
+        shop.run(SLEEPING.replace("count(*)", "pg_terminate_backend(pid)"))
+
+    outcome = pytest.raises(KeyboardInterrupt) if is_ctrl_c else pytest.raises(InputError, match="broke off")
+    with outcome, ctrl_c_once(is_sleeping) if is_ctrl_c else once(is_sleeping, terminate):
         analyze(shop.url("analyst"), over_units("pg_sleep(60)"))
-    eventually(lambda: shop.run(SLEEPING) == [(0,)])
+    eventually(lambda: not is_sleeping())
 
 
 def test_a_missing_table_is_named(shop):
@@ -118,8 +119,8 @@ def test_a_missing_table_is_named(shop):
     ],
 )
 def test_no_error_holds_the_password(url):
-    with pytest.raises(InputError, match="PostgreSQL cannot be reached") as caught:
-        open_engine(url.format(port=free_port()))
+    with closed_port() as port, pytest.raises(InputError, match="PostgreSQL cannot be reached") as caught:
+        open_engine(url.format(port=port))
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
 
 

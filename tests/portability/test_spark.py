@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import traceback
 import uuid
 from contextlib import closing
@@ -19,8 +18,7 @@ import pytest
 import twyman
 from analysis import shop
 from analysis.support import SPEND, at, spec
-from portability.spark import free_port
-from portability.support import ON_SPARK, assert_alike, on, press_ctrl_c
+from portability.support import ON_SPARK, assert_alike, closed_port, ctrl_c_once, on
 from server.running import eventually
 from twyman.engines import open_engine
 from twyman.engines.spark import engine as spark_engine
@@ -64,6 +62,7 @@ def test_a_dataframe_and_a_table_outlive_lost_executors_and_leave_the_session_as
     def stored():
         return set(session.sparkContext._jsc.getPersistentRDDs())
 
+    eventually(lambda: len(executors()) == 2)  # one is enough for a job, and the other may start late
     before, stored_before = state(), stored()
     sizes, killed, result = [], [], spark_engine.SparkEngine._result
 
@@ -151,24 +150,17 @@ def test_what_cannot_be_read_is_named(place):
 @on("spark", "connect")
 def test_ctrl_c_cancels_the_job(place, cluster):
     jobs = cluster.session.sparkContext.statusTracker().getActiveJobsIds
-    threading.Thread(target=lambda: eventually(jobs) and press_ctrl_c()).start()
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Spark's own cancels everybody's jobs
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            read(
-                place.engine,
-                Location("it", query="SELECT max(hash(id)) v FROM range(3000000000)"),
-                v=("v", As.NUMBER),
-            )
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    eventually(lambda: not jobs())  # the tracker hears late that those of other tests are over
+    location = Location("it", query="SELECT max(hash(id)) v FROM range(30000000000)")
+    with pytest.raises(KeyboardInterrupt), ctrl_c_once(jobs):
+        read(place.engine, location, v=("v", As.NUMBER))
     eventually(lambda: not jobs())
 
 
 def test_a_connect_server_out_of_reach(monkeypatch):
     monkeypatch.setattr("twyman.engines.spark.session._CONNECT_TRIES", 1)
-    with pytest.raises(InputError, match=r"^Spark cannot be reached: .*[Cc]onnect") as caught:
-        open_engine(f"sc://127.0.0.1:{free_port()}/;token=hunter2")
+    with closed_port() as port, pytest.raises(InputError, match=r"^Spark cannot be reached: .*[Cc]onnect") as caught:
+        open_engine(f"sc://127.0.0.1:{port}/;token=hunter2")
     assert "hunter2" not in str(caught.value)
 
 

@@ -1,11 +1,10 @@
 import twyman
 from many.support import document, logs, reads_of_events
-from portability.conftest import cluster, place, server  # noqa: F401
 from portability.support import assert_alike, on
 
 
 @on("analyst", slowly=["spark"])
-def test_experiments_share_a_scan_on_other_engines(place):  # noqa: F811
+def test_experiments_share_a_scan_on_other_engines(place):
     frames = logs()
     frames["events"]["timestamp"] = frames["events"]["timestamp"].dt.tz_convert("Asia/Tokyo").dt.tz_localize(None)
     keys = {name: place.put(name, rows) for name, rows in frames.items()}
