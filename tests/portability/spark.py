@@ -50,7 +50,8 @@ def running():
         own = {"spark.local.dir": folder, "spark.sql.warehouse.dir": f"{folder}/warehouse"}
         session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=_SETTINGS | own).getOrCreate()
         try:
-            port = session._jvm.org.apache.spark.sql.connect.service.SparkConnectService.localPort()
+            service = getattr(session._jvm, "org.apache.spark.sql.connect.service.SparkConnectService$")
+            port = getattr(service, "MODULE$").localPort()
             yield Cluster(session, f"sc://127.0.0.1:{port}")
         finally:
             logs = Path(pyspark.__path__[0], "work", session.sparkContext.applicationId)  # the executors'

@@ -74,7 +74,7 @@ class _Stream:
             schema = warehouse.schema()
             self._names = _mentioned(schema.names, location.mentioned) or schema.names
             self.others = [trimmed(name) for name in schema.names if name not in self._names]
-            times = (Days.of(each) for each in schema if each.name in self._names)
+            times = (warehouse.days(each) for each in schema if each.name in self._names)
             self._times = {trimmed(each.column): each for each in times if each}
             self._hold(warehouse.some(self._names, exp.convert(1).eq(0) if self._times else None))
 

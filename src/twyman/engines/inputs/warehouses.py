@@ -30,15 +30,6 @@ class Days:
     type: str
     span: Span
 
-    @classmethod
-    def of(cls, field: Any) -> "Days | None":
-        """Text and numbers may spell a time in many ways, so a database cannot be asked to compare them."""
-        import pyarrow as pa
-
-        if pa.types.is_timestamp(field.type):
-            return cls(field.name, "TIMESTAMPTZ" if field.type.tz else "TIMESTAMP", Span())
-        return cls(field.name, "DATE", Span()) if pa.types.is_date(field.type) else None
-
     def tests(self, span: Span) -> list[exp.Expr]:
         """On the bare column, where an index or a partition can answer. Only our own dates are written."""
 
@@ -63,6 +54,14 @@ class Warehouse:
 
     def schema(self) -> Any:
         return self._reader(self._over([exp.Star()], where=exp.convert(1).eq(0))).read_all().schema
+
+    def days(self, field: Any) -> Days | None:
+        """Text and numbers may spell a time in many ways, so a database cannot be asked to compare them."""
+        import pyarrow as pa
+
+        if pa.types.is_timestamp(field.type):
+            return Days(field.name, "TIMESTAMPTZ" if field.type.tz else "TIMESTAMP", Span())
+        return Days(field.name, "DATE", Span()) if pa.types.is_date(field.type) else None
 
     def some(self, names: Sequence[str], where: exp.Expr | None, earlier: exp.Expr | None = None) -> StoredPart:
         """These columns of the rows that pass a test, after the `source` of an earlier part."""
@@ -147,8 +146,11 @@ class Sqlite(Warehouse):
     So each comes as three, of its integers, its reals and its text, after a first row that shows the driver the types.
     """
 
+    def days(self, field: Any) -> None:
+        """It has no type for times, whatever a column is declared as."""
+
     def some(self, names: Sequence[str], where: exp.Expr | None, earlier: exp.Expr | None = None) -> StoredPart:
-        assert where is earlier is None  # it stores no times
+        assert where is earlier is None
         self.cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(BATCH_ROWS)})
         first = exp.select(*(exp.convert(value) for _ in names for value in (0, 0.5, "")))
         asked = [each for name in names for each in _by_class(name)]
