@@ -35,7 +35,14 @@ class Crowd:
         (folder / "operator.yaml").write_text(_QUIET)
         options = ["--log", self._log] if self._log else []
         self.started.append(self._stack.enter_context(running(folder, *options, database=self._database)))
+        eventually(lambda: self.started[-1].get("/v1/config").is_success)  # it has heard of its key
         return self.started[-1]
+
+    def pair(self, *names):
+        """The leader and a follower."""
+        both = [self.start(name) for name in names]
+        both.remove(leader := self.leader())
+        return leader, both[0]
 
     def leader(self, *among):
         """Once it is the only one."""
@@ -108,11 +115,15 @@ class Crowd:
         entries = server.get("/v1/audit", subject=f"experiments.{key}").json()
         return [each for each in reversed(entries) if each["actor"] == "twyman"]
 
-    def require_every_event_once(self):
+    def stored(self, name):
+        """A column of every kind of event."""
         folder = self.started[0].folder / "collected"
         with closing(open_log(folder, database=self._database, location=self._log)) as log, log.snapshot(HERE) as logs:
-            columns = [ds.dataset(path).to_table(["event_id"])["event_id"] for path in logs.paths.values()]
-        stored = [each for column in columns for each in column.to_pylist()]
+            columns = [ds.dataset(path).to_table([name])[name] for path in logs.paths.values()]
+        return [each for column in columns for each in column.to_pylist()]
+
+    def require_every_event_once(self):
+        stored = self.stored("event_id")
         assert len(stored) == len(set(stored)) and self.acknowledged <= set(stored) and self.acknowledged
 
 

@@ -44,7 +44,7 @@ def test_an_upload_is_followed_corrected_and_deleted_through_the_other_server(si
     assert one.get(f"{page.url.path}/report?format=json").json()["units"] == report["units"] != {}
     assert "is deleted" in text_of(other.submit(f"{page.url.path}/delete"))
     assert one.get(page.url.path).status_code == 404
-    assert not [path for site in sites for path in site.here.scratch.iterdir()]
+    eventually(lambda: not [path for site in sites for path in site.here.scratch.iterdir()])
     with sites[0].platform.database.reading() as connection:
         assert not connection.execute(stored.parts.select()).all()
 

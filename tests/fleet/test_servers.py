@@ -32,8 +32,7 @@ def require_each_move_once(crowd, server, aborted):
 
 def test_servers_that_share_a_folder_survive_a_hang_and_the_death_of_a_follower(tmp_path, database):
     with crowd_on(tmp_path, database) as crowd:
-        first, second = crowd.start("data"), crowd.start("data")
-        assert crowd.leader() is first
+        first, second = crowd.pair("data", "data")
         crowd.run(second, "ramped", RAMPED)
         with crowd.load("ramped"):
             eventually(lambda: crowd.actions(second, "ramped"))
@@ -59,8 +58,7 @@ def test_servers_that_share_a_folder_survive_a_hang_and_the_death_of_a_follower(
 
 def test_servers_with_folders_of_their_own_and_s3_survive_the_death_of_the_leader(tmp_path, database):
     with seaweed.running() as store, crowd_on(tmp_path, database, store.location()) as crowd:
-        first, second = crowd.start("one"), crowd.start("other")
-        assert crowd.leader() is first
+        first, second = crowd.pair("one", "other")
         crowd.run(second, "ramped", RAMPED)
         with crowd.load("ramped"):
             eventually(lambda: crowd.actions(second, "ramped"))
@@ -77,12 +75,14 @@ def test_assignment_carries_on_through_a_restart_of_the_database(tmp_path, postg
         return answer.raise_for_status().json()["value"]
 
     with crowd_on(tmp_path, database) as crowd:
-        both = [crowd.start("data"), crowd.start("data")]
+        both = crowd.pair("data", "data")
         crowd.run(both[0], "checkout")
         sdk, revoked = both[0].key("sdk"), both[0].key("sdk")
+        eventually(lambda: all(each.get("/v1/config", key).is_success for each in both for key in (sdk, revoked)))
         both[0].post(f"/v1/keys/{revoked.split('_')[2]}/revoke").raise_for_status()
         eventually(lambda: both[1].get("/v1/config", revoked).status_code == 401)
         config, variant = both[0].get("/v1/config", sdk).json(), assigned(both[0], "before")
+        eventually(lambda: both[1].get("/v1/config", sdk).json() == config)
         crowd.deliver(both[1], shown := crowd.exposures(both[1], "checkout", 300))
 
         postgres.stop()
@@ -110,6 +110,7 @@ def test_assignment_carries_on_through_a_restart_of_the_database(tmp_path, postg
 
         for server in both:
             eventually(lambda: server.http.get("/health?strict").is_success)  # noqa: B023
+        eventually(lambda: {"before", "meanwhile-0", "meanwhile-1"} <= set(crowd.stored("user_id")))
         crowd.deliver(both[0], tracks("error", shown[::2], "green"))
         eventually(lambda: all(state(each, "checkout").get("state") == "aborted" for each in both))
         eventually(lambda: all(each.get("/v1/config", sdk).json() != config for each in both))

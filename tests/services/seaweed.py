@@ -3,18 +3,28 @@
 import itertools
 import json
 import os
+import random
 import shutil
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 import s3fs
+from botocore.exceptions import BotoCoreError
 
 KEY, SECRET = "twyman-test-key", "s3-secret-0815"
+
+
+def _free_ports():
+    """Below those that the system hands out, one of which any connection could take while the server starts."""
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 1000):
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            yield port
 
 
 class Seaweed:
@@ -22,10 +32,7 @@ class Seaweed:
 
     def __init__(self, weed, folder):
         names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-        with ExitStack() as stack:
-            ports = {
-                name: stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names
-            }
+        ports = dict(zip(names, _free_ports(), strict=False))
         user = {"name": "twyman", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
         options = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.ip.bind": "127.0.0.1"}
@@ -60,7 +67,7 @@ class Seaweed:
                 for _ in range(2):  # it takes one write at once, and the next only when it has warmed up
                     self.files.pipe_file("twyman/ready", b"yes")
                 return
-            except OSError:
+            except (OSError, BotoCoreError):
                 assert self.process.poll() is None and time.monotonic() < deadline, (self._folder / "log").read_text()
                 time.sleep(0.1)
 

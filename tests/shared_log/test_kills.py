@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,6 +30,12 @@ def stop_in_mid_write(server):
         if list(server.folder.glob("events/working/*/staging/*")):
             return worker
         os.kill(worker, signal.SIGCONT)
+
+
+def is_running(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False
 
 
 @on_s3
@@ -55,9 +63,12 @@ def test_kills_in_mid_write_lose_nothing_acknowledged_and_double_nothing(site, m
                 victim.start()
                 wait_until(lambda victim=victim: len(list(victim.folder.glob("events/working/*"))) == 1)
     finally:
-        for process in (*loads, *(server.process for server in servers if hasattr(server, "process"))):
+        alive = [server for server in servers if hasattr(server, "process") and server.process.poll() is None]
+        compactors = [pid for server in alive for pid in server.children()]
+        for process in (*loads, *(server.process for server in alive)):
             process.kill()
             process.wait()
+    wait_until(lambda: not any(map(is_running, compactors)))  # one could still commit a round
     found = table(watcher)["value"].to_numpy()
     expected = np.array(acknowledged.read_text().split(), int)[:, None] * sender.SIZE + np.arange(sender.SIZE)
     print(f"{KILLS} kills, {len(np.unique(expected)):,} events acknowledged, {len(found):,} stored")

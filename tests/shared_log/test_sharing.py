@@ -1,6 +1,7 @@
 """Two servers' logs on one PostgreSQL, with the files in a folder or in S3."""
 
 import json
+import os
 import random
 import signal
 import threading
@@ -24,11 +25,14 @@ from twyman.store.events.wire import Batch, Track
 
 def quiet(site, *names):
     """Logs that compact only when they are asked."""
-    logs = [site.start(name) for name in names]
-    for log in logs:
-        log.compactor._stopping.set()
-        log.compactor._thread.join()
-    return logs
+    return [start_quietly(site.open(name)) for name in names]
+
+
+def start_quietly(log):
+    log.start()
+    log.compactor._stopping.set()
+    log.compactor._thread.join()
+    return log
 
 
 @everywhere
@@ -179,17 +183,18 @@ def test_a_server_that_hangs_in_mid_write_is_thrown_out_and_commits_nothing(site
 
 
 def test_a_slow_step_that_is_alive_keeps_its_turn(site, monkeypatch):
-    monkeypatch.setattr(session, "SILENCE_SECONDS", 1.5)
+    monkeypatch.setattr(session, "SILENCE_SECONDS", 3.5)  # under two waits for the lock
     monkeypatch.setattr(session, "_BEAT_SECONDS", 0.05)
     other = site.open("other")
-    holder, checked = session.Session({"conninfo": site.database}), threading.Event()
+    holder, checked = session.Session({"conninfo": site.database}), []
     execute = session.Session.execute
     monkeypatch.setattr(
-        session.Session, "execute", lambda *each: (execute(*each), "terminate" in each[1] and checked.set())[0]
+        session.Session, "execute", lambda *each: (execute(*each), "terminate" in each[1] and checked.append(1))[0]
     )
     with holder.turn():
         (thread := threading.Thread(target=other.drain)).start()
-        assert checked.wait(30) and holder.execute("SELECT 1").fetchone() == (1,)
+        wait_until(lambda: len(checked) >= 2)
+        assert holder.execute("SELECT 1").fetchone() == (1,)
     thread.join()
     holder.close()
 
@@ -226,11 +231,13 @@ def test_a_database_that_does_not_answer_holds_no_sender(site, monkeypatch):
 
 @on_s3
 def test_events_wait_in_the_queue_while_the_store_is_down(site, monkeypatch):
+    log = site.open("one")  # with the usual patience
     monkeypatch.setitem(stores._PATIENCE, "read_timeout", 0.5)
     monkeypatch.setitem(stores._PATIENCE, "retries", {"total_max_attempts": 1})
-    [log] = quiet(site, "one")
+    start_quietly(log)
     site.seaweed.process.send_signal(signal.SIGSTOP)
     try:
+        os.waitpid(site.seaweed.process.pid, os.WUNTRACED)  # until it has stopped
         append(log, track("a"))
         with pytest.raises(Unavailable, match="cannot be used"):
             log.drain()
