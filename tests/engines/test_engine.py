@@ -46,6 +46,16 @@ def test_a_stage_read_often_keeps_its_rows(engine):
     assert engine.fetch(sql("select x from draws"))["x"] == engine.fetch(sql("select x from draws"))["x"]
 
 
+def test_a_vast_stage_gives_its_disk_back(engine):
+    folder = engine._database.new_file().parent
+    engine.stage("big", sql("SELECT * FROM range(5) AS t(n)"), "vast")
+    engine.stage("big", sql("SELECT n + 1 AS n FROM big"), "vast")
+    assert engine.fetch(sql("SELECT max(n) AS n FROM big"))["n"][0] == 5
+    assert len({path.stem for path in folder.iterdir()}) == 1
+    engine.drop("big")
+    assert not list(folder.iterdir())
+
+
 def test_a_stage_can_be_replaced_and_dropped(engine):
     engine.stage('it\'s "s"', sql("select 1 as x"))
     engine.stage('it\'s "s"', sql("select 2 as x"), reads="once")

@@ -25,6 +25,14 @@ def test_reports_are_those_of_separate_runs_from_one_scan(kind):
     assert_as_alone(reports, spec, frames=frames)
 
 
+def test_a_reconciliation_counts_the_events_of_other_experiments_units():
+    frames, spec = logs(users=300), document()
+    spec["metrics"]["orders"] = spec["metrics"]["orders"] | {"record": {"total": 400}}
+    reports = twyman.analyze_all(spec, ["early", "late"], frames=frames)
+    assert next(each for each in reports["early"].findings if each.check == "reconciliation").status != "skipped"
+    assert_as_alone({"early": reports["early"]}, spec, frames=frames)
+
+
 def test_misspelt_ids_and_disputed_copies_are_judged_as_alone():
     frames = logs()
     events = frames["events"]

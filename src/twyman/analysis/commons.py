@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sqlglot import exp
 
 from twyman.engines import Engine
+from twyman.engines.base import Reads
 from twyman.query import exposures
 from twyman.query.commons import Staged
 from twyman.query.dates import Span
@@ -74,9 +75,9 @@ class Commons:
         found: _Found = self._found[key][1]
         return found
 
-    def stage(self, stem: str, query: exp.Query) -> str:
+    def stage(self, stem: str, query: exp.Query, reads: Reads = "often") -> str:
         """A stage that lasts as long as the engine."""
-        self.engine.stage(name := f"shared{next(self._numbers)}_{stem}", query)
+        self.engine.stage(name := f"shared{next(self._numbers)}_{stem}", query, reads)
         return name
 
     def scan(self, relation: Relation) -> Scan:

@@ -14,7 +14,7 @@ from twyman.analysis.logs import Logs
 from twyman.analysis.timeline import moment
 from twyman.checks.evidence import Ledger, Matching
 from twyman.engines import Engine
-from twyman.engines.base import EngineError, Reads
+from twyman.engines.base import Columns, EngineError, Reads
 from twyman.errors import InputError
 from twyman.query import commons, dates, events, spellings, sql, units
 from twyman.query.dates import Span
@@ -46,14 +46,17 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     wanted = set(logs.uses(source, logs.compiled))
     pool = logs.pool
     pooled = pool.events(scan, keys, clock.span) if pool else None
+    # Most of a shared scan is other experiments' events. Only a reconciliation needs more of them than their number.
+    is_reconciled = any(logs.spec.project.metrics[name].record for name in logs.compiled)
+    strangers = not (pooled and pool and pool.people) or is_reconciled
     # Outside the `try`, since a text file's own errors already name their place.
     every = events.read(scan, keys, clock.span)
     rows = dates.during(scan.reader.relation, keys | scan.fields, Span(clock.start, clock.cutoff))
     try:
         has_only_dates = _has_only_dates(engine, every, logs.spec.project.timezone)
         ages = has_only_dates or any(selection.horizon for selection, _ in wanted)
-        reads: Reads = "vast" if _is_vast(logs, source, clock) else "often"
-        engine.stage(stage, _labelled(logs, source, clock, pooled, ages=ages), reads)
+        reads = reads_of(engine, every) if _unread(logs, source, clock)["total"] >= VAST_ROWS else "often"
+        engine.stage(stage, _labelled(logs, source, clock, pooled, ages=ages, strangers=strangers), reads)
     except EngineError:
         raise
     except InputError as error:
@@ -62,8 +65,11 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     numbers = scan.numbers.values()
     tests = {name: sql.is_null(sql.col(name)) for name in numbers} | {"odd": sql.col("odd")}
     tests["undated"] = events.on_day_of_exposure() if has_only_dates else exp.false()
+    tests["started"] = exp.false() if strangers else sql.col("event_time") >= clock.start
     found = engine.fetch(units.ledger(stage, {name: sql.count_if(test) for name, test in tests.items()}))
     fates = by_fate(found)
+    if pooled and not strangers:
+        fates |= _left_out(engine.fetch(events.unclaimed(pooled.stage, keys, clock)), by_fate(found, "started"))
     odd = 0
     if found["odd"].any():
         filters = {each.filter for each, value in wanted if each.filter.reads_numbers or value in numbers}
@@ -80,21 +86,28 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock, pooled), notes)
 
 
-def _labelled(logs: Logs, source: str, clock: Clock, pooled: PooledEvents | None, *, ages: bool) -> exp.Query:
+def _labelled(
+    logs: Logs, source: str, clock: Clock, pooled: PooledEvents | None, *, ages: bool, strangers: bool
+) -> exp.Query:
     scan, keys, pool = logs.scans[source], logs.source_keys(source), logs.pool
     directory: str | exp.Query = logs.directory
     if pooled and pool and pool.people:
         directory = commons.renumbered(logs.directory, ["unit", "t", "earliest"], pool.people)
         keys["id"] = replace(keys["id"], reading=As.INTEGER)
-    return events.labelled(scan, keys, clock, directory, ages=ages, stage=pooled.stage if pooled else None)
+    stage = pooled.stage if pooled else None
+    return events.labelled(scan, keys, clock, directory, ages=ages, stage=stage, strangers=strangers)
 
 
-def _is_vast(logs: Logs, source: str, clock: Clock) -> bool:
-    if _unread(logs, source, clock)["total"] < VAST_ROWS:
-        return False
-    scan, keys = logs.scans[source], logs.source_keys(source)
-    rows = dates.during(scan.reader.relation, keys | scan.fields, clock.span)
-    return bool(logs.job.engine.fetch(sql.select({"n": sql.count()}, rows))["n"][0] >= VAST_ROWS)
+def _left_out(unclaimed: Columns, started: Mapping[Fate, int]) -> dict[Fate, int]:
+    """The fates that need everyone's events. `started` counts the units' own events from the start on."""
+    fates = {Fate[name.upper()]: int(count[0]) for name, count in unclaimed.items()}
+    fates[Fate.UNMATCHED] -= sum(count for fate, count in started.items() if fate is not Fate.REPEATED)
+    return fates
+
+
+def reads_of(engine: Engine, rows: exp.Query) -> Reads:
+    """How to keep a stage of these events."""
+    return "vast" if engine.fetch(sql.select({"n": sql.count()}, rows.copy()))["n"][0] >= VAST_ROWS else "often"
 
 
 def _unread(logs: Logs, source: str, clock: Clock) -> dict[str, int]:

@@ -27,6 +27,10 @@ class Engine(Protocol):
     """One job's connection. Stages live until they are dropped or the engine is closed."""
 
     @property
+    def is_distributed(self) -> bool:
+        """It divides a large query's work itself, and each query has a high fixed cost."""
+
+    @property
     def statements(self) -> Sequence[str]:
         """The SQL of the stages and fetches so far, in order."""
 

@@ -81,6 +81,7 @@ class Database:
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._numbers = itertools.count(1)
         self._kinds: dict[str, Kind] = {}
+        self._packed: dict[str, tuple[str, Path]] = {}  # each one's database and its file
         self._macros: set[str] = set()
         self._record = [_SETTINGS[0]]
         self._bytes, self._recycles = 0, False
@@ -115,14 +116,16 @@ class Database:
         with self._under(_LONG_ARRAYS, _ARRAYS) if only_counts else nullcontext():
             self._run(f"CREATE{replace} {kind} {_quoted(name)} AS {_sql(query)}")
         self._kinds[name] = kind
+        self._unpack(name)
 
     def pack(self, name: str, query: exp.Query) -> None:
         """A table in a compressed file. It takes a third of the room, so that passes over it seldom go to the disk."""
         store = self.new_name("packed")
-        path = exp.Literal.string(str(self.new_file())).sql(dialect="duckdb")
-        self._run(f"ATTACH {path} AS {store}")
+        file = self.new_file()
+        self._run(f"ATTACH {exp.Literal.string(str(file)).sql(dialect='duckdb')} AS {store}")
         self._run(f"CREATE TABLE {store}.main.rows AS {_sql(query)}")
         self.create("VIEW", name, exp.select("*").from_(exp.table_("rows", "main", store)))
+        self._packed[name] = store, file
 
     def load(self, name: str, query: exp.Query) -> None:
         """A table of an input's rows, in their order. The search for shared subexpressions is quadratic in width."""
@@ -141,6 +144,13 @@ class Database:
     def drop(self, name: str) -> None:
         if kind := self._kinds.pop(name, None):
             self._run(f"DROP {kind} {_quoted(name)}")
+        self._unpack(name)
+
+    def _unpack(self, name: str) -> None:
+        if name in self._packed:
+            store, file = self._packed.pop(name)
+            self._run(f"DETACH {store}")
+            file.unlink()
 
     def register(self, arrow_table: object) -> str:
         name = self.new_name("frame")

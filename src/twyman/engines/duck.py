@@ -18,6 +18,8 @@ from twyman.spec.location import Location
 class DuckEngine:
     """DuckDB in memory, spilling to a private folder."""
 
+    is_distributed = False
+
     def __init__(self) -> None:
         self._database = Database()
 

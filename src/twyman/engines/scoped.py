@@ -16,6 +16,7 @@ class Scoped:
 
     def __init__(self, engine: Engine, prefix: str = "") -> None:
         self._engine = engine
+        self.is_distributed = engine.is_distributed
         self._prefix = prefix
         self._stages: set[str] = set()
 

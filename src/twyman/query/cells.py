@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from twyman.query import sql
-from twyman.query.fates import Fate, has_fate, is_blank
+from twyman.query.fates import Fate, has_fate
 from twyman.query.sql import col
 
 MOST_VALUES = 30
@@ -31,21 +31,25 @@ class Dimension:
 
     def code(self) -> sql.Expr:
         """The place of a row's value among the labels."""
-        known = code_of(col(self.column), self.values, otherwise=len(self.values))
-        return sql.case((is_blank(col(self.column)), len(self.labels) - 1), otherwise=known)
+        size, place = len(self.values), code_of(sql.coalesce(col(self.column), ""), ["", *self.values])
+        # Turns the order "other, blank, the values" into "the values, other, blank" with no second search.
+        return sql.least(exp.Paren(this=place + (size + 1)) % (size + 2), sql.lit(len(self.labels) - 1))
 
 
-def code_of(text: sql.Expr, values: Sequence[str], otherwise: int) -> sql.Expr:
+def code_of(text: sql.Expr, values: Sequence[str]) -> sql.Expr:
+    """The text's place among the values, or -1. A CASE would fold the text again for each of them."""
     if not values:
-        return sql.lit(otherwise)
-    branches = [exp.If(this=sql.folded(sql.lit(value)), true=sql.lit(code)) for code, value in enumerate(values)]
-    return exp.Case(this=sql.folded(text), ifs=branches, default=sql.lit(otherwise))
+        return exp.Paren(this=sql.lit(-1))
+    spellings = exp.Array(expressions=[sql.folded(sql.lit(value)) for value in values])
+    place = sql.coalesce(exp.ArrayPosition(this=spellings, expression=sql.folded(text)), 0)
+    return exp.Paren(this=sql.cast(place, "int") - 1)
 
 
 def commonest(rows: str, column: str, limit: int) -> exp.Query:
     """A column's values, by falling number of rows, each in its commonest spelling. A blank comes first."""
     spelt = exp.Trim(this=sql.coalesce(col(column), ""))
-    spellings = sql.select({"n": sql.count()}, rows, where=[has_fate(Fate.USED)], by={"spelt": spelt})
+    written = sql.select({"n": sql.count()}, rows, where=[has_fate(Fate.USED)], by=sql.cols([column]))
+    spellings = sql.select({"n": exp.Sum(this=col("n"))}, written, by={"spelt": spelt})
     alike = [sql.folded(col("spelt"))]
     ranked = sql.select(
         {

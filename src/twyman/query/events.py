@@ -111,14 +111,16 @@ def labelled(
     *,
     ages: bool,
     stage: str | None = None,
+    strangers: bool = True,
 ) -> exp.Query:
     """The events of the clock's span. `stage` holds them `described` already, perhaps among others.
 
-    `ages` keeps each event's time since first exposure, which only delays and windows need.
+    `ages` keeps each event's time since first exposure, which only delays and windows need. Without `strangers`, only
+    the units' events are kept, and `unclaimed` must count the others.
     """
     time, first = col("t", "e"), col("t", UNITS)
     no_id = lacks_id(col("id", "e"), integer=keys["id"].reading is As.INTEGER)
-    repeated = col("copied_at", "e") >= clock.history_start - _LONGEST_RETRY
+    repeated = _is_repeated(clock)
     unmatched = sql.is_null(col("unit", UNITS))
     # What follows a stray exposure before the start may already show the treatment.
     history_end = sql.least(sql.lit(clock.start), col("earliest", UNITS)) if clock.has_strays else clock.start
@@ -149,11 +151,28 @@ def labelled(
 
     rows = sql.table(stage, "e") if stage else sql.subquery(described(scan, keys, clock.span), "e")
     known = sql.table(directory, UNITS) if isinstance(directory, str) else sql.subquery(directory, UNITS)
-    own = sql.join(known, sql.same("id", "e", UNITS), left=True)
+    own = sql.join(known, sql.same("id", "e", UNITS), left=strangers)
     # The history of those who are not units is left out, and counted with the rows of earlier dates.
     is_kept = [exp.Not(this=unmatched.copy()), time >= clock.start, no_id.copy(), *[repeated] * ("event_id" in keys)]
     in_span = clock.span.tests(time) if stage or "event_id" in keys else []
-    return sql.select(columns, rows, own, where=[*in_span, sql.any_of(is_kept)])
+    return sql.select(columns, rows, own, where=[*in_span, *[sql.any_of(is_kept)] * strangers])
+
+
+def unclaimed(stage: str, keys: dict[str, Field], clock: Clock) -> exp.Query:
+    """What `labelled` would count if there were no units, in a column for each fate. The stage's ids are integers."""
+    no_id, repeated = sql.is_null(col("id")), _is_repeated(clock) if "event_id" in keys else exp.false()
+    has_id, is_first = exp.Not(this=no_id.copy()), exp.Not(this=sql.coalesce(repeated.copy(), exp.false()))
+    tests = {
+        Fate.NO_ID: no_id,
+        Fate.REPEATED: sql.all_of([has_id, repeated]),
+        Fate.UNMATCHED: sql.all_of([has_id.copy(), is_first, col("t") >= clock.start]),
+    }
+    counts = {fate.name.lower(): sql.count_if(test) for fate, test in tests.items()}
+    return sql.select(counts, sql.table(stage, "e"), where=clock.span.tests(col("t")))
+
+
+def _is_repeated(clock: Clock) -> sql.Expr:
+    return col("copied_at", "e") >= clock.history_start - _LONGEST_RETRY
 
 
 def _numbers(scan: Scan) -> list[str]:
@@ -191,8 +210,8 @@ def _cleaned(scan: Scan, keys: dict[str, Field], span: Span, *, disputes: bool) 
 
 
 def by_code(events: str, lookup: str) -> exp.Query:
-    """How many labelled events have each code. The code is filled in afterwards, so that it can index an array."""
-    counts = sql.select({"n": sql.count()}, events, by=sql.cols([lookup]))
+    """How many events that count have each code. The code is filled in afterwards, so that it can index an array."""
+    counts = sql.select({"n": sql.count()}, events, where=[has_fate(Fate.USED, Fate.HISTORY)], by=sql.cols([lookup]))
     return sql.select({"code": sql.coalesce(col(lookup), 0), "n": col("n")}, counts)
 
 

@@ -34,7 +34,7 @@ def passes(measures: Sequence[Measure], sources: Mapping[str, Labelled]) -> Iter
 def _divided(family: Sequence[Selection], source: Labelled) -> Iterator[list[Selection]]:
     """Neighbouring codes go together, so that a range picks out a pass's events."""
     ordered = sorted(family, key=lambda each: [sorted(codes) for _, codes in each.filter.codes])
-    room = max(EVENTS_A_PASS, source.rows / MOST_PASSES)
+    room = math.inf if source.is_distributed else max(EVENTS_A_PASS, source.rows / MOST_PASSES)
     taken: list[Selection] = []
     events = 0.0
     for _, alike in itertools.groupby(ordered, key=lambda each: each.filter.codes[:1]):

@@ -11,7 +11,7 @@ from twyman.query.events import meets
 from twyman.query.fates import Fate, has_fate
 from twyman.query.formula import Filter
 from twyman.query.sql import col
-from twyman.query.units import FIRSTS, SEEN, UNITS, UNKNOWN, WHOLE, Enrolment
+from twyman.query.units import FIRSTS, SEEN, UNITS, WHOLE, Enrolment
 
 LEAVING, REACHED = "leaving", "reached"  # stages with a `unit`, and perhaps the `at_time` when it left or got there
 REACH = "reach"  # the column of `units` for phase x arm x whether it triggered
@@ -48,7 +48,7 @@ def named(ids: Sequence[str], *, in_blocks: bool = False) -> exp.Query:
 def only_between(arms: Sequence[str], start: int, end: int) -> exp.Query:
     """By arm, the ids that were exposed in an excluded time range and never outside one."""
     rows = sql.select(
-        {"arm": exp.Min(this=code_of(col("variant"), arms, UNKNOWN)), "t": exp.Min(this=col("t"))},
+        {"arm": exp.Min(this=code_of(col("variant"), arms)), "t": exp.Min(this=col("t"))},
         SEEN,
         where=[has_fate(Fate.EXCLUDED)],
         by=sql.cols(["id"]),

@@ -19,8 +19,8 @@ WHOLE = Layout("whole", ())  # phases and arms alone
 DAY = 86_400_000_000
 LAST = "last_"  # the prefix of a layout's column, for the segments at the last exposure
 PROFILE = ("entry", "active", "is_new", "active_by_entry")  # see `twyman.query.profiles`
-UNKNOWN, SEVERAL = -1, -2  # in place of an arm
-MOVES = ("moved", "crossed")  # flags in `firsts`: a unit was seen in several clusters, and in another variant there
+UNKNOWN, SEVERAL = -1, -2  # in place of an arm. The first is what `code_of` gives
+MOVES = ("moved", "crossed")  # flags in `firsts`: a unit was in several clusters; it saw a variant not its cluster's
 
 
 @dataclass(frozen=True)
@@ -90,33 +90,46 @@ def firsts(enrolment: Enrolment) -> exp.Query:
     """Each id's first exposure, with its segments then, and its arm if it has exactly one."""
     used = has_fate(Fate.USED)
     since = sql.case((used, col("t") - enrolment.origin))
-    arm = sql.case((used, code_of(col("variant"), enrolment.arms, UNKNOWN)))
+    arm = sql.case((used, code_of(col("variant"), enrolment.arms)))
     # Packing the combination under the time makes one plain minimum pick it, and settles ties.
-    packed: dict[str, sql.Expr] = {
-        each.column: exp.Min(this=since * each.combinations + each.combination()) for each in enrolment.layouts
-    }
-    packed |= {name: exp.Max(this=packed[name.removeprefix(LAST)].this.copy()) for name in enrolment.last_cells}
+    cells = {each.column: since * each.combinations + each.combination() for each in enrolment.layouts}
+    packed: dict[str, sql.Expr] = {name: exp.Min(this=col(name)) for name in cells}
+    packed |= {name: exp.Max(this=col(name.removeprefix(LAST))) for name in enrolment.last_cells}
     keys = ["id"] + ["cluster"] * (enrolment.clustered or bool(enrolment.mixed))
+    coded = sql.select(
+        sql.cols([*keys, "fate", "t"]) | {"arm": arm} | cells, SEEN, where=[has_fate(Fate.USED, Fate.TOO_EARLY)]
+    )
     grouped = sql.select(
-        {"earliest": exp.Min(this=col("t")), "low": exp.Min(this=arm), "high": exp.Max(this=arm.copy())}
+        {"earliest": exp.Min(this=col("t")), "low": exp.Min(this=col("arm")), "high": exp.Max(this=col("arm"))}
         | {"t": exp.Min(this=sql.case((used, col("t"))))}
         | packed,
-        SEEN,
-        where=[has_fate(Fate.USED, Fate.TOO_EARLY)],
+        coded,
         by=sql.cols(keys),
     )
     if "cluster" in keys:
         grouped = _at_home(grouped, enrolment)
         keys += MOVES
-    low: sql.Expr = col("low")
-    high: sql.Expr = col("high")
+    columns = sql.cols([*keys, "t", "earliest", *packed])
+    columns["arm"] = sql.case((col("low").eq(col("high")), col("low")), otherwise=SEVERAL)
     entry: sql.Expr = col("t")
     if enrolment.clustered:
-        low, high = sql.over(exp.Min(this=low), [col("cluster")]), sql.over(exp.Max(this=high), [col("cluster")])
         entry = sql.over(exp.Min(this=entry), [col("cluster")])  # a cluster is in one phase, as it is in one arm
-    phase = sql.total([sql.lit(0), *(sql.flag(entry >= start) for start in enrolment.phase_starts)])
-    columns = {"arm": sql.case((low.eq(high), low), otherwise=SEVERAL), "phase": phase}
-    return sql.select(sql.cols([*keys, "t", "earliest", *packed]) | columns, grouped, where=[sql.not_null(col("t"))])
+    columns["phase"] = sql.total([sql.lit(0), *(sql.flag(entry >= start) for start in enrolment.phase_starts)])
+    by_unit = sql.select(columns, grouped, where=[sql.not_null(col("t"))])
+    return _as_their_cluster(by_unit) if enrolment.clustered else by_unit
+
+
+def _as_their_cluster(by_unit: exp.Select) -> exp.Select:
+    """Each unit takes the arm that most of its cluster's units saw, and saw alone: the intention to treat.
+
+    To leave out every cluster with a stray exposure would leave out the large ones.
+    """
+    columns = sql.cols(by_unit.named_selects)
+    alike, everyone = (sql.over(sql.count(), list(map(col, keys))) for keys in (["cluster", "arm"], ["cluster"]))
+    voted = sql.select(columns | {"usual": sql.case((alike * 2 > everyone, col("arm")))}, by_unit)
+    arm = sql.coalesce(sql.over(exp.Max(this=col("usual")), [col("cluster")]), SEVERAL)
+    crossed = sql.flag(sql.any_of([col("crossed") > 0, sql.is_null(col("usual"))]))
+    return sql.select(sql.cols(columns) | {"arm": arm, "crossed": crossed}, voted)
 
 
 def _at_home(by_cluster: exp.Select, enrolment: Enrolment) -> exp.Select:
@@ -174,7 +187,7 @@ def _randomised(enrolment: Enrolment) -> sql.Expr:
 
 def unknown_variants(enrolment: Enrolment) -> exp.Query:
     """The commonest few variants that the plan lacks."""
-    unknown = [has_fate(Fate.USED), code_of(col("variant"), enrolment.arms, UNKNOWN).eq(UNKNOWN)]
+    unknown = [has_fate(Fate.USED), code_of(col("variant"), enrolment.arms).eq(UNKNOWN)]
     names = sql.select({"n": sql.count()}, SEEN, where=unknown, by=sql.cols(["variant"]))
     return names.order_by(-sql.count(), col("variant"), copy=False).limit(5)
 
@@ -210,7 +223,7 @@ def _switchers(enrolment: Enrolment) -> exp.Query:
         SEEN,
         sql.join(sql.table(FIRSTS), sql.same("id", SEEN, FIRSTS)),
         where=[has_fate(Fate.USED), col("arm", FIRSTS).eq(SEVERAL)],
-        by={"id": col("id", SEEN), "arm": code_of(col("variant"), enrolment.arms, UNKNOWN)},
+        by={"id": col("id", SEEN), "arm": code_of(col("variant"), enrolment.arms)},
     )
     place = sql.over(exp.RowNumber(), [col("id")], [col("t"), col("arm")])
     ranked = sql.select(sql.cols(["id", "arm", "t"]) | {"place": place}, by_arm)

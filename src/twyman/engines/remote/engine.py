@@ -32,6 +32,8 @@ _CLAUSES = ("SELECT", "FROM", "WHERE", "GROUP_BY", "UNION")
 class RemoteEngine(ABC):
     """A stage that is kept gets a name that was never used before, so it hides no table of the user's."""
 
+    is_distributed = False
+
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect.with_rules({exp.Table: self._stage_read})
         self._prefix = f"twyman_{secrets.token_hex(3)}_"

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from twyman.engines.remote import rules
-from twyman.engines.remote.dialect import Dialect, verbatim
+from twyman.engines.remote.dialect import Dialect, Rule, verbatim
 from twyman.engines.remote.native import IN_ORDER
 from twyman.query import sql
 
@@ -32,6 +32,8 @@ _FORMS = {
     "joined": "concat({0}, {1})",
     # Java folds these letters by their neighbours, or into two.
     "lower": "IF(octet_length({0}) = length({0}), lower({0}), lower(translate({0}, 'İΣ', 'iσ')))",
+    # Trimming a list of characters is slow, and ASCII has one space.
+    "folded": "IF(octet_length({0}) = length({0}), lower(trim({0})), lower(translate({1}, 'İΣ', 'iσ')))",
     "upper": "upper(translate({0}, 'ß', 'ẞ'))",
     "trim both": "TRIM(BOTH {1} FROM {0})",
     "trim leading": "TRIM(LEADING {1} FROM {0})",
@@ -69,6 +71,13 @@ def _literal(_: Dialect, node: exp.Expr) -> exp.Expr | None:
     return verbatim(node.sql("spark").replace("${", r"\u0024{")) if node.is_string and "${" in node.name else None
 
 
+def _lower(dialect: Dialect, node: exp.Expr) -> exp.Expr | None:
+    inner = node.this
+    if isinstance(inner, exp.Trim) and node == sql.folded(inner.this.copy()) and not inner.this.is_string:
+        return dialect.form("folded", inner.this, inner)
+    return rules.RULES[exp.Lower](dialect, node)
+
+
 def _numbered(dialect: Dialect, node: exp.Expr) -> exp.Expr | None:
     """Row numbers that a task gives alike each time that it is run."""
     assert isinstance(node, exp.Select)
@@ -94,4 +103,5 @@ def _is_arbitrary(window: exp.Window) -> bool:
     return isinstance(window.this, exp.RowNumber) and not window.find(exp.Column)
 
 
-SPARK = Dialect("spark", "Spark", _FORMS, rules.RULES | {exp.Literal: _literal, exp.Select: _numbered}, _PATTERNS)
+_RULES: dict[type[exp.Expr], Rule] = {exp.Literal: _literal, exp.Lower: _lower, exp.Select: _numbered}
+SPARK = Dialect("spark", "Spark", _FORMS, rules.RULES | _RULES, _PATTERNS)

@@ -43,6 +43,8 @@ _FAILURES = (PySparkException, Py4JError, ConnectionError)
 
 
 class SparkEngine(RemoteEngine):
+    is_distributed = True
+
     def __init__(self, engine: object) -> None:
         self._session = Session(engine)
         self._spark = self._session.spark
