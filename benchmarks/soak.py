@@ -1,4 +1,4 @@
-"""Soaks a server with traffic, reports, pages and restarts: what it holds must stay flat, and each event count once."""
+"""Soaks servers with traffic, reports, pages and restarts: memory must stay flat, and each event count once."""
 
 import argparse
 import json
@@ -8,13 +8,14 @@ import sys
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow.parquet as pq
+from scipy.stats import theilslopes
 
 from benchmarks.abort_server import Server
 from benchmarks.soak_server import WORKER, Restartable, processes
@@ -34,14 +35,20 @@ LIVES = (
 )
 _ARMS = ("control", "treatment")
 _SAMPLE_SECONDS = 5
+_AGE = "seconds"  # of a life, at a sample
 _UNSAFE_SECONDS = 2  # before a kill, in which OFREP's exposures may still be in memory on a busy machine
+_WARM_SECONDS = 300  # by then a server has shown every page and made two reports
+# A process may keep this much: OFREP remembers whom it has logged, and the watch holds units and the latest events.
+_BYTES_A_ROW, _NOISE_MIB = 100, 4
 
 
 @dataclass
 class Life:
-    pid: int
+    """A stretch of time, which ends with a signal to the leader."""
+
     end: signal.Signals
     seconds: float
+    pid: int = 0
     ended: float = 0
     held: defaultdict[str, list[dict[str, float]]] = field(default_factory=lambda: defaultdict(list))  # by part
 
@@ -51,43 +58,47 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=30, help="of serving, without the restarts")
     parser.add_argument("--rate", type=float, default=100, help="events and exposures a second")
     parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database (default: SQLite)")
+    parser.add_argument("--servers", type=int, default=1, help="that share the database")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="an empty folder for the data and the server's log")
     options = parser.parse_args()
+    if options.servers < 1 or (options.servers > 1 and not options.database):
+        parser.error("--servers must be 1, or more with --database.")
     with TemporaryDirectory() as scratch:
-        faults = soak(options.keep or Path(scratch), options.database, options.minutes * 60, options.rate)
+        folder = options.keep or Path(scratch)
+        faults = soak(folder, options.database, options.minutes * 60, options.rate, options.servers)
     sys.exit("\n".join(faults) if faults else print("Every acknowledged event is counted once."))
 
 
-def soak(folder: Path, database: str | None, seconds: float, rate: float) -> list[str]:
+def soak(folder: Path, database: str | None, seconds: float, rate: float, count: int = 1) -> list[str]:
     """Prints the figures, and returns the faults."""
-    server = Restartable(folder, database)
-    api = Server(f"http://127.0.0.1:{server.port}", server.command("keys", "create", "--scope", "admin"))
+    server, *_ = servers = [Restartable(folder, database) for _ in range(count)]
+    api = Server(server.url, server.command("keys", "create", "--scope", "admin"))
     cookie, lives = _sign_in(server.data, database), []
-    server.start()
-    try:
+    with ExitStack() as stack:
+        for each in servers:
+            each.start()
+            stack.callback(each.stop, signal.SIGTERM)
         api.post("/v1/apply", text=json.dumps(SPEC))
         for key in (EXPERIMENT, REMOTE):
             api.post(f"/v1/experiments/{key}/start")
-        traffic = Traffic(api.url, api.key, cookie, rate)
+        traffic = Traffic([each.url for each in servers], api.key, cookie, rate)
         with ThreadPoolExecutor(len(clients := traffic.clients())) as pool:
             running = [pool.submit(client) for client in clients]
             try:
                 for share, end in LIVES:
-                    lives.append(_live(server, Life(server.pid, end, share * seconds)))
-                    server.start()
+                    lives.append(_live(servers, Life(end, share * seconds)))
             finally:
                 traffic.stopping.set()
-        for each in running:
-            each.result()
+        for client in running:
+            client.result()
         traffic.close()
         (folder / "report.json").write_bytes(report := traffic.report().raise_for_status().content)
-    finally:
-        server.stop(signal.SIGTERM)
     server.command("backup", folder / "backup")
     print("Replies:", ", ".join(f"{name} {status}: {n:,}" for (name, status), n in sorted(traffic.replies.items())))
     return [
         *_miscounts(traffic, folder / "backup", lives),
         *_misreports(traffic, json.loads(report)),
+        *(fault for life in lives for fault in _leaks(life, rate)),
         *(f"{name} got status {status}." for name, status in traffic.replies if status not in (200, 429, 503)),
         *(f"A {name} outlived its server." for life in lives for name, _ in processes(life.pid)),
         *(["The server's log has a traceback."] if "Traceback" in server.log.read_text() else []),
@@ -100,27 +111,57 @@ def _sign_in(data: Path, url: str | None) -> str:
         return sessions.begin(connection, email, sessions.Browser("", "127.0.0.1", ""), system_clock(), "password")
 
 
-def _live(server: Restartable, life: Life) -> Life:
+def _live(servers: list[Restartable], life: Life) -> Life:
     until = time.monotonic() + life.seconds
     while (left := until - time.monotonic()) > 0:
         time.sleep(min(left, _SAMPLE_SECONDS))
-        for name, held in [*processes(life.pid), ("folders, MiB", server.folders())]:
-            life.held[name].append(held)
-    life.ended = time.monotonic()
-    server.stop(life.end)
+        age = life.seconds + time.monotonic() - until
+        for number, server in enumerate(servers, 1):
+            for name, held in processes(server.pid):
+                life.held[f"{name} {number}" if servers[1:] and name != WORKER else name].append(held | {_AGE: age})
+        life.held["folders, MiB"].append(servers[0].folders())
+    leader = next((each for each in servers if each.leads), servers[0])
+    life.pid, life.ended = leader.pid, time.monotonic()
+    leader.stop(life.end)
     print(_described(life), flush=True)
+    leader.start()
     return life
 
 
 def _described(life: Life) -> str:
-    lines = [f"{life.seconds / 60:.1f} minutes, then {life.end.name}. The median of each quarter:"]
+    lines = [f"{life.seconds / 60:.1f} minutes, then {life.end.name} to the leader. The median of each quarter:"]
     for name, samples in life.held.items():
         if name == WORKER:  # they come and go
             figures = f"at most {max(each['MiB'] for each in samples):.0f} MiB"
         else:
-            figures = "   ".join(_trend(samples, measure) for measure in samples[0])
+            figures = "   ".join(_trend(samples, measure) for measure in samples[0] if measure != _AGE)
         lines.append(f"  {name:14}{figures}")
+    for name, (warming, growth) in _gains(life).items():
+        lines.append(f"  {name:14}{warming:+.1f} MiB in the first {_WARM_SECONDS / 60:g} minutes, then {growth:+.1f}")
     return "\n".join(lines)
+
+
+def _gains(life: Life) -> dict[str, tuple[float, float]]:
+    """Each lasting process's MiB of warm-up and of growth, if the life was long enough to tell them apart.
+
+    Growth is the median slope over the rest of the life, which a report or a merge in progress does not sway.
+    """
+    found = {}
+    for name, samples in life.held.items() if life.seconds >= 2 * _WARM_SECONDS else ():
+        warm = [each for each in samples if each.get(_AGE, 0) >= _WARM_SECONDS]
+        if name != WORKER and len(warm) > 1:
+            line = theilslopes([each["MiB"] for each in warm], [each[_AGE] - _WARM_SECONDS for each in warm])
+            found[name] = line.intercept - samples[0]["MiB"], line.slope * (life.seconds - _WARM_SECONDS)
+    return found
+
+
+def _leaks(life: Life, rate: float) -> list[str]:
+    allowed = _NOISE_MIB + _BYTES_A_ROW * rate * (life.seconds - _WARM_SECONDS) / 2**20
+    return [
+        f"Once warm, the {name} grew by {growth:.1f} MiB. The rows that it may keep and noise explain {allowed:.1f}."
+        for name, (_, growth) in _gains(life).items()
+        if growth > allowed
+    ]
 
 
 def _trend(samples: list[dict[str, float]], measure: str) -> str:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
+
 from benchmarks.intake import TWYMAN, free_port, wait_for
 from twyman.store.folder import DataFolder
 
@@ -16,10 +18,13 @@ _NAMES = {"--port": "server", "compacts events": "compactor", "watches guardrail
 
 
 class Restartable:
+    """Several may share the folder, if there is a database."""
+
     def __init__(self, folder: Path, database: str | None) -> None:
         self.data, self.log, self.port = folder / "data", folder / "server.log", free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
         self._temporary = folder / "tmp"
-        self._temporary.mkdir()
+        self._temporary.mkdir(exist_ok=True)
         self._variables = os.environ | {"TWYMAN_DATABASE": database or "", "TMPDIR": str(self._temporary)}
 
     def command(self, *arguments: str | Path) -> str:
@@ -41,6 +46,10 @@ class Restartable:
     def pid(self) -> int:
         return self._process.pid
 
+    @property
+    def leads(self) -> bool:
+        return bool(httpx.get(f"{self.url}/health", timeout=60, trust_env=False).json()["scheduler"])
+
     def folders(self) -> dict[str, float]:
         """In MiB."""
         data = DataFolder(self.data)
@@ -50,14 +59,21 @@ class Restartable:
 
 
 def processes(server: int) -> Iterator[tuple[str, dict[str, float]]]:
-    """The name of a server and of each descendant, which share its session, and what each holds."""
+    """The name of a server and of each descendant, which share its session, and what each holds.
+
+    Memory is a process's own, without the pages of libraries and other files, which the system can take back.
+    """
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             fields = (path / "stat").read_text().rpartition(")")[2].split()
-            if int(fields[3]) == server and (pages := int(fields[21])):
+            if int(fields[3]) == server and int(fields[21]):
+                _, resident, shared, *_ = map(int, (path / "statm").read_text().split())
                 words = (path / "cmdline").read_text().split("\0")
                 name = next((_NAMES[word] for word in words if word in _NAMES), WORKER)
-                mib, files = pages * os.sysconf("SC_PAGE_SIZE") / 2**20, len(list((path / "fd").iterdir()))
+                mib, files = (
+                    (resident - shared) * os.sysconf("SC_PAGE_SIZE") / 2**20,
+                    len(list((path / "fd").iterdir())),
+                )
                 yield name, {"MiB": mib, "threads": int(fields[17]), "files": files}
 
 

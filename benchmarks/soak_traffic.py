@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import httpx
@@ -31,14 +31,15 @@ _SDKS = 3
 
 
 class Traffic:
-    def __init__(self, url: str, key: str, cookie: str, rate: float) -> None:
+    def __init__(self, urls: Sequence[str], key: str, cookie: str, rate: float) -> None:
         self.events: set[int] = set()
         self.units: set[str] = set()  # that an SDK enrolled
         self.remote: dict[str, float] = {}  # those that OFREP enrolled, and when
         self.replies: Counter[tuple[str, int]] = Counter()  # by client and status
         headers = {"Authorization": f"Bearer {key}", "Cookie": f"twyman_session={cookie}"}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False)
-        self._sdks = [Client(url=url, key=key) for _ in range(_SDKS)]
+        self._http = httpx.Client(headers=headers, timeout=600, trust_env=False)
+        self._sdks = [Client(url=urls[n % len(urls)], key=key) for n in range(_SDKS)]
+        self._urls = itertools.cycle(urls)  # as behind a balancer
         self._serials, self._draw, self._rate = itertools.count(1), random.Random(0), rate
         self._batches: deque[dict[str, Any]] = deque(maxlen=1000)
         self._pages = itertools.cycle(_PAGES)
@@ -75,10 +76,10 @@ class Traffic:
         return repeat
 
     def _request(self, client: str, path: str, body: object = None) -> httpx.Response:
-        """Tries again, as a client does, until the server has answered for good."""
+        """Tries again, as a client does, until a server has answered for good."""
         while True:
             try:
-                reply = self._http.request("POST" if body else "GET", path, json=body)
+                reply = self._http.request("POST" if body else "GET", next(self._urls) + path, json=body)
             except httpx.TransportError:
                 pass
             else:
