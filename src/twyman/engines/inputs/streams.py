@@ -51,7 +51,7 @@ class Streamed:
         with naming(self.label):
             if any(field.column in self._stream.others for field in fields.values()):  # it was not foreseen
                 self._stream = Streamed(self._database, replace(self._location, mentioned=None))._stream
-            self._stream.fetch(time and time.column, span)
+            self._stream.fetch(time.column if time else None, span)
         if self._part is not self._stream.part:
             self._part = self._stream.part
             self._input = Input(self._database, self.label, [self._part])

@@ -23,7 +23,7 @@ _FORMS = {
     "ceiling": "IF(abs({0}) < 4e15, ceil({0}), {0})",
     "nearest": "CAST(IF(typeof({0}) LIKE 'decimal%', round({0}), rint({0})) AS BIGINT)",
     "hexadecimal": "CAST(conv({0}, 16, 10) AS BIGINT)",
-    "text": "CAST({0} AS STRING)",
+    "text": "try_cast({0} AS STRING)",  # without ANSI mode, a cast writes a small decimal with an exponent
     "whole text": "CAST(CAST({0} AS DECIMAL(38, 0)) AS STRING)",
     "float text": r"""CASE WHEN abs({0}) >= 1e-4 AND abs({0}) < 1e16 AND contains(CAST({0} AS STRING), 'E')
         THEN rtrim('0', CAST(CAST(CAST({0} AS STRING) AS DECIMAL(38, 22)) AS STRING))
