@@ -180,6 +180,11 @@ class MetricInfo:
     steps: tuple[Step, ...] = ()  # of a funnel, whose own figure is the share that reached the last
     noun: str = "unit"  # what was randomised, and so what its results count: a unit, cluster, region or block
 
+    @property
+    def sign(self) -> int:
+        """1 where higher is better, else -1."""
+        return 1 if self.goal == "increase" else -1
+
 
 @dataclass(frozen=True, slots=True)
 class Method:

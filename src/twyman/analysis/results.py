@@ -86,7 +86,7 @@ def _estimate(metric: MetricInfo, row: dict[str, Any]) -> Estimate:
 
 
 def _outlook(metric: MetricInfo, row: dict[str, Any]) -> Outlook:
-    wins = row["significant"] and (row["lift"] > 0) == (metric.goal == "increase")
+    wins = row["significant"] and metric.sign * row["lift"] > 0
     return Outlook(
         interval=(row["expected_low"], row["expected_high"]),
         chance_to_beat_control=row["chance_to_beat"],

@@ -53,6 +53,6 @@ def _evidence(measured: Measured, place: int, metric: MetricInfo) -> tuple[Array
         affected = np.rint(means[0] * control[at]), np.rint(means[1] * treatment[at])
     else:
         return None
-    sign = np.array(1 if metric.goal == "increase" else -1)
+    sign = np.array(metric.sign)
     evidence = exact.log_harm(affected, means, splits, sign, np.array(metric.tolerance or 0))
     return tuple(each.sum(PHASE)[0, :, 0] for each in (evidence, *affected))

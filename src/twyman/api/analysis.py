@@ -102,8 +102,8 @@ def analyze(
     spec_path = find_spec(data)
     engine = engine_for(engine, [data, *(frames or {}).values()])
     settings = engine, progress or silent, locate_each(history, "history"), reveal, sql, randomised
-    run = Run(*settings)
     origin = Origin(engine, is_revealed=reveal)
+    run: Run
     with limited(memory_limit, spill_folder):
         if is_spec(data):
             from twyman.api.log_run import LogRun
@@ -114,20 +114,19 @@ def analyze(
             origin = replace(origin, connections=spec.project.connections, folder=spec.folder)
             run = LogRun(*settings)
             card = run.logs(spec, experiment, parse_as_of(as_of), frames or {})
-        elif summary:
-            if as_of or frames:
-                raise InputError(
-                    "--as-of and frames go with a spec. A summary is read to its last day: leave them out."
-                )
-            card = run.summary(data, experiment, given)
-        elif experiment or as_of or frames:
-            raise InputError(
-                "--experiment, --as-of and frames go with a spec. A table is analysed whole: leave them out."
-            )
         else:
-            card = run.table(data, given)
+            _refuse_spec_options(summary, experiment, bool(as_of or frames))
+            run = Run(*settings)
+            card = run.summary(data, experiment, given) if summary else run.table(data, given)
     files = frozenset({*run.files, *([spec_path.absolute()] if spec_path else [])})
     return Report.of(card, sql=tuple(run.statements), read_files=files, origin=origin)
+
+
+def _refuse_spec_options(summary: bool, experiment: str | None, has_others: bool) -> None:
+    if summary and has_others:
+        raise InputError("--as-of and frames go with a spec. A summary is read to its last day: leave them out.")
+    if not summary and (experiment or has_others):
+        raise InputError("--experiment, --as-of and frames go with a spec. A table is analysed whole: leave them out.")
 
 
 def _or_table(data: object, table: str | None, connection: str | None) -> object:

@@ -1,10 +1,24 @@
 """Files that a caller asks for, which never replace an input."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
 from twyman.errors import InputError
+
+
+class Page(ABC):
+    """A result that can be saved as HTML."""
+
+    __slots__ = ()
+    _read_files: frozenset[Path]
+
+    @abstractmethod
+    def to_html(self) -> str: ...
+
+    def write_html(self, path: str | PathLike[str]) -> None:
+        write_text(path, self.to_html(), self._read_files)
 
 
 def target(path: str | PathLike[str], inputs: Iterable[Path]) -> Path:

@@ -19,7 +19,7 @@ from twyman.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
-class Plan(Shown, Answer):
+class Plan(Shown, outputs.Page, Answer):
     """Prints as the command does, and renders as a page in a notebook."""
 
     _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
@@ -37,9 +37,6 @@ class Plan(Shown, Answer):
         from twyman.render.plan_page import to_html
 
         return to_html(self)
-
-    def write_html(self, path: str | os.PathLike[str]) -> None:
-        outputs.write_text(path, self.to_html(), self._read_files)
 
     def _repr_html_(self) -> str:
         from twyman.render.plan_page import to_html

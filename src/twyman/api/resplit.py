@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date
-from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
@@ -25,7 +24,7 @@ FEWEST_RUNS, MOST_RUNS = 100, 10_000  # past the most, the buckets limit the pre
 
 
 @dataclass(frozen=True, repr=False)
-class AAReport(Shown, Calibration):
+class AAReport(Shown, outputs.Page, Calibration):
     """Prints as the command does, and renders as a page in a notebook."""
 
     _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
@@ -39,9 +38,6 @@ class AAReport(Shown, Calibration):
         from twyman.render.aa_page import to_html
 
         return to_html(self)
-
-    def write_html(self, path: str | PathLike[str]) -> None:
-        outputs.write_text(path, self.to_html(), self._read_files)
 
     def _repr_html_(self) -> str:
         from twyman.render.aa_page import to_html

@@ -51,17 +51,13 @@ def _tested(evidence: Evidence, effects: Effects, funnel: MetricInfo) -> Iterato
         losses = compare_onward(effects.moments[each.reached].raw, effects.moments[funnel.name].raw)
         gains = effects.moments[each.reached].compared()
         usable = (gains.obstacle() == 0) & (losses.obstacle() == 0)
-        z = np.minimum(_sign(funnel) * gains.z, -_sign(funnel) * losses.z)
+        z = np.minimum(funnel.sign * gains.z, -funnel.sign * losses.z)
         for treatment in np.flatnonzero(usable[0, :, 0]).tolist():
             yield _Leak(funnel, step, treatment, losses, float(evidence.p_value(max(z[0, treatment, 0], 0))))
 
 
-def _sign(funnel: MetricInfo) -> int:
-    return 1 if funnel.goal == "increase" else -1
-
-
 def _gains_overall(evidence: Evidence, effects: Effects, leak: _Leak) -> bool:
-    z = _sign(leak.funnel) * effects.moments[leak.funnel.name].compared().z[0, leak.treatment, 0]
+    z = leak.funnel.sign * effects.moments[leak.funnel.name].compared().z[0, leak.treatment, 0]
     return bool(z > 0 and evidence.p_value(z) < evidence.questions.alpha)
 
 
@@ -69,7 +65,7 @@ def _finding(effects: Effects, leak: _Leak) -> Finding:
     funnel, variant = leak.funnel, effects.treatments[leak.treatment]
     step, last = funnel.steps[leak.step], funnel.steps[-1]
     before, after = (float(arm[0, leak.treatment, 0]) for arm in (leak.onward.raw.control, leak.onward.raw.treatment))
-    more, fewer = ("more", "fewer")[:: _sign(funnel)]
+    more, fewer = ("more", "fewer")[:: funnel.sign]
     message = (
         f"In {variant}, {more} units reach {step.name} ({_change(effects, step.reached, variant)}), with no clear "
         f"gain at {last.name} ({_change(effects, funnel.name, variant)}). Of those at {step.name}, "
@@ -96,7 +92,7 @@ def _change(effects: Effects, metric: str, variant: str) -> str:
 def _narrowest(effects: Effects, leak: _Leak) -> str:
     later = [each for each in leak.funnel.steps[leak.step + 1 :] if each.continued]
     z = [effects.moments[str(each.continued)].compared().z[0, leak.treatment, 0] for each in later]
-    return later[int(np.argmin(_sign(leak.funnel) * np.nan_to_num(z)))].name
+    return later[int(np.argmin(leak.funnel.sign * np.nan_to_num(z)))].name
 
 
 def _chart(effects: Effects, funnel: MetricInfo, variant: str, marked: str) -> Chart:

@@ -115,7 +115,7 @@ def _direction(effects: Effects, metric: MetricInfo, variant: str) -> int:
     estimate = effects.total(metric.name, variant).estimate
     if estimate is None or not estimate.significant:
         return 0
-    return 1 if (estimate.difference > 0) == (metric.goal == "increase") else -1
+    return metric.sign if estimate.difference > 0 else -metric.sign
 
 
 def _is_a_win(effects: Effects, variant: str) -> bool:

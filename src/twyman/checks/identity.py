@@ -121,7 +121,7 @@ def _is_hidden(result: Comparison, metric: MetricInfo, questions: Questions, str
     """Undiluted, it would be significant, or would no longer rule out the gain or the harm that it does."""
     critical = -float(ndtri(questions.alpha / questions.sides))
     _, *limits = result.lift(result.critical(critical))
-    worst, best = sorted(float(each[0]) * (1 if metric.goal == "increase" else -1) for each in limits)
+    worst, best = sorted(float(each[0]) * metric.sign for each in limits)
     size = abs(float(result.z[0]))
     is_open = size < critical
     bounds = [

@@ -39,7 +39,7 @@ class Move:
     @property
     def gain(self) -> float:
         """The z-score in the direction of the metric's goal."""
-        return self.z if self.metric.goal == "increase" else -self.z
+        return self.metric.sign * self.z
 
     @property
     def is_decisive(self) -> bool:

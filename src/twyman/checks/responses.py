@@ -72,7 +72,7 @@ class Responses:
     @cached_property
     def gains(self) -> Array:
         """Each group's z-score in the direction of the metric's goal, or 0 without a test."""
-        return np.where(self.usable, self.comparison.z * (1 if self.metric.goal == "increase" else -1), 0)
+        return np.where(self.usable, self.comparison.z * self.metric.sign, 0)
 
     @cached_property
     def _figures(self) -> tuple[bool, Array]:

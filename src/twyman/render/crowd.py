@@ -26,7 +26,7 @@ def is_crowded(verdicts: Mapping[str, Verdict]) -> bool:
 
 def ranking(card: Scorecard) -> list[str]:
     """The treatments: a factorial's best, and then by their gain on the first metric."""
-    sign = -1 if card.metrics and card.metrics[0].goal == "decrease" else 1
+    sign = card.metrics[0].sign if card.metrics else 1
     own = [row for row in card.results if row.metric == card.metrics[0].name and row.segment is None]
     gains = {row.variant: sign * row.estimate.difference for row in own if row.estimate}
     best = card.factorial.responses[0].best if card.factorial else None

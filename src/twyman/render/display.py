@@ -39,7 +39,7 @@ class MetricView:
         """The lift at which a guardrail's tolerance runs out."""
         if not self.info.tolerance:
             return None
-        return self.info.tolerance if self.info.goal == "decrease" else -self.info.tolerance
+        return -self.info.sign * self.info.tolerance
 
     @property
     def traits(self) -> list[str]:

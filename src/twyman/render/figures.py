@@ -145,4 +145,4 @@ def _mark(estimate: Estimate, metric: MetricInfo) -> Mark:
         return ""
     if metric.role == "quality":  # neither direction is good
         return "moved"
-    return "better" if (estimate.difference > 0) == (metric.goal == "increase") else "worse"
+    return "better" if metric.sign * estimate.difference > 0 else "worse"

@@ -33,7 +33,7 @@ _REMEDIES: dict[Cause, str] = {
 
 def check(trial: Trial, metric: MetricInfo, alpha: float, metrics: int, random: np.random.Generator) -> MetricCheck:
     """`metrics` is how many share the allowance of false failures."""
-    z = trial.z[trial.obstacle == Obstacle.NONE] * (1 if metric.goal == "increase" else -1)
+    z = trial.z[trial.obstacle == Obstacle.NONE] * metric.sign
     p, raw_p = calibration.two_sided_p(z), trial.raw_p[np.isfinite(trial.raw_p)]
     found = MetricCheck(
         kind=metric.kind,

@@ -92,7 +92,7 @@ def _with_section(study: Study, starts: tuple[int, ...], card: Scorecard, measur
         if n == 0 or (card.period and moment(start) < card.period.cutoff)
     ]
     live = np.flatnonzero(shares[len(begun) - 1]).tolist()
-    sign = 1 if study.metrics[place].goal == "increase" else -1
+    sign = study.metrics[place].sign
     [found] = thompson.chances(reward.capped.take(live, 2), reward.nonzero[:, :, live], sign).tolist()
     chances = {counted.arms[arm]: each for arm, each in zip(live, found, strict=True) if np.isfinite(each)}
     best = max(chances, key=chances.__getitem__, default=None)

@@ -141,7 +141,7 @@ class Effects:
         sizes, orders = np.array([len(each) for each in weights]), np.array([len(each) for each in self._terms])
         kept = np.repeat(selection.credence(chi_squares, sizes, orders > 1), sizes)
         expected = rows @ (fit.coefficients * np.concatenate([np.ones(rows.shape[1] - len(kept)), kept]))
-        sign = 1 if self._metric.goal == "increase" else -1
+        sign = self._metric.sign
         cell = max(
             (at for at in self._cells if self._plan.variants[at] not in barred), key=lambda at: sign * expected[at]
         )

@@ -24,7 +24,7 @@ def surface(plan: Plan, metric: MetricInfo, observed: Observed, blocks: Sequence
         return "The quadratic passes through every result, so its error is unknown. Repeat a run, such as the centre."
     every = np.eye(len(fit.coefficients))
     terms = every[-columns.shape[1] :]  # turns weights on the quadratic's terms into weights on all coefficients
-    own, sign = terms @ fit.coefficients, 1 if metric.goal == "increase" else -1
+    own, sign = terms @ fit.coefficients, metric.sign
     bend = quadratic.curvature(own, count)
     curvatures = _measures(fit, yardstick, quadratic.columns(np.linalg.eigh(bend)[1].T)[:, count:] @ terms[count:])
     shape = _shape(fit, yardstick, terms[:count], terms[count:], curvatures)

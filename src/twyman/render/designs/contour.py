@@ -60,7 +60,7 @@ def drawing(surface: Surface, info: MetricInfo, pair: tuple[int, int]) -> Drawin
 class _Plane:
     def __init__(self, surface: Surface, info: MetricInfo, pair: tuple[int, int]) -> None:
         self._surface, self._pair, self._spans = surface, pair, [surface.spans[each] for each in pair]
-        self._sign, self._is_rate = 1 if info.goal == "increase" else -1, info.is_rate
+        self._sign, self._is_rate = info.sign, info.is_rate
         self.held = surface.best_settings or [each.centre for each in surface.spans]
         self._mark = "the optimum" if surface.has_optimum else "the best within the tested region"
 

@@ -112,7 +112,7 @@ def _is_exact(response: Response) -> bool:
 
 
 def _untried(design: Factorial, response: Response, info: MetricInfo) -> Iterator[str]:
-    sign, favoured = 1 if info.goal == "increase" else -1, {}
+    sign, favoured = info.sign, {}
     for place, (factor, levels) in enumerate(zip(design.factors, design.levels, strict=True)):
         if (term := response.terms[factor]).significant:
             gains = [0, *(sign * each.effect for each in term.contrasts)]
