@@ -37,10 +37,14 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         maturity=sequential.maturity if sequential else None,
     )
     withheld = Judgement((), {arm: study.case(arm, ()) for arm in frame.treatments})
-    judgement = withheld
+    judgement, fit = withheld, None
     if study.metrics and (reveal or not is_gated(evidence)):
         measured = gather(study.measure(), frame.names)
         judgement = sequential.judge(measured, report) if sequential else judge_once(study, measured)
+        if study.fit:
+            aborted = [arm for arm, case in judgement.cases.items() if decide(case).verdict == "abort"]
+            fit = study.fit(measured, aborted)
+            judgement = judgement.with_each_row(fit.pooled)
         effects = Effects(
             study.metrics, frame.treatments, frame.slices, measured.comparison, measured.moments, judgement.rows
         )
@@ -82,7 +86,10 @@ def assemble(study: Study, *, reveal: bool, report: Reporter = silent) -> Scorec
         exclusions=tuple(study.exclusions),
         diluted=tuple(each for each in diluted(evidence) if each.variant not in blinded and judgement is not withheld),
     )
-    for extend in study.extensions if judgement is not withheld and not blinded else ():
+    if judgement is withheld or blinded:
+        return card
+    card = fit.onto(card) if fit else card
+    for extend in study.extensions:
         card = extend(card, measured)
     return card
 

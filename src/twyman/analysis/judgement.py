@@ -1,6 +1,6 @@
 """What a way of testing concludes, and the simplest way: one look at a finished test."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,13 @@ class Judgement:
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     trails: tuple[Trail, ...] = ()
+
+    def with_each_row(self, change: Callable[[Result], Result]) -> "Judgement":
+        cases = {
+            arm: replace(case, totals={name: change(row) for name, row in case.totals.items()})
+            for arm, case in self.cases.items()
+        }
+        return replace(self, rows=tuple(map(change, self.rows)), cases=cases)
 
 
 def outcome(variant: str, case: Case) -> Outcome:

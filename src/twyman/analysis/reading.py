@@ -15,12 +15,8 @@ class Reading:
     estimate: Estimate
 
     @property
-    def _sign(self) -> int:
-        return 1 if self.metric.goal == "increase" else -1
-
-    @property
     def is_better(self) -> bool:
-        return self._sign * self.estimate.difference > 0
+        return self.metric.sign * self.estimate.difference > 0
 
     @property
     def wins(self) -> bool:
@@ -40,7 +36,7 @@ class Reading:
     @property
     def _gains(self) -> list[float]:
         """The worst and the best that the interval allows: lifts if there are any, else differences."""
-        return sorted(self._sign * end for end in self.estimate.lift_interval or self.estimate.interval)
+        return sorted(self.metric.sign * end for end in self.estimate.lift_interval or self.estimate.interval)
 
     @property
     def _relative_gains(self) -> list[float]:
@@ -65,7 +61,11 @@ class Reading:
 
     def expectation(self) -> list[str]:
         lift = self.estimate.expected_lift
-        return [] if lift is None else [expecting(lift)]
+        return (
+            []
+            if lift is None
+            else [f"Wins tend to be overstated, so expect {percent(lift, signed=True)} after launch."]
+        )
 
     def possible_harm(self) -> str:
         worst = self._gains[0]
@@ -86,7 +86,3 @@ class Reading:
         tail = questions.alpha / questions.sides
         detectable = power.detectable_at(self.estimate.se, tail, sequential=questions.is_sequential)
         return (detectable / change) ** 2 if change else None
-
-
-def expecting(lift: float) -> str:
-    return f"Wins tend to be overstated, so expect {percent(lift, signed=True)} after launch."

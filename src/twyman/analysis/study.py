@@ -1,7 +1,8 @@
 """An input of any kind, ready to be judged."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from twyman.analysis.figures import Frame
 from twyman.analysis.measured import Measured
@@ -12,6 +13,15 @@ from twyman.checks.evidence import Evidence
 from twyman.scorecard import DECISION_ROLES, Excluded, Lineage, MetricInfo, Period, Result, Scorecard, Segment, Verdict
 from twyman.spec.experiment import Questions
 from twyman.stats.shrinkage import Prior
+
+
+class Fit(Protocol):
+    """A model of all the arms together."""
+
+    def pooled(self, row: Result) -> Result:
+        """With the lift that the model expects."""
+
+    def onto(self, card: Scorecard) -> Scorecard: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,7 @@ class Study:
     targeted: Sequence[str] = ()  # the attributes that the plan targets by
     is_randomised: bool = False  # known to be, since Twyman assigned the units
     lab: Lab | None = None  # None for a summary
+    fit: Callable[[Measured, Collection[str]], Fit] | None = None  # it is told which treatments are aborted
     # Each adds a design's section to a scorecard that shows its results.
     extensions: Sequence[Callable[[Scorecard, Measured], Scorecard]] = ()
 

@@ -9,7 +9,7 @@ from sqlglot import exp
 from twyman.analysis.assemble import accounted
 from twyman.analysis.designs.factor_cells import Cells
 from twyman.analysis.designs.factor_effects import Plan
-from twyman.analysis.designs.factor_sections import with_factorial, with_surface
+from twyman.analysis.designs.factor_sections import fit_factorial, fit_surface
 from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
 from twyman.checks.census import Census
@@ -70,11 +70,11 @@ class Groups:
             Layout.of(self.factors, [*self.cells.levels.values()]), names, method, Student(1 - method.confidence)
         )
         if self.cells.is_surface:
-            card = with_surface(card, plan, observed.__getitem__, self.blocks)
+            card = fit_surface(plan, card.metrics[0], observed.__getitem__, self.blocks).onto(card)
             if not card.surface:
                 raise InputError(f"{self.ledger.name}: {card.notes[0]}")
             return card
-        card = with_factorial(card, plan, observed.__getitem__)
+        card = fit_factorial(plan, card.metrics, observed.__getitem__).onto(card)
         if card.factorial and (why := card.factorial.responses[0].unavailable):
             raise InputError(f"{self.ledger.name}: {why} Vary each factor within a block, or leave it out.")
         return card

@@ -1,6 +1,6 @@
 """A study whose variants combine factors. Their effects come from the moments that the scorecard has already."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from twyman.analysis.designs.earlier import blocks_at
 from twyman.analysis.designs.factor_effects import Plan
-from twyman.analysis.designs.factor_sections import with_factorial, with_surface
+from twyman.analysis.designs.factor_sections import Fitted, fit_factorial, fit_surface
 from twyman.analysis.job import silent
 from twyman.analysis.measured import Measured, gather
 from twyman.analysis.probes.lab import Lab
@@ -30,6 +30,9 @@ from twyman.stats.moments import Moments
 from twyman.wording import counted, listed
 
 _FEWEST_ACTIVE_A_CELL = 5  # on average. An effect pools many cells, so each needs fewer than it would alone
+_NOT_FROM_HISTORY = (
+    "The best cell's expected lift comes from pooling the cells. The history shapes only other metrics'."
+)
 
 
 def adapted(study: Study) -> Study:
@@ -58,34 +61,38 @@ def with_cells(
     """
     plan = _plan(study, factors, cells)
     places = [place for place, name in enumerate(cells) if name in running]
-    return _extended(study, partial(_fitted, plan, places, is_surface, blocks=blocks, slices=slices))
+    return _extended(study, partial(_fitted, study, plan, places, is_surface, blocks=blocks, slices=slices))
 
 
 def _plan(study: Study, factors: Sequence[str], cells: Mapping[str, Sequence[str]]) -> Plan:
     return Plan(Layout.of(factors, list(cells.values())), list(cells), study.questions.method, _yardstick(study))
 
 
-def _extended(study: Study, fit: Callable[[Scorecard, Measured], Scorecard]) -> Study:
-    def extend(card: Scorecard, measured: Measured) -> Scorecard:
-        return fit(replace(card, findings=tuple(_one_on_power(card.findings))), measured)
+def _extended(study: Study, fit: Callable[[Measured, Collection[str]], Fitted]) -> Study:
+    def extend(card: Scorecard, _: Measured) -> Scorecard:
+        return replace(card, findings=tuple(_one_on_power(card.findings)))
 
-    return replace(study, extensions=(*study.extensions, extend))
+    return replace(study, fit=fit, extensions=(*study.extensions, extend))
 
 
 def _fitted(
+    study: Study,
     plan: Plan,
     places: Sequence[int],
     is_surface: bool,
-    card: Scorecard,
     measured: Measured,
+    aborted: Collection[str],
     blocks: Sequence[str] = (),
     slices: Sequence[int] = (),
-) -> Scorecard:
+) -> Fitted:
     observe = partial(_observed, measured, plan, places, slices)
-    return with_surface(card, plan, observe, blocks) if is_surface else with_factorial(card, plan, observe)
+    if is_surface:
+        return fit_surface(plan, study.metrics[0], observe, blocks)
+    found = fit_factorial(plan, study.metrics, observe, aborted)
+    return found.noting(_NOT_FROM_HISTORY) if study.priors.keys() & study.questions.oec else found
 
 
-def _through_stops(study: Study, plan: Plan, is_surface: bool, card: Scorecard, measured: Measured) -> Scorecard:
+def _through_stops(study: Study, plan: Plan, is_surface: bool, measured: Measured, aborted: Collection[str]) -> Fitted:
     """A cell that a server aborted is in no later phase, and its earlier units have had the control since.
 
     So the fit is of the cells that remain. Where those are too few, it is of the data up to the latest stop at which
@@ -95,29 +102,25 @@ def _through_stops(study: Study, plan: Plan, is_surface: bool, card: Scorecard, 
     assert lab is not None and lab.cutoff is not None
     starts = [each for each in lab.enrolment.phase_starts if each < lab.cutoff]
     running = [np.flatnonzero(each).tolist() for each in census.weights[: len(starts) + 1]]
-    found, places = _fitted(plan, running[-1], is_surface, card, measured), running[-1]
+    found, places = _fitted(study, plan, running[-1], is_surface, measured, aborted), running[-1]
     for phase in reversed(range(len(starts))):
-        if _has_fit(found) or set(running[phase]) <= set(running[phase + 1]) or not _formulas(lab):
+        if found.has_fit or set(running[phase]) <= set(running[phase + 1]) or not _formulas(lab):
             continue
         own = replace(plan, yardstick=_yardstick(study, int(census.counts[: phase + 1].sum())))
-        earlier = _fitted(own, running[phase], is_surface, card, _measured_at(lab, starts[phase]))
-        if _has_fit(earlier):
+        earlier = _fitted(study, own, running[phase], is_surface, _measured_at(lab, starts[phase]), aborted)
+        if earlier.has_fit:
             note = (
                 f"Too few cells remain for a fit, so it is of the data up to {spoken(starts[phase])}, when more were "
                 "running. It may favour settings that harmed a guardrail: read the verdicts too."
             )
-            found, places = replace(earlier, notes=(note, *earlier.notes)), running[phase]
+            found, places = earlier.noting(note), running[phase]
     if stopped := [name for place, name in enumerate(plan.variants) if place not in places]:
         note = (
             f"Stopped early, and so left out of the factors' effects: {listed(stopped)}. The effects describe the "
             "cells that remain, so they do not show a harm that only such a combination does."
         )
-        found = replace(found, notes=(note, *found.notes))
+        found = found.noting(note)
     return found
-
-
-def _has_fit(card: Scorecard) -> bool:
-    return bool(card.surface or card.effects)
 
 
 def _formulas(lab: Lab) -> dict[str, Formula]:
