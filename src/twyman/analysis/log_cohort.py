@@ -1,5 +1,6 @@
 """The units of an exposure log, and the times between which their events count."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,7 @@ class Cohort:
     census: Census
     ledger: Ledger
     clock: Clock
+    last_exposure: int
     exclusions: Exclusions
     notes: tuple[str, ...]
 
@@ -51,7 +53,7 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
     engine.stage(SEEN, seen, reads="often" if others else "once")  # so that the others are passed over only once
     span = {"first_time": exp.Min(this=sql.col("t")), "last_time": exp.Max(this=sql.col("t"))}
     found = engine.fetch(units.ledger(SEEN, span))
-    ledger = Ledger(logs.exposures.label, cohort.by_fate(found) | ({Fate.OTHER_EXPERIMENT: others} if others else {}))
+    ledger = _ledger(logs, cohort.by_fate(found), others)
     if not ledger.count(Fate.USED):
         raise _no_exposures(logs, ledger, start, cutoff)
     first, last = (cohort.by_fate(found, column)[Fate.USED] for column in span)
@@ -80,7 +82,21 @@ def enrol(logs: Logs, cutoff: int, *, only_mixed: bool = False) -> Cohort:
         cutoff = _planned_cutoff(logs, start, last, cutoff)
     history_start = start if logs.switchback else start - plan.pre_period // MICROSECOND
     clock = Clock(history_start, start, cutoff, plan.is_sequential, early > 0, exclusions.gaps, logs.switchback)
-    return Cohort(enrolment, census, ledger, clock, exclusions, tuple(_notes(logs, early, last, cutoff)))
+    return Cohort(enrolment, census, ledger, clock, last, exclusions, tuple(_notes(logs, early, last, cutoff)))
+
+
+def _ledger(logs: Logs, own: dict[Fate, int], others: int) -> Ledger:
+    """`others` counts the rows that do not name this experiment."""
+    fates, unnamed = Counter(own), 0
+    if others:
+        tally = logs.commons.tally(logs.exposures, logs.exposure_fields())
+        unnamed = int(logs.job.engine.fetch(exposures.unnamed(tally))["n"][0])
+    fates[Fate.OTHER_EXPERIMENT] = others - unnamed
+    fates[Fate.EVENT if logs.exposures_hold_events else Fate.NO_EXPERIMENT] = unnamed
+    # A row that `where` picks is an exposure, and one of those with no variant is a fault.
+    if logs.exposures_hold_events and not logs.spec.project.exposures.where:
+        fates[Fate.EVENT] += fates.pop(Fate.NO_VARIANT, 0)
+    return Ledger(logs.exposures.label, dict(+fates))
 
 
 def seen_fields(logs: Logs) -> dict[str, Field]:
@@ -140,7 +156,7 @@ def _notes(logs: Logs, early: int, last_exposure: int, cutoff: int) -> Iterator[
 
 
 def _no_exposures(logs: Logs, ledger: Ledger, start: int | None, cutoff: int) -> InputError:
-    if ledger.count(Fate.OTHER_EXPERIMENT) == ledger.count(*Fate) > 0:
+    if 0 < ledger.count(Fate.OTHER_EXPERIMENT) == ledger.count(*Fate) - ledger.count(Fate.NO_EXPERIMENT, Fate.EVENT):
         field = logs.exposure_fields()["experiment"]
         hint = suggest(logs.key, logs.job.engine.fetch(exposures.experiments(logs.exposures, field))["experiment"])
         message = f"{ledger.name} has no row of '{logs.key}' in its column '{field.column}'. {hint}"

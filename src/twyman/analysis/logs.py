@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import PurePath
 
 from sqlglot import exp
 
@@ -84,6 +85,19 @@ class Logs:
             return self.exposures_of(fields, None), 0
         spellings, others = self.commons.spellings(self.exposures, fields, [self.key])
         return self.exposures_of(fields, spellings), others
+
+    @property
+    def exposures_hold_events(self) -> bool:
+        """Some source is the very log of the exposures."""
+        project = self.spec.project
+
+        def place(name: str, log: Stored) -> object:
+            frame = self._frames.get(name)
+            return (
+                (log.path and PurePath(log.path), log.table, log.query, log.connection) if frame is None else id(frame)
+            )
+
+        return any(place(name, project.sources[name]) == place("exposures", project.exposures) for name in self.scans)
 
     def select(self, events: Events, path: KeyPath) -> Selection:
         """Has their source scanned for these events, whether or not a metric uses it."""

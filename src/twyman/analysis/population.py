@@ -34,7 +34,7 @@ class Population:
     @property
     def lab(self) -> Lab:
         logs, metrics = self.logs, self.metrics
-        scanned = Scanned(logs, self.cohort.clock, metrics.sources)
+        scanned = Scanned(logs, self.cohort.clock, metrics.sources, self.cohort.last_exposure)
         return Lab(logs.job, metrics.enrolment, logs.compiled, metrics.blocks, scanned)
 
 

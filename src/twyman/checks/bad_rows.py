@@ -6,7 +6,14 @@ from twyman.scorecard import Finding
 from twyman.wording import counted, listed, percent
 
 _BAD = (Fate.NO_ID, Fate.NO_TIME, Fate.NO_VARIANT, Fate.NO_CLUSTER)
-_BESIDE_THE_POINT = (Fate.OTHER_EXPERIMENT, Fate.FILTERED, Fate.TOO_EARLY, Fate.TOO_LATE)
+_BESIDE_THE_POINT = (
+    Fate.OTHER_EXPERIMENT,
+    Fate.NO_EXPERIMENT,
+    Fate.EVENT,
+    Fate.FILTERED,
+    Fate.TOO_EARLY,
+    Fate.TOO_LATE,
+)
 
 
 def check(evidence: Evidence) -> Finding:

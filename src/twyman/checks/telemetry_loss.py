@@ -1,4 +1,4 @@
-"""Events that were lost on their way, more often in one arm than in another."""
+"""Events that were lost on their way, more often in one arm than in another, or all from some time on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from twyman.checks import silence
 from twyman.checks.budgets import WARNINGS
 from twyman.checks.evidence import Evidence, Request
 from twyman.scorecard import Chart, Finding, Line
@@ -71,7 +72,7 @@ def check(evidence: Evidence) -> Finding | list[Finding]:
         for p, gauge, column in tests
         if p <= WARNINGS["telemetry_loss"] / len(tests) and _is_material(gauge, column)
     ]
-    raised = [*unequal, *_unattributed(evidence, losses)]
+    raised = [*silence.findings(evidence), *unequal, *_unattributed(evidence, losses)]
     if raised:
         return raised
     notes = [

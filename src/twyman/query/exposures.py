@@ -57,6 +57,12 @@ def spellings(tallied: str, keys: Iterable[str]) -> exp.Query:
     return sql.select({"n": total}, tallied, by={"experiment": sql.case((is_own, col("experiment")))})
 
 
+def unnamed(tallied: str) -> exp.Query:
+    """How many rows name no experiment."""
+    total = sql.cast(sql.coalesce(exp.Sum(this=col("n")), 0), "bigint")
+    return sql.select({"n": total}, tallied, where=[is_blank(col("experiment"))])
+
+
 def running(tallied: str, log: Relation, fields: Mapping[str, Field], span: Span) -> exp.Query:
     """Every spelling of the experiments with a row in the span."""
     met = sql.select({}, during(log, fields, span), by={"met": col("experiment")})

@@ -28,6 +28,8 @@ class Fate(IntEnum):
     EXCLUDED = 13
     WASHOUT = 14
     OFF_BLOCK = 15
+    NO_EXPERIMENT = 16
+    EVENT = 17  # in a log that holds events as well as exposures
 
 
 # Why a row was left out.
@@ -46,6 +48,8 @@ REASONS = {
     Fate.EXCLUDED: "in an excluded time range",
     Fate.WASHOUT: "in a washout",
     Fate.OFF_BLOCK: "not its block's variant",
+    Fate.NO_EXPERIMENT: "no experiment",
+    Fate.EVENT: "an event, not an exposure",
 }
 
 

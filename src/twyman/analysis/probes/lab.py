@@ -24,6 +24,7 @@ class Scanned:
     logs: "Logs"
     clock: Clock
     sources: Mapping[str, Labelled]
+    last_exposure: int
 
 
 @dataclass(frozen=True)

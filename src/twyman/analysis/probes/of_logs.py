@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from twyman.analysis.logs import Logs
-from twyman.analysis.probes import dates, identities, losses, moves, overlaps, records, spans
+from twyman.analysis.probes import dates, identities, losses, moves, overlaps, records, silences, spans
 from twyman.analysis.probes.lab import Lab
 from twyman.checks.identity import People, SingleIds
 from twyman.checks.interaction import Overlaps
 from twyman.checks.mixes import Moves
 from twyman.checks.reconciliation import Totals
+from twyman.checks.silence import Silences
 from twyman.checks.spans import BySpan, Dates
 from twyman.checks.telemetry_loss import Loss
 
@@ -20,6 +21,7 @@ PROBES: dict[type, Callable[[Lab, Any], Any]] = {
     Moves: moves.moves,
     Overlaps: overlaps.probe,
     People: identities.people,
+    Silences: silences.measure,
     SingleIds: identities.single_ids,
     Totals: records.books,
 }
