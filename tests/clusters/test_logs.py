@@ -163,6 +163,7 @@ def test_a_cluster_is_in_the_phase_that_it_entered_in(town):
 def test_aa_splits_clusters():
     found = twyman.aa(spec(), frames=logs(2, cities=40, units=4000), runs=600)
     assert found.units == 40
+    assert "Clusters 40" in found.to_text()
     assert all(0.015 < each.false_positive_rate < 0.09 for each in found.metrics.values())
 
 

@@ -43,6 +43,12 @@ def regional(lift=0.0, seed=0, history=True, **keys):
     return spec, {"exposures": exposures, "sales": pd.DataFrame(rows, columns=["region", "date", "amount"])}
 
 
+def test_aa_says_that_it_ignores_the_pairs():
+    spec, frames = regional()
+    text = " ".join(twyman.aa(spec, frames=frames, runs=100).to_text().split())
+    assert "Regions 16" in text and "without regard to their pairs" in text
+
+
 def test_regional_sales_get_the_paired_t_test_and_every_toss():
     spec, frames = regional(0.1, history=False, omnibus=True)
     report = twyman.analyze(spec, frames=frames)

@@ -46,10 +46,11 @@ def stage_units(
         noun="cluster" if enrolment.clustered else "unit",
         segments=tuple(filter(None, slices(enrolment))),
     )
+    is_kept = found["arm"] >= 0
     if enrolment.clustered:
-        exposed, movers, crossers = (int(found[name].sum()) for name in ("exposed", *units.MOVES))
+        exposed, movers, crossers = (int(found[name][is_kept].sum()) for name in ("exposed", *units.MOVES))
         uncounted = ClusterCensus(**vars(uncounted), exposed=exposed, movers=movers, crossers=crossers)
-    return Enrolled(enrolment, count(engine, enrolment, uncounted, start), int(found["early"][found["arm"] >= 0].sum()))
+    return Enrolled(enrolment, count(engine, enrolment, uncounted, start), int(found["early"][is_kept].sum()))
 
 
 def count(engine: Engine, enrolment: Enrolment, census: Census, start: int) -> Census:

@@ -1,27 +1,21 @@
 """A study of exposure and event logs."""
 
 import math
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from twyman.analysis import cohort, population, probes, randomised
+from twyman.analysis.designs.network import MixedHalf
 from twyman.analysis.log_cohort import Cohort, enrol
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.logs import Logs
-from twyman.analysis.measured import gather
 from twyman.analysis.schedule import Look, Schedule, look_days
 from twyman.analysis.study import Study
 from twyman.analysis.timeline import instant, moment, spoken
-from twyman.checks.census import Census
-from twyman.checks.effects import STAND_INS
 from twyman.checks.evidence import Evidence
-from twyman.checks.roster import ClusterCensus
 from twyman.query.formula import MICROSECOND
 from twyman.query.units import DAY
 from twyman.scorecard import Period
-from twyman.stats.inference import Comparison
-from twyman.wording import counted
 
 
 def study(logs: Logs, as_of: datetime | None) -> Study:
@@ -29,20 +23,11 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
     now = min(instant(each, zone) for each in (as_of, datetime.now(UTC)) if each)
     end = instant(plan.end, zone) if plan.end else None
     until = now if end is None else min(now, end)
-    mixed, by_unit = _mixed_half(logs, until) if randomised.mixed(plan) else (None, None)
+    mixed = MixedHalf.of(logs, until) if randomised.mixed(plan) else None
     found = population.scan(logs, enrol(logs, until))
-    enrolled, metrics, census = found.cohort, found.metrics, found.cohort.census
+    enrolled, metrics = found.cohort, found.metrics
     scanned = metrics.scanned.values()
     schedule, notes = None, (*enrolled.notes, *(note for each in scanned for note in each.notes))
-    if isinstance(census, ClusterCensus):
-        census = replace(census, mixed=mixed)
-        by = randomised.clustered_by(plan) or "blocks of time"
-        notes += (f"The units counted here are clusters ({by}); the means are per unit.",)
-    if mixed:
-        notes += (
-            f"The results are for the whole clusters. The {counted(int(mixed.counts.sum()), 'unit')} of the mixed "
-            "ones serve only to test for interference.",
-        )
     if plan.is_sequential:
         schedule = _schedule(logs, enrolled, metrics, now, has_ended=end is not None and end <= now)
         cutoff = enrolled.clock.cutoff
@@ -55,20 +40,20 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         notes += (
             "The experiment has not ended. Its intervals hold for one look: to look sooner, give it a `duration`.",
         )
+    evidence = Evidence(
+        enrolled.census,
+        (enrolled.ledger, *(each.ledger for each in scanned)),
+        tuple(each.matching for each in scanned) if enrolled.census.counts.any() else (),
+        declared=logs.spec.project.metrics,
+        triggering=found.triggering,
+        answer=partial(probes.answer, found.lab),
+    )
     return Study(
         name=logs.key,
         questions=plan,
         metrics=logs.metrics,
         slices=cohort.slices(enrolled.enrolment),
-        evidence=Evidence(
-            census,
-            (enrolled.ledger, *(each.ledger for each in scanned)),
-            tuple(each.matching for each in scanned) if enrolled.census.counts.any() else (),
-            declared=logs.spec.project.metrics,
-            triggering=found.triggering,
-            by_unit=by_unit,
-            answer=partial(probes.answer, found.lab),
-        ),
+        evidence=mixed.beside(evidence) if mixed else evidence,
         measure=metrics.at_cutoff,
         oec_hint="`oec` in the spec",
         period=Period(moment(enrolled.clock.start), moment(enrolled.clock.cutoff)),
@@ -79,14 +64,6 @@ def study(logs: Logs, as_of: datetime | None) -> Study:
         targeted=list(plan.targeting),
         lab=found.lab,
     )
-
-
-def _mixed_half(logs: Logs, cutoff: int) -> tuple[Census, dict[str, Comparison]]:
-    """The half of a network design that was randomised by unit, as an experiment of its own."""
-    found = population.scan(logs, enrol(logs, cutoff, only_mixed=True))
-    names = found.metrics.decisive or [each.name for each in logs.metrics[:STAND_INS]]
-    parts = list(found.metrics.in_total(names))
-    return found.cohort.census, {name: gather(parts, [name]).comparison for name in names}
 
 
 def _schedule(logs: Logs, enrolled: Cohort, metrics: LogMetrics, now: int, *, has_ended: bool) -> Schedule:

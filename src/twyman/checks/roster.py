@@ -30,9 +30,9 @@ class ClusterCensus(Census):
     """Its counts are of clusters, but for those below and the removals, which are of units."""
 
     members: Array = field(default_factory=lambda: np.zeros(0))  # by [phase, arm]
-    exposed: int = 0
+    exposed: int = 0  # in the clusters that have a variant
     movers: int = 0  # seen in several clusters
-    crossers: int = 0  # those of them that saw another variant there
+    crossers: int = 0  # saw another variant than their cluster's, there or in another
     roster: Roster | None = None
     mixed: Census | None = None  # of the clusters whose units were randomised one by one
 
@@ -86,22 +86,24 @@ def _off_the_list(roster: Roster) -> Finding:
 
 
 def overlap(evidence: Evidence) -> Finding:
-    """The check `multiple_variants`. Only where a unit started is random, so one that moves stays with that cluster."""
+    """The check `multiple_variants`. Only a cluster's variant is random, so a unit that strays or moves keeps it."""
     census, found = evidence.census, multiple_variants.check(evidence)
-    if not (isinstance(census, ClusterCensus) and census.movers):
+    if not (isinstance(census, ClusterCensus) and (census.movers or census.crossers)):
         return found
-    share = census.crossers / census.exposed
-    message = (
-        f"{found.message} Kept with their first cluster: {counted(census.movers, 'unit')} seen in several, of which "
-        f"{census.crossers:,} ({percent(share)} of all units) saw another variant there."
-    )
-    level = (share > multiple_variants.WARNING_SHARE) + (share > BLOCKING_SHARE)
+    share, said = census.crossers / census.exposed, [found.message] * bool(census.several)
+    if census.movers:
+        said.append(f"Kept with their first cluster: {counted(census.movers, 'unit')} seen in several.")
+    if census.crossers:
+        strays = f"{counted(census.crossers, 'unit')} ({percent(share)})"
+        said.append(f"Counted in their cluster's variant: {strays} that saw another.")
+    message, level = " ".join(said), (share > multiple_variants.WARNING_SHARE) + (share > BLOCKING_SHARE)
     if level <= _SEVERITY.index(found.status):
-        return replace(found, message=message)
+        return replace(found, message=message, count=census.several or census.crossers)
     return Finding(
         "multiple_variants",
         "block" if share > BLOCKING_SHARE else "warn",
-        f"{message} They had some of each variant, which hides part of any effect.",
-        "Make clusters of something that stays with a unit, such as its home city, or make them larger.",
+        f"{message} That hides part of any effect.",
+        "Check that every server assigns by the cluster, and that its assignment did not change. If units move, make "
+        "clusters of something that stays with a unit, such as its home city, or make them larger.",
         count=census.crossers,
     )

@@ -32,7 +32,8 @@ def facts(found: Calibration) -> dict[str, str]:
     splits = [" / ".join(f"{name} {share * 100:.3g}%" for name, share in each.items()) for each in found.weights]
     return {
         "Splits": f"{found.runs:,}, with seed {found.seed}",
-        "Units": f"{found.units:,}" + (f" in {found.buckets:,} buckets" if found.buckets < found.units else ""),
+        f"{found.noun.title()}s": f"{found.units:,}"
+        + (f" in {found.buckets:,} buckets" if found.buckets < found.units else ""),
         "Weights": ", then ".join(splits)
         if len(splits) <= _MOST_SPLITS
         else f"{splits[0]} at first, in {len(splits)} phases",

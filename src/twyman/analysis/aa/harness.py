@@ -12,6 +12,7 @@ from twyman.analysis.aa.quantiles import of_quantile
 from twyman.analysis.aa.trials import Trial, of_means
 from twyman.analysis.aa.visitors import Visitors
 from twyman.analysis.cluster_summaries import summariser_for
+from twyman.analysis.designs.clusters import cluster_noun
 from twyman.analysis.job import Job
 from twyman.analysis.log_cohort import enrol
 from twyman.analysis.log_metrics import LogMetrics
@@ -26,6 +27,7 @@ from twyman.query.formula import QuantileOf
 from twyman.query.series import Block
 from twyman.query.units import UNITS, Enrolment
 from twyman.scorecard import MetricInfo, Period
+from twyman.spec.designs.groups import Pairs
 from twyman.spec.load import Spec
 from twyman.stats.clusters import FEWEST_FOR_A_SHAPE
 from twyman.stats.resplit import Splits
@@ -34,6 +36,10 @@ MOST_BUCKETS = 10_000  # a 1% arm then has a hundred, and the buckets' own luck 
 
 _NO_EXPOSURES = "There are no exposures, so each unit enters at its first event from the start on."
 _SEQUENTIAL = "The plan is sequential. This checks the statistic that each look uses, once, at the cut-off."
+_UNMATCHED = (
+    "The regions were split without regard to their pairs, so this does not check the paired test that the experiment "
+    "uses. Its report has a randomisation test that tosses each pair's coin again."
+)
 
 
 @dataclass(frozen=True)
@@ -62,8 +68,10 @@ class Harness:
         pool, clock = self._pool(cohort.enrolment, cohort.census), cohort.clock
         trials = self._of_logs(logs, LogMetrics(logs, pool.enrolment, clock), clock.cutoff, pool.splits)
         notes = [_NO_EXPOSURES] * unexposed + [_SEQUENTIAL] * plan.is_sequential
+        notes += [_UNMATCHED] * isinstance(plan.design, Pairs)
         period = Period(moment(clock.start), moment(clock.cutoff))
-        return self._judged(logs.key, logs.metrics, trials, pool, plan.alpha, notes, period)
+        found = self._judged(logs.key, logs.metrics, trials, pool, plan.alpha, notes, period)
+        return replace(found, noun=cluster_noun(plan)) if cohort.enrolment.clustered else found
 
     def table(self, table: Table) -> Calibration:
         study = table.study()
@@ -133,4 +141,5 @@ class Harness:
             period=period,
             notes=tuple(notes),
             metrics=checks,
+            noun=census.noun,
         )

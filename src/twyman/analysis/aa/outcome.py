@@ -43,3 +43,4 @@ class Calibration:
     period: Period | None
     notes: tuple[str, ...]
     metrics: Mapping[str, MetricCheck]
+    noun: str = "unit"  # what was split, and so what `units` counts: a unit, cluster, region or block

@@ -1,18 +1,21 @@
 """A study whose units were randomised in clusters."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
 from twyman.checks.effects import STAND_INS
-from twyman.checks.roster import members
+from twyman.checks.roster import ClusterCensus, members
 from twyman.errors import InputError
 from twyman.query.formula import Formula
 from twyman.scorecard import Scorecard
 from twyman.sections.clusters import ClusterCost, Clustering
+from twyman.spec.designs.groups import Switchback
+from twyman.spec.experiment import Experiment, Questions
 from twyman.stats.clusters import likeness
-from twyman.wording import listed
+from twyman.wording import counted, listed
 
 _NOUNS = {"pairs": "region", "switchback": "block"}
 
@@ -20,12 +23,28 @@ _NOUNS = {"pairs": "region", "switchback": "block"}
 def adapted(study: Study) -> Study:
     if study.schedule is None:  # more clusters may yet enter one that is running
         _refuse_lone_clusters(study)
-    noun = _NOUNS.get(getattr(getattr(study.questions, "design", None), "kind", ""), "cluster")
     return replace(
         study,
-        metrics=[replace(each, noun=noun) for each in study.metrics],
+        metrics=[replace(each, noun=cluster_noun(study.questions)) for each in study.metrics],
+        notes=(*study.notes, *_notes(study)),
         extensions=(*study.extensions, partial(_with_costs, study)),
     )
+
+
+def cluster_noun(plan: Questions) -> str:
+    return _NOUNS.get(getattr(getattr(plan, "design", None), "kind", ""), "cluster")
+
+
+def _notes(study: Study) -> Iterator[str]:
+    census, plan = study.evidence.census, study.questions
+    if isinstance(plan, Experiment):  # a table's choices say so already
+        by = "blocks of time" if isinstance(plan.design, Switchback) else getattr(plan.design, "by", None)
+        yield f"The units counted here are clusters ({by}); the means are per unit."
+    if isinstance(census, ClusterCensus) and census.mixed:
+        yield (
+            f"The results are for the whole clusters. The {counted(int(census.mixed.counts.sum()), 'unit')} of the "
+            "mixed ones serve only to test for interference."
+        )
 
 
 def _refuse_lone_clusters(study: Study) -> None:
