@@ -60,7 +60,14 @@ class Archive:
 
     def priors(self, metrics: Iterable[str]) -> dict[str, Prior]:
         """For those of these metrics that have enough history."""
-        return {metric: prior for metric in metrics if (prior := _fit(self.by_metric.get(plain_name(metric), {})))}
+        return {metric: prior for metric in metrics if (prior := _fit(self._separate_ideas(metric)))}
+
+    def _separate_ideas(self, metric: str) -> dict[str, list[Effect]]:
+        """Dozens of cells share a few factors, and would outweigh all the rest. So the first stands for them."""
+        return {
+            name: own[:1] if self.usable[name].factorial or self.usable[name].surface else own
+            for name, own in self.by_metric.get(plain_name(metric), {}).items()
+        }
 
 
 def _fit(by_experiment: Mapping[str, Sequence[Effect]]) -> Prior | None:

@@ -97,7 +97,7 @@ class Lessons:
     def _launch(self, past: Past) -> list[Effect]:
         """An idea is launched once: its best treatment that shipped, here or else in a replication."""
         for run in (past, *(later for later in self._later[past.experiment] if later.lineage.replicates)):
-            gains = {arm: [each.gain for each in run.oecs(arm)] for arm in run.treatments("ship")}
+            gains = {arm: [each.gain for each in run.oecs(arm)] for arm in run.winners("ship")}
             if gains:
                 best = max(gains, key=gains.__getitem__)
                 return [effect for effect in run.effects if effect.variant == best]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from statistics import NormalDist
 
 from pydantic import BaseModel, ConfigDict
 
@@ -43,6 +44,7 @@ class _Result(_Part):
 class _Metric(_Part):
     name: str
     goal: Goal
+    noun: str = "unit"
 
 
 class _Verdict(_Part):
@@ -50,6 +52,7 @@ class _Verdict(_Part):
 
 
 class _Method(_Part):
+    alpha: float = 0.05
     sides: int = 2
 
 
@@ -59,6 +62,18 @@ class _Period(_Part):
 
 class _Progress(_Part):
     is_over: bool
+
+
+class _Best(_Part):
+    variant: str
+
+
+class _Response(_Part):
+    best: _Best | None = None
+
+
+class _Factorial(_Part):
+    responses: tuple[_Response, ...]
 
 
 class _Lineage(_Part):
@@ -110,6 +125,8 @@ class Past(_Part):
     progress: _Progress | None = None
     blinded: tuple[str, ...] = ()
     lineage: _Lineage = _Lineage()
+    factorial: _Factorial | None = None
+    surface: _Part | None = None
 
     @property
     def is_invalid(self) -> bool:
@@ -130,6 +147,11 @@ class Past(_Part):
     def treatments(self, *verdicts: Decision) -> list[str]:
         return [variant for variant, each in self.verdicts.items() if each.verdict in verdicts]
 
+    def winners(self, *verdicts: Decision) -> list[str]:
+        """The treatments with these verdicts. Of a factorial's cells, only the best if it is among them."""
+        found, best = self.treatments(*verdicts), self.factorial and self.factorial.responses[0].best
+        return [best.variant] if best and best.variant in found else found
+
     def oecs(self, variant: str) -> list[Effect]:
         return [each for each in self.effects if each.variant == variant and each.role == "oec"]
 
@@ -147,7 +169,7 @@ class Past(_Part):
         named = [each for each in self.verdicts if fold(each) == fold(variant)]
         if named or len(later.verdicts) > 1:
             return named[0] if named else None
-        candidates = list(self.verdicts) if len(self.verdicts) == 1 else self.treatments("ship", "replicate")
+        candidates = list(self.verdicts) if len(self.verdicts) == 1 else self.winners("ship", "replicate")
         return candidates[0] if len(candidates) == 1 else None
 
     @cached_property
@@ -175,5 +197,9 @@ class Past(_Part):
                 continue
             p, is_fixed = found.p_value, found.basis == "fixed"
             tail = p / 2 if self.method.sides == 2 else min(p, 1 - p) if is_fixed else p
-            figures = found.lift, found.lift_se, (low, high), found.expected_lift
+            se = found.lift_se
+            if is_fixed and any(each.noun != "unit" for each in self.metrics):
+                # The error of a few clusters is itself uncertain, which only their interval shows.
+                se = max(se, (high - low) / (2 * NormalDist().inv_cdf(1 - self.method.alpha / self.method.sides)))
+            figures = found.lift, se, (low, high), found.expected_lift
             yield Effect(row.metric, row.variant, row.role, self._sign(row.metric), *figures, tail, is_fixed)
