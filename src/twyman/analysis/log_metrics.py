@@ -32,8 +32,7 @@ class LogMetrics:
         for place, (name, scan) in enumerate(logs.scans.items()):
             logs.job.progress(f"Reading {scan.reader.relation.label}")
             found = scan_source(logs, name, f"events{place}", clock)
-            notes = misspelt.notes(logs, name, found.labelled, clock.span)
-            self.scanned[name] = replace(found, notes=(*found.notes, *notes))
+            self.scanned[name] = replace(found, notes=(*found.notes, *misspelt.notes(logs, name, found.labelled)))
         logs.job.engine.drop(FIRSTS)
         self.sources = {name: each.labelled for name, each in self.scanned.items()}
         for place, (name, derivation) in enumerate(logs.derivations.items()):
