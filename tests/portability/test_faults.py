@@ -105,15 +105,16 @@ def test_faults_of_arithmetic_and_of_id_types(place):
     rows += [(spelt, at(2), "sparse", Decimal(99)) for spelt in ("guest", "007", "7.0")]
     metrics = {name: total(name) for name in amounts}
     metrics["rate"] = {"kind": "ratio", "numerator": "clicks", "denominator": "views"}
-    plan = spec(metrics)
-    report = place.alike(
-        plan, {"exposures": seen, "events": table("user_id timestamp event amount", rows)}, reveal=True
-    )
+    metrics["squares"] = total("sparse", value="size * size")
+    happened = table("user_id timestamp event amount", rows)
+    happened = happened.append_column("size", pa.array([50_000] * len(rows), pa.int32()))
+    report = place.alike(spec(metrics), {"exposures": seen, "events": happened}, reveal=True)
     raw = {row.metric: row.raw for row in report.results}
 
     assert "'007'" in finding(report, "unmatched_ids").message
     assert (raw["sparse"].treatment, raw["sparse"].se ** 2 * 3) == pytest.approx((2, 12))
     assert raw["large"].se ** 2 * 3 == pytest.approx(1)
+    assert raw["squares"].treatment * 3 == pytest.approx(50_000**2)
     assert (raw["rate"].control, raw["rate"].se) == pytest.approx((0.5, 0.329), abs=5e-4)
 
 
