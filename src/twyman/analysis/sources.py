@@ -47,7 +47,7 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     pool = logs.pool
     pooled = pool.events(scan, keys, clock.span) if pool else None
     # Most of a shared scan is other experiments' events. Only a reconciliation needs more of them than their number.
-    is_reconciled = any(logs.spec.project.metrics[name].record for name in logs.compiled)
+    is_reconciled = any(each.record for name, each in logs.spec.project.metrics.items() if name in logs.compiled)
     strangers = not (pooled and pool and pool.people) or is_reconciled
     # Outside the `try`, since a text file's own errors already name their place.
     every = events.read(scan, keys, clock.span)
