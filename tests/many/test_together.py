@@ -33,6 +33,15 @@ def test_a_reconciliation_counts_the_events_of_other_experiments_units():
     assert_as_alone({"early": reports["early"]}, spec, frames=frames)
 
 
+def test_a_source_is_not_stale_while_only_strangers_send_events():
+    frames, spec = logs(users=300), document()
+    events = frames["events"]
+    events.loc[events["timestamp"] > START + pd.Timedelta(days=6), "user_id"] = "stranger"
+    reports = twyman.analyze_all(spec, ["early", "late"], frames=frames)
+    assert all(each.status != "warn" for each in reports["early"].findings if each.check == "telemetry_loss")
+    assert_as_alone(reports, spec, frames=frames)
+
+
 def test_misspelt_ids_and_disputed_copies_are_judged_as_alone():
     frames = logs()
     events = frames["events"]

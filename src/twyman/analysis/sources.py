@@ -68,8 +68,8 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     tests["started"] = exp.false() if strangers else sql.col("event_time") >= clock.start
     found = engine.fetch(units.ledger(stage, {name: sql.count_if(test) for name, test in tests.items()}))
     fates = by_fate(found)
-    if pooled and not strangers:
-        fates |= _left_out(engine.fetch(events.unclaimed(pooled.stage, keys, clock)), by_fate(found, "started"))
+    if shared := pooled.stage if pooled and not strangers else None:
+        fates |= _left_out(engine.fetch(events.unclaimed(shared, keys, clock)), by_fate(found, "started"))
     odd = 0
     if found["odd"].any():
         filters = {each.filter for each, value in wanted if each.filter.reads_numbers or value in numbers}
@@ -81,7 +81,7 @@ def scan_source(logs: Logs, source: str, stage: str, clock: Clock) -> Scanned:
     )
     counting, shares = ledger.count(Fate.USED, Fate.HISTORY), _shares(engine, stage, scan)
     has_history = ledger.count(Fate.HISTORY) > 0
-    labelled = Labelled(stage, counting, has_history, clock.cutoff, shares, clock.span, engine.is_distributed)
+    labelled = Labelled(stage, counting, has_history, clock.cutoff, shares, clock.span, engine.is_distributed, shared)
     notes = tuple(_blanks(engine, stage, scan, wanted, [name for name in numbers if found[name].any()]))
     return Scanned(labelled, ledger, _matching(engine, ledger, rows, keys["id"], clock, pooled), notes)
 

@@ -31,7 +31,7 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Report(Scorecard):
+class Report(outputs.Page, Scorecard):
     """Prints as the terminal scorecard, and renders as a page in a notebook."""
 
     _read_files: frozenset[Path] = field(default=frozenset(), compare=False)
@@ -79,9 +79,6 @@ class Report(Scorecard):
         from twyman.render.html import to_html
 
         return to_html(self)
-
-    def write_html(self, path: str | PathLike[str]) -> None:
-        outputs.write_text(path, self.to_html(), self._read_files)
 
     def write_results(self, path: str | PathLike[str]) -> None:
         """One row a result, as Parquet, CSV or Arrow according to the name."""

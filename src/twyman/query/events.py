@@ -50,6 +50,7 @@ class Labelled:
     shares: Mapping[str, Mapping[int, float]] = field(default_factory=dict)  # of rows, by lookup column and code
     span: Span = field(default_factory=Span)  # that was read
     is_distributed: bool = False  # as its engine is
+    shared: str | None = None  # the stage of everyone's events, as `described`, if `stage` holds only the units'
 
     def expected_rows(self, condition: Filter) -> float:
         """As if the columns were independent."""

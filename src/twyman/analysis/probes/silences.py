@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+from sqlglot import exp
 
 from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.analysis.timeline import instant, spoken
@@ -24,8 +25,8 @@ class _Days:
     events: Array
 
     @classmethod
-    def of(cls, engine: Engine, stage: str) -> "_Days":
-        found = engine.fetch(silences.by_day(stage))
+    def of(cls, engine: Engine, times: exp.Query) -> "_Days":
+        found = engine.fetch(silences.by_day(times))
         return cls(found["first_time"], found["last_time"], found["n"])
 
 
@@ -34,14 +35,13 @@ def measure(lab: Lab, _: Silences) -> tuple[Silence, ...] | None:
 
 
 def _silences(engine: Engine, scanned: Scanned) -> Iterator[Silence]:
-    logs, stages = scanned.logs, {name: scanned.sources[name].stage for name in scanned.logs.scans}
+    logs = scanned.logs
+    times = {name: silences.times(scanned.sources[name], scanned.clock.start) for name in logs.scans}
     # One late row clears a source, so the events of a sound one are not gone over again.
-    latest = scanned.clock.cutoff if len(stages) > 1 else scanned.last_exposure
-    quiet = [
-        name for name, stage in stages.items() if not len(engine.fetch(silences.one_since(stage, latest - DAY))["t"])
-    ]
-    days = {name: _Days.of(engine, stages[name]) for name in quiet}
-    if len(quiet) == len(stages):
+    latest = scanned.clock.cutoff if len(times) > 1 else scanned.last_exposure
+    quiet = [name for name, own in times.items() if not len(engine.fetch(silences.one_since(own, latest - DAY))["t"])]
+    days = {name: _Days.of(engine, times[name]) for name in quiet}
+    if len(quiet) == len(times):
         latest = max([scanned.last_exposure, *(int(each.last[-1]) for each in days.values() if len(each.last))])
     for name, own in days.items():
         # `unmatched_ids` reports a source with no event during the experiment.
