@@ -33,7 +33,7 @@ ON_A_SERVER = {
 FURTHER = {
     "design": ("factors.md", "bandits.md", "clusters.md", "switchbacks.md"),
     "simulate": ("designs.md",),
-    "analyze": ("factors.md", "classical-tests.md", "databases.md"),
+    "analyze": ("factors.md", "methods.md", "databases.md"),
     "plan": ("clusters.md",),
     "serve": ("deployment.md",),
 }

@@ -19,7 +19,7 @@ from twyman.cli import app
 from twyman.errors import InputError
 from twyman.stats import omnibus, permutation
 
-PAGE = Path(__file__).parents[2] / "docs" / "classical-tests.md"
+PAGE = Path(__file__).parents[2] / "docs" / "methods.md"
 
 
 def welch(first, second, axis=-1):
