@@ -11,6 +11,7 @@ from twyman.query.sql import col
 from twyman.query.units import LAST, UNITS, WHOLE, Enrolment
 
 ELSEWHERE = "elsewhere"
+UNITS_HERE = "units_here"  # id, unit and cell
 MOST_EXPOSURES = 12  # units with more are compared as alike
 
 
@@ -30,18 +31,32 @@ def coded(rows: exp.Query, names: str) -> exp.Query:
     return sql.select(sql.cols(["id", "t", "other", "theirs"]), rows, sql.join(sql.table(names), on))
 
 
-def elsewhere(rows: str | exp.Query, units: exp.Query, start: int, cutoff: int) -> exp.Query:
-    """A row for each unit and experiment in which it saw exactly one variant. `rows` are `coded`."""
-    ends = {"low": exp.Min(this=col("theirs")), "high": exp.Max(this=col("theirs")), "latest": exp.Max(this=col("t"))}
-    grouped = sql.select(
-        ends,
-        sql.table(rows, "q") if isinstance(rows, str) else rows,
-        sql.join(sql.subquery(units, UNITS), sql.same("id", "q", UNITS)),
-        where=[col("t") < cutoff],
-        by=sql.cols(["unit", WHOLE.column, "other"]),
-    )
+def pairs(rows: str) -> exp.Query:
+    """What each id ever saw of each experiment. `rows` are `coded`."""
+    return sql.select(_ends(), rows, by=sql.cols(["id", "other"]))
+
+
+def _ends() -> dict[str, sql.Expr]:
+    return {"low": exp.Min(this=col("theirs")), "high": exp.Max(this=col("theirs")), "latest": exp.Max(this=col("t"))}
+
+
+def elsewhere(rows: str | exp.Query, start: int, cutoff: int, known: str | None) -> exp.Query:
+    """A row for each unit and experiment in which it saw exactly one variant. `rows` are `coded`.
+
+    `known` is a stage of their `pairs`, which leaves only those to work out that went on past the cut-off.
+    """
+    keys, source = sql.cols(["unit", WHOLE.column, "other"]), sql.table(rows, "q") if isinstance(rows, str) else rows
+    own = sql.join(sql.table(UNITS_HERE), sql.same("id", "q", UNITS_HERE))
+    parts: list[exp.Query] = []
+    if known:
+        ended = sql.select(keys | sql.cols(_ends()), sql.table(known, "q"), own, where=[col("latest") < cutoff])
+        columns = sql.cols(["id"], "q") | sql.cols(["unit", WHOLE.column]) | {"going_on": col("other")}
+        rest = sql.select(columns, sql.table(known, "q"), own.copy(), where=[col("latest") >= cutoff])
+        on = sql.all_of([sql.same("id", "q", "rest"), col("other").eq(col("going_on"))])
+        parts, own = [ended], sql.join(sql.subquery(rest, "rest"), on)
+    parts.append(sql.select(_ends(), source, own, where=[col("t") < cutoff], by=keys))
     columns = sql.cols(["unit", WHOLE.column]) | {"theirs": col("low"), "is_recent": col("latest") >= start}
-    return sql.select(columns, grouped, where=[col("low").eq(col("high"))])
+    return sql.select(columns, sql.union_all(parts), where=[col("low").eq(col("high"))])
 
 
 def shared(names: str, key: str, most_variants: int) -> exp.Query:

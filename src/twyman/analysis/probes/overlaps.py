@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sqlglot import exp
@@ -15,7 +16,7 @@ from twyman.engines.base import Columns
 from twyman.query import cells, commons, overlaps, sql
 from twyman.query.cells import Layout
 from twyman.query.dates import Span
-from twyman.query.overlaps import ELSEWHERE
+from twyman.query.overlaps import ELSEWHERE, UNITS_HERE
 from twyman.query.units import UNITS, WHOLE
 from twyman.stats.moments import Array
 
@@ -26,9 +27,12 @@ def probe(lab: Lab, request: Overlaps) -> list[Overlap] | None:
     if lab.scanned is None:
         return None
     engine, logs, clock = lab.job.engine, lab.scanned.logs, lab.scanned.clock
-    names, rows, people = _exposures(logs, Span(clock.start, clock.cutoff))
+    names, rows, people, pairs = _exposures(logs, Span(clock.start, clock.cutoff))
     units = commons.renumbered(UNITS, ["unit", WHOLE.column], people).where(*lab.enrolment.stayed(), copy=False)
-    engine.stage(ELSEWHERE, overlaps.elsewhere(rows, units, clock.start, clock.cutoff))
+    # Kept if it is a join, or the engine would make that join for every exposure.
+    engine.stage(UNITS_HERE, units, "often" if people else "once")
+    engine.stage(ELSEWHERE, overlaps.elsewhere(rows, clock.start, clock.cutoff, pairs))
+    engine.drop(UNITS_HERE)
     shape = lab.enrolment.phases, len(lab.enrolment.arms)
     found = engine.fetch(overlaps.shared(names, logs.key, MOST_VARIANTS))
     counts = _counts(found, math.prod(shape))
@@ -49,8 +53,15 @@ def probe(lab: Lab, request: Overlaps) -> list[Overlap] | None:
     ]
 
 
-def _exposures(logs: Logs, span: Span) -> tuple[str, str | exp.Query, str | None]:
-    """Of the experiments that ran in the span: a stage of their names, their coded rows, and the ids' numbers."""
+class _Exposures(NamedTuple):
+    names: str
+    rows: str | exp.Query  # coded
+    people: str | None = None  # the stage that numbers their ids
+    pairs: str | None = None
+
+
+def _exposures(logs: Logs, span: Span) -> _Exposures:
+    """Of the experiments that ran in the span."""
     fields, common, pool = logs.exposure_fields(), logs.commons, logs.pool
 
     def read(during: Span) -> tuple[str, exp.Query]:
@@ -59,11 +70,13 @@ def _exposures(logs: Logs, span: Span) -> tuple[str, str | exp.Query, str | None
         return names, overlaps.coded(logs.exposures_of(fields, spellings), names)
 
     if pool is None or not pool.span.covers(span):
-        return *read(span), None
+        return _Exposures(*read(span))
 
-    def read_for_all() -> tuple[str, str, str | None]:
+    def read_for_all() -> _Exposures:
         names, rows = read(pool.span)
-        return names, common.stage("coded", commons.numbered(rows, pool.people) if pool.people else rows), pool.people
+        coded = common.stage("coded", commons.numbered(rows, pool.people) if pool.people else rows)
+        pairs = common.stage("pairs", overlaps.pairs(coded)) if len(pool.keys) > 1 else None
+        return _Exposures(names, coded, pool.people, pairs)
 
     return common.once(pool.exposures, ("coded", *fields.values()), read_for_all)
 
