@@ -51,6 +51,15 @@ def test_a_clash_is_found_among_fifty_experiments():
     assert found.chart.lines[0].values == pytest.approx([shared[v, "B"] / shared[v, "A"] - 1 for v in ("off", "on")])
 
 
+def test_a_count_of_distinct_values_is_crossed_with_another_experiment():
+    frame, rng = users(8, 2000)
+    seen = log(frame, other(frame, "banner", coin(frame, rng)))
+    happened = spending(frame, rng, 10).sample(frac=2, replace=True, random_state=1)
+    happened["page"] = rng.integers(0, 5, len(happened))
+    found = finding(of_logs(seen, happened, {"pages": {"kind": "distinct", "value": "page"}}), NAME)
+    assert (found.status, found.count) == ("pass", 1)
+
+
 def test_a_shared_salt_is_dependent_assignment():
     frame, rng = users(4)
     seen = log(frame, other(frame, "copycat", frame["variant"] == "B"), other(frame, "fair", coin(frame, rng)))

@@ -94,7 +94,7 @@ def _moments(lab: Lab, metrics: Sequence[str], variants: Mapping[str, Sequence[i
     """Several experiments are crossed in each layout, as segments are. The value 0 is for units outside one."""
     dimensions = [numbered(name, len(own) + 1) for name, own in variants.items()]
     arranged = cells.arrange(dimensions, lab.enrolment.phases * len(lab.enrolment.arms), crossed=True)
-    layouts = [Layout(f"other{n}", each.dimensions) for n, each in enumerate(arranged)]
+    layouts = [Layout(f"elsewhere{n}", each.dimensions) for n, each in enumerate(arranged)]
     parts = {
         variant: (n, code * math.prod(layout.sizes[place + 1 :]))
         for n, layout in enumerate(layouts)
