@@ -57,6 +57,13 @@ def test_misspelt_ids_and_disputed_copies_are_judged_as_alone():
     )
 
 
+def test_a_misspelt_filter_is_noted_only_for_its_own_experiment():
+    frames, spec = logs(users=300), document(early={"oec": ["views"]}, late={"oec": ["typo"], "diagnostics": []})
+    spec["metrics"]["typo"] = {"kind": "count", "where": "event = 'veiw'"}
+    reports = twyman.analyze_all(spec, ["early", "late"], frames=frames)
+    assert [any("Did you mean 'view'" in note for note in each.notes) for each in reports.values()] == [False, True]
+
+
 def test_one_experiments_bad_input_loses_no_other():
     frames = logs()
     frames["events"]["ms"] = ["soon"] + ["12"] * (len(frames["events"]) - 1)

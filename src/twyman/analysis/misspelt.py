@@ -21,10 +21,12 @@ def notes(logs: Logs, source: str, labelled: Labelled) -> Iterator[str]:
     """An event may just not have happened yet, so this is no error. Other dates are read only to confirm a note."""
     engine, scan, keys = logs.job.engine, logs.scans[source], logs.source_keys(source)
     for lookup in scan.lookups.values():
-        named = {value: code for value, (code, _) in lookup.values.items() if isinstance(value, str)}
+        spelt = {code: value for value, (code, _) in lookup.values.items()}
+        own = _own_codes(logs, source, lookup)
+        named = {value: code for code in own if isinstance(value := spelt[code], str)}
         met = labelled.shares[lookup.name]
-        absent = [value for value, code in named.items() if code not in met]
-        if not absent or 0 not in met:
+        absent = sorted(value for value, code in named.items() if code not in met)
+        if not absent or met.keys() <= own:
             continue
         if not _near(_counts(engine, events.read(scan, keys, labelled.span), lookup), absent, named):
             continue
@@ -34,6 +36,13 @@ def notes(logs: Logs, source: str, labelled: Labelled) -> Iterator[str]:
                 f"A filter names '{value}', which no event in {scan.reader.relation.label} has. "
                 f"Did you mean '{near}' ({counted(counts[near], 'event')})?"
             )
+
+
+def _own_codes(logs: Logs, source: str, lookup: Lookup) -> set[int]:
+    """A lookup also holds the values of the experiments that share its scan."""
+    selections = [logs.trigger, logs.bot_events, *(each for each, _ in logs.uses(source, logs.compiled))]
+    filters = [each.filter for each in selections if each and each.source == source]
+    return {code for each in filters for code in dict(each.codes).get(lookup.name, ())}
 
 
 def _counts(engine: Engine, rows: exp.Query, lookup: Lookup) -> dict[str, int]:
