@@ -4,12 +4,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from typer.testing import CliRunner
 
 from server.running import twyman
 from server.support import KIM
 from server.test_operation import refused
 from services.postgres import PASSWORD
 from stored.workspace import HERE, Stored
+from twyman.cli import app
 from twyman.errors import InputError
 from twyman.service import alerts, experiments, keys, launch
 from twyman.service.installation import opened
@@ -97,3 +99,18 @@ def test_a_dump_and_a_backup_bring_a_fleet_back(stored, postgres, database, tmp_
     backup.restore(tmp_path / "copy", tmp_path / "restored")
     with opened(tmp_path / "restored", database=second, clock=stored.clock) as here:
         stored.require_whole(here)
+
+
+def test_with_the_database_named_a_backup_is_whole_before_a_move_and_never_stale_after(stored, database, tmp_path):
+    def back_up(folder, name):
+        arguments = ["backup", "--dir", str(folder), str(tmp_path / name)]
+        return CliRunner().invoke(app, arguments, env={"TWYMAN_DATABASE": database, "TWYMAN_LOG": None})
+
+    assert "on SQLite" in back_up(stored.data, "before").stderr
+    backup.restore(tmp_path / "before", tmp_path / "restored")
+    with opened(tmp_path / "restored", clock=stored.clock) as here:
+        stored.require_whole(here)
+
+    move(stored, database, str(tmp_path / "log"))
+    assert "was moved" in str(back_up(stored.data, "stale").exception)
+    assert back_up(tmp_path / "new", "after").exit_code == 0  # the folder knows its --log

@@ -85,15 +85,19 @@ def backup(
     from twyman.store.folder import DataFolder
 
     data = DataFolder.existing(folder)
-    if not database and (known := data.last_served_with()):
-        database, log = known[0], log or known[1]
+    known = data.last_served_with()
+    log = log or (known and known[1])
+    if known and not database:
+        database = known[0]
         console.say(f"The server uses {database.partition('?')[0]}. If that needs a password, set TWYMAN_DATABASE.")
     if not database:
         data.require_own_database()
     back_up(data, target, database=database, location=log)
     console.say(f"Wrote {target}")
-    if database or not data.database.exists():
+    if not data.is_on_sqlite:
         console.say("It holds only the events. Back PostgreSQL up with pg_dump.")
+    elif database:
+        console.say(f"It holds the installation on SQLite that is in {folder}, and none of PostgreSQL's tables.")
 
 
 def restore(source: Annotated[Path, typer.Argument(metavar="FROM", help="A backup.")], folder: Folder) -> None:

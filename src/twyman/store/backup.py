@@ -17,12 +17,12 @@ _MARKER = "twyman-backup"
 
 
 def back_up(folder: DataFolder, target: Path, *, database: str | None = None, location: str | None = None) -> None:
-    """With `database` it holds only the events, in the form of one server, which any installation can adopt."""
+    """Of PostgreSQL it holds only the events, in the form of one server, which any installation can adopt."""
     with _filling(target, "Name a new folder for each backup.") as copy:
         # The events first, so that the copy knows every run that they mention.
         with closing(_log_of(folder, database, location)) as log:
             log.backup(copy.events)
-        if folder.database.exists() and not database:
+        if folder.is_on_sqlite:  # whatever database is named, as it may be for a move that is still to come
             with closing(sqlite3.connect(folder.database)) as connection:
                 connection.execute("VACUUM INTO ?", [str(copy.database)])
         if folder.settings.exists():
@@ -32,6 +32,7 @@ def back_up(folder: DataFolder, target: Path, *, database: str | None = None, lo
 
 def _log_of(folder: DataFolder, database: str | None, location: str | None) -> EventLog:
     if database and is_kept_in(folder.events) and not (folder.events / SHARED).exists():
+        folder.require_own_database()  # one that was moved has only the events from before
         return EventLog(folder.events)  # a backup before an upgrade must move nothing
     return open_log(folder.events, database=database, location=location)
 

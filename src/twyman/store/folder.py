@@ -57,6 +57,10 @@ class DataFolder:
             self.database.touch(0o600)
             return Database.in_file(self.database)
 
+    @property
+    def is_on_sqlite(self) -> bool:
+        return self.database.exists() and not self.signpost.exists()
+
     def require_own_database(self) -> None:
         """Or a forgotten option would serve what is out of date, or nothing, beside the real installation."""
         if self.signpost.exists():
@@ -65,7 +69,7 @@ class DataFolder:
     def _unless_left_behind(self, database: Database) -> Database:
         with database.reading() as connection:
             is_empty = not environments.revisions(connection)
-        if is_empty and self.database.exists() and not self.signpost.exists():
+        if is_empty and self.is_on_sqlite:
             database.close()
             raise InputError(
                 f"{self.path} holds an installation on SQLite, and {database.name} is empty. "
