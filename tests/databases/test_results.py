@@ -45,6 +45,12 @@ def test_a_report_replaces_only_its_own_rows(report, target):
     assert {str(row[2])[:10] for row in rows} == {"2026-03-02", "2026-03-03", "None"}
 
 
+def test_a_nul_in_a_name_stops_no_write(report, target):
+    store, to = target
+    publishing.publish(replace(report, experiment="a\0b"), "results", to)
+    assert store.run("SELECT experiment FROM results") == [("a\0b" if store.driver == "sqlite" else "a␀b",)]
+
+
 def test_a_table_of_another_shape_is_left_alone(report, target):
     store, to = target
     store.run("CREATE TABLE results (report_id text)", "INSERT INTO results VALUES ('mine')")

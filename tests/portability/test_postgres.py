@@ -104,6 +104,13 @@ def test_an_analysis_that_is_cut_short(shop, is_ctrl_c):
     eventually(lambda: not is_sleeping())
 
 
+@pytest.mark.parametrize("role", ["analyst", "reader"])
+def test_a_nul_in_a_copied_text_stops_nothing(server, role):
+    with closing(open_engine(server.url(role))) as engine:
+        relation = engine.attach(Location("it", frame=pa.table({"id": ["a\0b", "ab"]})))
+        assert set(engine.fetch(relation.read({"v": Field("id", As.TEXT)}))["v"]) == {"a␀b", "ab"}
+
+
 def test_a_missing_table_is_named(shop):
     with pytest.raises(InputError, match=r'^orders cannot be read on PostgreSQL: relation "orders" does not exist'):
         analyze(shop.url("reader"), {"table": "orders"})
@@ -115,6 +122,8 @@ def test_a_missing_table_is_named(shop):
         "postgresql://kim:hunter2@127.0.0.1:{port}/logs",
         "postgresql://kim:hunter2%zz@127.0.0.1:{port}/logs",
         "postgresql://127.0.0.1:{port}/logs?password=hunter2&colour=red",
+        "postgresql://127.0.0.1:{port}/logs?password=my hunter2&user=kim",
+        "postgresql://127.0.0.1:{port}/logs?password=my&hunter2",
         "postgresql://kim:hunter2@[::1/logs",
     ],
 )
@@ -143,16 +152,18 @@ def test_its_own_types_and_a_grant_of_some_columns(server):
         "CREATE DOMAIN price AS numeric",
         "CREATE TYPE visit AS (began timestamptz, paid price)",
         "CREATE TABLE typed (id uuid, mood mood, visit visit, properties jsonb, ends timestamp, email text)",
+        "ALTER TABLE typed ADD fee money DEFAULT 1.25",
         """INSERT INTO typed VALUES (CAST(repeat('a', 32) AS uuid), 'glad', ('2026-03-02 10:00+02', 9.5),
             '{"plan": "pro", "cart": {"items": 3}}', 'infinity', 'kim@example.org')""",
         "CREATE ROLE narrow LOGIN",
-        "GRANT SELECT (id, mood, visit, properties, ends) ON typed TO narrow",
+        "GRANT SELECT (id, mood, visit, properties, ends, fee) ON typed TO narrow",
     )
     expected = {
         Field("id", As.TEXT): "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa",
         Field("mood", As.TEXT): "glad",
         Field("visit.began", As.INSTANT): datetime(2026, 3, 2, 8, tzinfo=UTC).timestamp() * 10**6,
         Field("visit.paid", As.NUMBER): 9.5,
+        Field("fee", As.NUMBER): 1.25,
         Field("properties.plan", As.TEXT): "pro",
         Field("properties.cart.items", As.NUMBER): 3,
     }

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from twyman.engines import POSTGRES_URLS, SPARK_URLS, adbc, is_spark, open_engine
 from twyman.engines.base import EngineError
+from twyman.engines.postgres.texts import storable
 from twyman.errors import InputError, not_installed
 from twyman.spec.connections import Address, Connection
 from twyman.spec.location import refuse_url_as_table
@@ -85,6 +86,7 @@ def require_same_columns(table: str, found: Sequence[str], ours: Sequence[str]) 
 def _through_adbc(rows: Any, table: str, address: Address, folder: Path, failure: str) -> None:
     dialect = adbc.dialect_of(address.driver)
     name = adbc.table_named(table, dialect)
+    rows = storable(rows) if dialect == "postgres" else rows
     with adbc.connected(address, folder, failure, writes=True) as connection, connection.cursor() as cursor:
         connection.adbc_connection.set_autocommit(False)  # which fails if the driver has no transactions
 
@@ -121,7 +123,7 @@ def _through_psycopg(rows: Any, table: str, url: str, failure: str) -> None:
             connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             _make_room(rows, table, "postgres", cursor.execute, fetch)
             with cursor.copy(f"COPY {adbc.table_sql(table, 'postgres')} FROM STDIN") as copy:
-                for row in rows.to_pylist():
+                for row in storable(rows).to_pylist():
                     copy.write_row(list(row.values()))
         return
     except psycopg.Error as error:

@@ -17,6 +17,7 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SCHEME = re.compile(r"([a-z][a-z0-9]*):(?=//)|(sqlite):")
 _PASSWORD = re.compile(r"^(?:[\w+:]+://)?[^:/]*:(?!//)(.+)@", re.DOTALL)  # to the last @, as it may hold one
 _SETTING = re.compile(r"(?<![\w.-])([\w.-]+)\s*=\s*'?((?<=')[^']*|[^&;\s]+)")
+_PARAMETER = re.compile(r"[?&]([\w.-]+)=(.*?)(?=&[\w.-]+=|\Z)", re.DOTALL)  # with any space or & that was not encoded
 _SECRET_KEY = re.compile("pass|pwd|secret|token|key|sig|credential|auth", re.IGNORECASE)
 
 
@@ -67,7 +68,8 @@ class Address:
     def censored(self, message: str) -> str:
         """Only whole words are hidden, or the gaps that a short password leaves would spell it out."""
         texts = [self.url or "", *self.options.values()]
-        named = [*self.options.items(), *(pair for text in texts for pair in _SETTING.findall(text))]
+        named = [pair for text in texts for form in (_SETTING, _PARAMETER) for pair in form.findall(text)]
+        named += self.options.items()
         secrets = [value for key, value in named if _SECRET_KEY.search(key)]
         secrets += [password for text in texts for password in _PASSWORD.findall(text)]
         # A driver that misreads a password's `@` or `/` quotes its pieces as a host or a port.

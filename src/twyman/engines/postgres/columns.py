@@ -73,6 +73,8 @@ class Columns:
             for child, *child_type in self._session.run(_ATTRIBUTES, [relation, True]).fetchall():
                 field = exp.Dot(this=exp.Paren(this=value), expression=identifier(child))
                 yield from self._leaves(f"{name}.{trimmed(child)}", field, *child_type)
+        elif type_name == "money":
+            yield Leaf(name, sql.cast(value, "decimal"), Kind.DECIMAL)
         elif type_name == "numeric" and not has_scale:
             places = sql.select({"places": exp.Max(this=call("scale", value))}, self._source)
             yield Leaf(name, value, Kind.DECIMAL, padded=call("round", value, exp.Subquery(this=places)))

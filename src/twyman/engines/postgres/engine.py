@@ -16,6 +16,7 @@ from twyman.engines.base import EngineError
 from twyman.engines.postgres.columns import Columns
 from twyman.engines.postgres.dialect import dialect
 from twyman.engines.postgres.session import Session
+from twyman.engines.postgres.texts import storable
 from twyman.engines.remote.dialect import verbatim
 from twyman.engines.remote.engine import RemoteEngine
 from twyman.engines.remote.native import Native, Rows
@@ -70,7 +71,8 @@ class PostgresEngine(RemoteEngine):
         self._session.run(f"CREATE TEMPORARY TABLE {name} ({declared})")
         with self._session.connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv)") as copy:
             for batch in rows.iter_batches():
-                pyarrow.csv.write_csv(batch, text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
+                cells = storable(pa.table(batch))
+                pyarrow.csv.write_csv(cells, text := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
                 copy.write(text.getvalue())
         self._session.run(f"ANALYZE {name}")
 
@@ -83,7 +85,7 @@ class PostgresEngine(RemoteEngine):
             )
         arrays = []
         for key, kind in types.items():
-            cells = rows.read([key])[key].cast(pa.string()).to_pylist()
+            cells = storable(rows.read([key]))[key].cast(pa.string()).to_pylist()
             stored = "SELECT set_config(%s, CAST(CAST(%s AS text[]) AS text), true) IS NULL"
             self._session.run(stored, [f"{name}.{key}", cells])
             arrays.append(f"CAST(current_setting('{name}.{key}') AS {kind}[])" + ' COLLATE "C"' * (kind == "text"))
