@@ -10,7 +10,6 @@ import pytest
 import twyman
 from engines.reading import INSTANT, NUMBER, TEXT, holds, read, read_cells, refusal, saved
 from engines.test_workbook import workbook
-from twyman.analysis.designs.factor_cells import levels_of
 from twyman.analysis.edges import read_graph
 from twyman.engines import open_engine
 from twyman.spec.location import Location
@@ -149,11 +148,6 @@ def test_a_bad_first_edge_is_no_title(tmp_path, first, problem):
     path = saved(tmp_path / "t.csv", f"{first}\n12,13\n13,11\n")
     with closing(open_engine()) as engine, pytest.raises(twyman.InputError, match=f"line 1: .*{problem}"):
         read_graph(engine, Location("t.csv", str(path)))
-
-
-@pytest.mark.parametrize("written", [["9,5", "10", "1.200,5"], ["9.5", "10", "1,200.5"]])
-def test_a_factors_levels_are_numbers_with_either_decimal_mark(written):
-    assert list(levels_of(written).values()) == ["9.5", "10", "1200.5"]
 
 
 @pytest.fixture(scope="module")

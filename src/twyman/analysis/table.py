@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from sqlglot import exp
+
 from twyman.analysis import cohort, probes
 from twyman.analysis.census import stage_units
 from twyman.analysis.cluster_summaries import summariser_for
@@ -42,13 +44,32 @@ class Table:
         keys = {"variant": columns.variant, "id": columns.unit, "cluster": columns.cluster}
         fields = {name: Field(column.name, As.TEXT) for name, column in keys.items() if column}
         fields |= {name: Field(column.name, As.NUMBER) for column, name in self._values.items()}
-        self._read(relation, fields | columns.attributes.fields())
+        fields |= columns.attributes.fields()
+        self._folds_clusters = False
+        self._read(relation, fields)
+        if columns.cluster and (respelt := self._respelt_clusters(columns.cluster)):
+            columns.choices.append(respelt)
+            self._folds_clusters = True
+            self._read(relation, fields)
 
     def _choose(self, relation: Relation) -> Columns:
         return Columns(relation, self.options)
 
     def _read(self, relation: Relation, fields: Mapping[str, Field]) -> None:
-        self.job.engine.stage(SEEN, table.seen(relation, fields))
+        self.job.engine.stage(SEEN, self._seen(relation, fields, ["variant"]))
+
+    def _seen(self, relation: Relation, fields: Mapping[str, Field], arm: Sequence[str]) -> exp.Query:
+        return table.seen(relation, fields, arm, fold_clusters=self._folds_clusters)
+
+    def _respelt_clusters(self, column: Column) -> str | None:
+        """A city spelt two ways is one piece of evidence. Ids that go by case show it by differing in variant."""
+        found = self.job.engine.fetch(table.respelt_clusters())
+        if not (count := int(found["n"][0])) or found["most_arms"][0] > 1:
+            return None
+        return (
+            f"Names in '{column.name}' that differ only in case are one cluster, since they share a variant: "
+            f"{counted(count, 'name')}, such as '{found['example'][0]}'."
+        )
 
     def study(self) -> Study:
         engine, columns = self.job.engine, self._columns

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from twyman.query import sql
 from twyman.query.fates import Fate, has_fate
+from twyman.query.relation import As, Field, Relation
 from twyman.query.sql import col
 from twyman.query.units import SEEN
 
@@ -21,6 +22,15 @@ def _spelt(columns: Sequence[str]) -> sql.Expr:
 def spellings(columns: Sequence[str], limit: int) -> exp.Query:
     """Each combination of these columns as it is written, with its rows."""
     return sql.select({"n": sql.count()}, SEEN, where=[has_fate(Fate.USED)], by={"spelt": _spelt(columns)}).limit(limit)
+
+
+def numbers(table: Relation, column: str) -> exp.Query:
+    """Each spelling in a column, with the number that it is read as."""
+    rows = sql.subquery(table.read({"written": Field(column, As.TEXT), "amount": Field(column, As.NUMBER)}), "log")
+    is_number = sql.not_null(sql.finite(col("amount")))
+    return sql.select(
+        {"amount": exp.Min(this=col("amount"))}, rows, where=[is_number], by={"spelt": _spelt(["written"])}
+    )
 
 
 def named(factors: Sequence[str], names: Mapping[str, str], kept: Sequence[str]) -> exp.Query:

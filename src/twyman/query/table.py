@@ -24,20 +24,33 @@ def any_true(value: sql.Expr) -> sql.Expr:
     return exp.Max(this=value)
 
 
-def seen(table: Relation, fields: Mapping[str, Field], arm: Sequence[str] = ("variant",)) -> exp.Query:
+def seen(
+    table: Relation, fields: Mapping[str, Field], arm: Sequence[str] = ("variant",), *, fold_clusters: bool = False
+) -> exp.Query:
     """`fields` holds variant, perhaps id and cluster, and the columns to carry along. Those of `arm` place a row."""
     numbered = sql.select(sql.cols(fields) | {"t": sql.over(exp.RowNumber())}, sql.subquery(table.read(fields), "log"))
     tests = [(is_blank(col(name)), Fate.NO_VARIANT) for name in arm]
     columns = sql.cols([*fields, "t"])
     if "cluster" in fields:
         tests.append((lacks_id(col("cluster")), Fate.NO_CLUSTER))
+        columns["cluster"] = sql.folded(col("cluster", "q")) if fold_clusters else col("cluster", "q")
     if "id" not in fields:
         columns["id"] = col("t")
     else:
         tests.append((lacks_id(col("id", "q")), Fate.NO_ID))
         if "cluster" in fields:  # ids often restart in each cluster
-            columns["id"] = exp.Concat(expressions=[col("cluster"), sql.lit("\x1f"), col("id", "q")])
+            columns["id"] = exp.Concat(expressions=[columns["cluster"].copy(), sql.lit("\x1f"), col("id", "q")])
     return sql.select({"fate": fate_of(*tests)} | columns, numbered)
+
+
+def respelt_clusters() -> exp.Query:
+    """One row, on the clusters whose names differ only in case: how many, one of them, and their most variants."""
+    pairs = {"cluster": col("cluster"), "arm": sql.folded(col("variant"))}
+    rows = sql.select({"n": sql.count()}, SEEN, where=[has_fate(Fate.USED)], by=pairs)
+    kinds = {"spellings": sql.count_distinct(col("cluster")), "arms": sql.count_distinct(col("arm"))}
+    alike = sql.select(kinds, rows, by={"folded": sql.folded(col("cluster"))})
+    found = {"n": sql.count(), "example": exp.Min(this=col("folded")), "most_arms": exp.Max(this=col("arms"))}
+    return sql.select(found, alike, where=[col("spellings") > 1])
 
 
 def flaws(values: Sequence[str]) -> dict[str, sql.Expr]:

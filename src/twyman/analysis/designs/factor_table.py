@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from twyman.analysis import guess
@@ -12,8 +13,9 @@ from twyman.analysis.designs.factorial import with_cells
 from twyman.analysis.job import Job
 from twyman.analysis.study import Study
 from twyman.analysis.table import Table
+from twyman.engines import base
 from twyman.errors import InputError, suggest
-from twyman.query import factors, table
+from twyman.query import factors
 from twyman.query.cells import MOST_VALUES
 from twyman.query.factors import BLOCK, TRIALS
 from twyman.query.relation import As, Column, Field, Relation, lookup, require
@@ -40,6 +42,10 @@ _RUNS = (
 
 def scorecard(job: Job, location: Location, options: TableOptions, judge: Callable[[Study], Scorecard]) -> Scorecard:
     return _FactorTable(job, location, options).scorecard(judge)
+
+
+def _rows(spellings: base.Columns) -> dict[str, int]:
+    return dict(zip(spellings["spelt"].tolist(), spellings["n"].tolist(), strict=True))
 
 
 class _FactorTable(Table):
@@ -82,16 +88,20 @@ class _FactorTable(Table):
         block = {BLOCK: Field(self._block.name, As.TEXT)} if self._block else {}
         carried = {name: each for name, each in fields.items() if name != "variant"} | block
         carried |= {TRIALS: Field(self._trials.name, As.NUMBER)} if self._trials else {}
-        engine.stage(SEEN, table.seen(relation, carried | levels, [*levels, *block]))
+        engine.stage(SEEN, self._seen(relation, carried | levels, [*levels, *block]))
         found = engine.fetch(factors.spellings(list(levels), MOST_CELLS + 1))
         if not 0 < len(found["n"]) <= MOST_CELLS:
             count = f"over {MOST_CELLS} combinations" if len(found["n"]) else "no row with a level of each"
             raise InputError(f"{self._label} has {count} of the factors. Check --factors, and the export.")
         self._rows_a_cell = median(found["n"].tolist())
         self._names = [each.name for each in self._factors]
-        self._cells = cells_of(self._label, self._names, found["spelt"].tolist(), self.options)
+        self._cells = cells_of(self._label, self._names, _rows(found), partial(self._numbers, relation), self.options)
         kept = list(dict.fromkeys(["fate", "t", "id", *carried]))
         engine.stage(SEEN, factors.named(list(levels), self._cells.names, kept))
+
+    def _numbers(self, relation: Relation, factor: str) -> dict[str, float]:
+        found = self.job.engine.fetch(factors.numbers(relation, factor))
+        return dict(zip(found["spelt"].tolist(), found["amount"].tolist(), strict=True))
 
     def scorecard(self, judge: Callable[[Study], Scorecard]) -> Scorecard:
         columns, cells = self._columns, self._cells
@@ -147,7 +157,7 @@ class _FactorTable(Table):
             raise InputError(f"{self._label} has {listed(ledger.flaws)}. Fill them in, or pass --empty skip or zero.")
         blocks = {}
         if self._block:
-            found = self.job.engine.fetch(factors.spellings([BLOCK], MAX_VARIANTS + 1))["spelt"].tolist()
+            found = _rows(self.job.engine.fetch(factors.spellings([BLOCK], MAX_VARIANTS + 1)))
             if len(found) > MAX_VARIANTS:
                 raise InputError(f"--blocks: '{self._block.name}' has over {MAX_VARIANTS} values. Name another column.")
             blocks = levels_of(found)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 from twyman.errors import InputError
@@ -10,6 +11,8 @@ from twyman.stats.factors.layout import MOST_FACTORS
 
 Factors = Mapping[str, Sequence[object]] | Sequence[str]
 
+_CUT_NUMBER = re.compile(r"[1-9][0-9,]*,0(0|[0-9]{2})(,[0-9]+)*")  # as in 1,000,2,500, and not the codes 007,008
+
 
 def levels_of(factors: Factors) -> dict[str, list[object]]:
     """A name alone is a switch."""
@@ -17,7 +20,8 @@ def levels_of(factors: Factors) -> dict[str, list[object]]:
     for name, levels in found.items():
         if not is_varied(levels) or "" in levels:
             raise InputError(
-                f"{name}: give two or more different levels, the control's first, as in {name}=blue,green."
+                f"{name}: give two or more different levels, the control's first, as in {name}=blue,green or "
+                f"{name}=9.5,12."
             )
     return found
 
@@ -29,7 +33,7 @@ def ranges_of(factors: Factors) -> dict[str, tuple[float, float]]:
             case [int() | float() as low, int() | float() as high] if low < high and not isinstance(low, bool):
                 found[name] = low, high
             case _:
-                raise InputError(f"{name}: give the lowest and the highest value to test, as in {name}=8:12.")
+                raise InputError(f"{name}: give the lowest and the highest value to test, as in {name}=7.5:12.")
     return found
 
 
@@ -49,6 +53,12 @@ def _split(factors: Factors, separator: str) -> dict[str, list[object]]:
         pairs = [(name, list(levels)) for name, levels in factors.items()]
     else:
         halves = [each.partition("=") for each in factors]
+        for name, _, text in halves:
+            if _CUT_NUMBER.fullmatch(text.replace(" ", "")):
+                raise InputError(
+                    f"{name}: commas part the levels, so '{text}' would cut a number in two. Write numbers like "
+                    "1000 or 9.5."
+                )
         pairs = [(name.strip(), values_of(text, separator) if sign else [False, True]) for name, sign, text in halves]
     if not 0 < len(pairs) <= MOST_FACTORS:
         raise InputError(f"Name 1 to {MOST_FACTORS} factors, and there are {len(pairs)}.")

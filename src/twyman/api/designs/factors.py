@@ -104,8 +104,7 @@ def surface(
     sentences += ["The control is the centre. If today's settings are others, give them with --control."] * (
         not control
     )
-    rows = [[factor, ", ".join(own)] for factor, own in zip(layout.factors, layout.levels, strict=True)]
-    shown = Exhibit("Design", "What it tests.", sentences, [Grid("Settings", ["factor", "values"], rows, 2)])
+    shown = Exhibit("Design", "What it tests.", sentences, [_settings(layout)])
     cost, figures = costs(factor_power.of_surface(layout, list(weights.values())), sizing)
     return Proposal(
         key or "surface", _asked(experiment, oec, sizing), [shown, cost], {"cells": len(weights), "power": figures}
@@ -121,7 +120,8 @@ def _of_levels(
         [len(each) for each in layout.levels], len(cells), layout.resolution, layout.aliases[()]
     )
     rows = [[name, structure.aliases_text(own)] for name, own in aliases.items() if name.count(":") <= 1]
-    grids = [Grid("Aliases", ["term", "mixed up with"], rows, 2, "Each row is one finding.")] if rows else []
+    grids = [_settings(layout)]
+    grids += [Grid("Aliases", ["term", "mixed up with"], rows, 2, "Each row is one finding.")] if rows else []
     cost, power = costs(factor_power.of_factorial(layout), sizing)
     figures = {
         "cells": len(cells),
@@ -132,6 +132,11 @@ def _of_levels(
     }
     experiment = _asked(as_experiment("factorial", factors, cells), oec, sizing)
     return Proposal(key, experiment, [Exhibit("Design", "What it can tell apart.", [sentence], grids), cost], figures)
+
+
+def _settings(layout: Layout) -> Grid:
+    rows = [[factor, ", ".join(own)] for factor, own in zip(layout.factors, layout.levels, strict=True)]
+    return Grid("Settings", ["factor", "values"], rows, 2)
 
 
 def _layout(factors: Sequence[str], cells: Sequence[Sequence[object]]) -> Layout:
