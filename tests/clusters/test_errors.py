@@ -73,3 +73,36 @@ def test_the_exact_test_of_harm_counts_clusters(broken, is_aborted):
     report = twyman.analyze(table, cluster="city", control="0", guardrails="errors", goals={"errors": "decrease"})
     assert report.result("errors", "1").estimate is None
     assert (report.verdicts["1"].verdict == "abort") == is_aborted
+
+
+def cities(count, seed=0):
+    rng = np.random.default_rng(seed)
+    city = np.repeat(np.arange(count), np.ceil(rng.lognormal(3, 1.2, count)).astype(int) + 1)
+    bought = rng.random(len(city)) < rng.beta(8, 8, count)[city]
+    return pd.DataFrame({"city": [f"City {n}" for n in city], "variant": city % 2, "bought": bought, "number": city})
+
+
+def test_a_city_that_is_spelt_two_ways_is_one_cluster():
+    table, asked = cities(12), {"cluster": "city", "control": "0", "oec": "bought"}
+    respelt = table.assign(city=table.city.where(table.index % 2 == 0, table.city.str.upper()))
+    plain, found = twyman.analyze(table, **asked), twyman.analyze(respelt, **asked)
+    assert found.units == plain.units
+    assert found.result("bought").estimate.se == pytest.approx(plain.result("bought").estimate.se)
+    assert any("differ only in case" in each for each in found.choices)
+
+
+def test_ids_that_go_by_case_stay_apart():
+    table = cities(12)
+    table["city"] = [("abcd"[n // 3] + "x", "abcd"[n // 3] + "X", "ABCD"[n // 3] + "x")[n % 3] for n in table.number]
+    assert sum(twyman.analyze(table, cluster="city", control="0", oec="bought").units.values()) == 12
+
+
+def test_an_omnibus_test_and_a_factors_effect_have_the_errors_of_few_clusters():
+    table = cities(44)
+    report = twyman.analyze(table, cluster="city", control="0", oec="bought", omnibus=True)
+    effect = twyman.analyze(table, cluster="city", factors="variant", oec="bought").effects["variant"]
+    result = report.result("bought")
+    assert result.estimate.se > 1.03 * result.raw.se
+    assert effect.se == pytest.approx(result.estimate.se)
+    assert report.tests[0].statistic == pytest.approx((effect.effect / effect.se) ** 2)
+    assert report.tests[0].p_value == pytest.approx(effect.p_value)

@@ -19,9 +19,14 @@ _MOST_LEVERAGE = 0.99
 
 def compare(raw: Moments, capped: Moments, nonzero: Array) -> Comparison:
     """`inference.compare` for clusters. The raw figures stay the plain delta method."""
-    capped = _affordable(capped)
-    plain = inference.compare(raw, capped, nonzero)
-    return _guarded(replace(plain, adjusted=contrast(robust(arm_means(capped), capped), plain.weights)))
+    plain = inference.compare(raw, _affordable(capped), nonzero)
+    return _guarded(replace(plain, adjusted=contrast(robust_means(capped), plain.weights)))
+
+
+def robust_means(moments: Moments) -> Means:
+    """`arm_means` for clusters."""
+    moments = _affordable(moments)
+    return robust(arm_means(moments), moments)
 
 
 def compare_quantiles(means: Means, at_or_below: Moments) -> Comparison:

@@ -21,6 +21,7 @@ from twyman.query.units import WHOLE
 from twyman.scorecard import Finding, MetricInfo, Scorecard
 from twyman.spec.designs.factors import Factorial, Surface
 from twyman.spec.experiment import Experiment
+from twyman.stats.clusters import robust_means
 from twyman.stats.factors.layout import Layout
 from twyman.stats.factors.linear import Observed
 from twyman.stats.factors.yardsticks import AnyMoment, Student
@@ -141,9 +142,8 @@ def _one_on_power(findings: Sequence[Finding]) -> Iterator[Finding]:
         if len(alike) < 2:
             yield each
         elif each is alike[0]:
-            more = (
-                f"Likewise for {counted(len(alike) - 1, 'more cell')}. The factors' effects pool cells, and need less."
-            )
+            others = counted(len(alike) - 1, "more cell")
+            more = f"Power is short in {others} too. The factors' effects pool cells, and need less."
             yield replace(each, message=f"{each.message} {more}", variant=None)
 
 
@@ -169,7 +169,7 @@ def _observed(
             return f"Too few units: the effects need {needed} with a value other than zero, and there are {active}."
         raw, capped = (_by_block(each, slices) for each in (moments.raw, moments.capped))
         rates = raw.mean[..., 0] if metric.is_rate and raw.outcomes == 1 else None
-        observed = Observed.of(arm_means(capped), cells, rates)
+        observed = Observed.of((robust_means if moments.clustered else arm_means)(capped), cells, rates)
     if empty := [plan.variants[place] for place in cells if place not in observed.cell]:
         return f"There are too few units with a value in {listed(empty, most=4)}, and every cell needs them."
     return observed

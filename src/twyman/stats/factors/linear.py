@@ -22,6 +22,7 @@ class Observed:
     covariance: Array | None = None  # of the means. None for runs, which are too few to have their own
     within: float = 0.0  # for runs: the sum of squares about their groups' means
     rates: Array | None = None  # for a rate: the means before any adjustment
+    freedom: Array | None = None  # of each mean's variance. Without it, one less than its count
 
     @classmethod
     def of(cls, means: Means, cells: Sequence[int], rates: Array | None = None) -> "Observed":
@@ -31,7 +32,8 @@ class Observed:
         loading = means.loading[0, phase, cell, 0]
         covariance = np.diag(variance[phase, cell]) + loading @ loading.T * (phase[:, None] == phase)
         block, plain = np.unique(phase, return_inverse=True)[1], None if rates is None else rates[0, phase, cell, 0]
-        return cls(cell, block, count[phase, cell], mean[phase, cell], covariance, rates=plain)
+        freedom = means.freedom[0, phase, cell, 0]
+        return cls(cell, block, count[phase, cell], mean[phase, cell], covariance, rates=plain, freedom=freedom)
 
     @property
     def offsets(self) -> Array:
@@ -119,7 +121,8 @@ class Fit:
         if observed.covariance is None:
             return np.full(len(weights), self.model.spare)
         parts = (weights @ self.model.solver) ** 2 * np.diag(observed.covariance)
-        return divide(parts.sum(1) ** 2, (parts**2 / (observed.count - 1)).sum(1), np.nan)
+        own = observed.count - 1 if observed.freedom is None else observed.freedom
+        return divide(parts.sum(1) ** 2, (parts**2 / own).sum(1), np.nan)
 
     def chi_square(self, weights: Array) -> float:
         """Wald's statistic for all these contrasts being zero."""
