@@ -9,6 +9,7 @@ from analysis import shop
 from analysis.support import at, finding, spec
 from portability.support import assert_alike, on
 from portability.test_reports import without_calls
+from replay.test_pair_logs import regional
 from twyman.analysis import probes
 from twyman.api.designs.clusters import clusters
 from twyman.api.salt import salt
@@ -84,3 +85,22 @@ def test_a_plan_for_clusters(place):
     frames["events"]["town"] = frames["events"].user_id.str[-2:]
     plan = spec(shop.with_parts("revenue"), oec=["revenue"], design={"kind": "clusters", "by": "town"})
     assert place.alike(plan, frames, twyman.plan, mde="50%").to_dict()["units"]
+
+
+@on("analyst", slowly=["spark"])
+def test_a_plan_for_pairs(place):
+    spec, frames = regional(duration="7d", pre_period="7d")
+    assert place.alike(spec, frames, twyman.plan, weeks=1).detectable_effect < 0.1
+
+
+@on("analyst", slowly=["spark"])
+def test_levels_with_decimal_commas_in_clusters_that_are_spelt_two_ways(place):
+    town = np.arange(480) % 48
+    rows = pd.DataFrame(
+        {"price": np.where(town % 2, "9,5", "1.200,5"), "y": np.random.default_rng(1).normal(9, 1, 480)}
+    )
+    rows["town"] = [f"{'Tt'[n // 240]}own {each}" for n, each in enumerate(town)]
+    options = {"factors": "price", "cluster": "town", "oec": "y"}
+    report = twyman.analyze(rows, engine=place.engine, **options)
+    assert_alike(report, twyman.analyze(rows, **options))
+    assert report.units == {"price=9.5": 24, "price=1200.5": 24}

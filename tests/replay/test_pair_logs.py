@@ -49,6 +49,18 @@ def test_aa_says_that_it_ignores_the_pairs():
     assert "Regions 16" in text and "without regard to their pairs" in text
 
 
+def test_a_plan_has_the_error_that_the_analysis_will_have():
+    spec, frames = regional(duration="7d", pre_period="7d")
+    frames["sales"] = frames["sales"].query("date < '2025-03-10'")
+    plan = twyman.plan(spec, frames=frames, as_of="2025-03-10")
+    estimate, point = twyman.analyze(spec, frames=frames).result("sales").estimate, plan.metrics[0].planned
+    assert point.se == pytest.approx(estimate.se)
+    assert point.detectable_effect == pytest.approx(
+        3.26 * point.se / point.baseline, rel=0.01
+    )  # at 7 degrees of freedom
+    assert not (plan.warnings or plan.rules.sequential)
+
+
 def test_regional_sales_get_the_paired_t_test_and_every_toss():
     spec, frames = regional(0.1, history=False, omnibus=True)
     report = twyman.analyze(spec, frames=frames)

@@ -168,3 +168,20 @@ def test_a_real_server_reports_the_blocks_that_it_served(tmp_path):
     assert any("its salt draws" in each["message"] for each in report["findings"])
     assert report["switchback"]["stretches"] and report["tests"][0]["p_value"] is None
     assert report["results"][0]["raw"]["control"] > 0
+
+
+def test_markets_of_unequal_size_do_not_drown_the_lift():
+    rng, first = np.random.default_rng(0), int(START.timestamp()) // 3600
+    rows = [
+        (city, START + block * HOUR, variant, size * rng.normal(1.1 if variant == "treatment" else 1, 0.03))
+        for city, size in ((1, 100), (2, 300), (3, 2000))
+        for block, variant in enumerate(schedule("pepper", VARIANTS, range(first, first + 40), str(city)))
+    ]
+    frame = pd.DataFrame(rows, columns=["city", "timestamp", "variant", "amount"])
+    spec = hourly([], design={"kind": "switchback", "block": "1h", "by": "city"}, permutations=999)[0]
+    spec |= {"exposures": {"unit": "city"}, "sources": {"events": {"unit": "city"}}}
+    del spec["metrics"]["spend"]["cap"]
+    report = twyman.analyze(spec, frames={"exposures": frame, "events": frame})
+    low, high = report.result("spend").estimate.lift_interval
+    assert 0.05 < low < 0.1 < high < 0.15
+    assert report.tests[0].p_value < 0.01 and "capped" not in report.to_text()

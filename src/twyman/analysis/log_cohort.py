@@ -21,7 +21,7 @@ from twyman.query.events import Clock
 from twyman.query.expression import Reader
 from twyman.query.fates import REASONS, Fate
 from twyman.query.formula import MICROSECOND
-from twyman.query.relation import Field
+from twyman.query.relation import Column, Field, Holds
 from twyman.query.units import DAY, SEEN, Enrolment
 from twyman.wording import counted, listed
 
@@ -107,9 +107,14 @@ def seen_fields(logs: Logs) -> dict[str, Field]:
 
 def _attributes(logs: Logs) -> cohort.Attributes:
     try:
-        return cohort.Attributes.of(logs.exposures, logs.plan)
+        found = cohort.Attributes.of(logs.exposures, logs.plan)
     except InputError as error:
         raise logs.spec.error(("experiments", logs.key), str(error)) from None
+    if not logs.switchback:
+        return found
+    # Each market has blocks of every variant, so the differences between markets need not count as noise.
+    markets = randomised.cluster_field(logs, logs.exposures).values()
+    return replace(found, covariates=[Column(each.column, Holds.TEXT) for each in markets])
 
 
 def exposure_condition(logs: Logs) -> tuple[sql.Expr | None, dict[str, Field]]:

@@ -44,6 +44,11 @@ def own_id(unit: sql.Expr) -> sql.Expr:
     return exp.Substring(this=unit, start=exp.StrPosition(this=unit.copy(), substr=sql.lit(":")) + 1)
 
 
+def market() -> sql.Expr:
+    """A unit's value of `by`."""
+    return own_id(col("cluster"))
+
+
 @dataclass(frozen=True)
 class InBlocks:
     """A relation whose ids, when read with a time, name their block too. So events meet only that block's exposures."""

@@ -40,6 +40,11 @@ def by_pair(pairs: Sequence[tuple[str, str]]) -> tuple[sql.Expr, exp.Join]:
     return col("of_pair"), sql.join(listed, col("cluster").eq(col("region")), left=True)
 
 
+def labels(column: str, lots: int, label: sql.Expr) -> exp.Query:
+    """By lot, a label that its units share."""
+    return sql.select({"label": exp.Min(this=label)}, UNITS, where=[col(column) < lots], by={"lot": col(column)})
+
+
 def pooled_quantile(column: str, lots: int, level: float) -> exp.Query:
     """Of the events of these lots together: the one at the level, or else the one just below it."""
     ranks = {"place": sql.over(exp.RowNumber(), order=[col("amount")]) - 1, "n": sql.over(sql.count())}

@@ -39,14 +39,17 @@ def seen(events: exp.Query, start: int, cutoff: int) -> exp.Query:
     return sql.select({"fate": fate_of(), **sql.cols(["id", "t"]), "variant": variant}, firsts)
 
 
-def seen_in_clusters(events: exp.Query, start: int, cutoff: int, listed: Sequence[str]) -> exp.Query:
-    """Each unit in the cluster of its first event. Arms alternate by cluster, over those `listed` or else all."""
+def seen_in_clusters(
+    events: exp.Query, start: int, cutoff: int, listed: Sequence[str], controls: Sequence[str] = ()
+) -> exp.Query:
+    """Each unit in its first event's cluster, of those `listed` or else all. Arms follow `controls`, or alternate."""
     during = [col("t") >= start, col("t") < cutoff, exp.Not(this=exp.Paren(this=is_blank(col("cluster"))))]
     names = ["id", "t", "cluster"]
     place = sql.over(exp.RowNumber(), [col("id")], [col("t"), col("cluster")])
     ranked = sql.select(sql.cols(names) | {"place": place}, events, where=during)
     tests = [col("place").eq(1), *([sql.among(col("cluster"), listed)] if listed else [])]
-    variant = sql.case(((sql.over(exp.DenseRank(), order=[col("cluster")]) % 2).eq(0), ARMS[0]), otherwise=ARMS[1])
+    is_even = (sql.over(exp.DenseRank(), order=[col("cluster")]) % 2).eq(0)
+    variant = sql.case((sql.among(col("cluster"), controls) if controls else is_even, ARMS[0]), otherwise=ARMS[1])
     return sql.select({"fate": fate_of(), **sql.cols(names), "variant": variant}, ranked, where=tests)
 
 

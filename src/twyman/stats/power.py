@@ -24,6 +24,7 @@ class Design:
     alpha: float = 0.05  # over all the sides tested
     sides: int = 2
     sequential: bool = False
+    freedom: float | None = None  # where it is not that of two independent samples
 
     @property
     def fewest_units(self) -> float:
@@ -39,7 +40,7 @@ def power_at(design: Design, effect: float, units: float) -> float:
     if not (units >= design.fewest_units and design.variance > 0):
         return math.nan
     control, treatment = (units / design.cost * share for share in (design.control_share, design.treatment_share))
-    freedom = control + treatment - 2
+    freedom = design.freedom or control + treatment - 2
     shift = abs(effect) / math.sqrt(design.variance * (1 / control + 1 / treatment))
     critical = -float(stdtrit(freedom, design.alpha / design.sides))
     wrong_side = _chance_above(critical, -shift, freedom) if design.sides == 2 else 0

@@ -79,6 +79,13 @@ class Lots:
         engine.drop(quantiles.VALUES)
         return np.concatenate(parts)
 
+    def kinds(self, label: sql.Expr) -> Array:
+        """By lot, a number for the label that its units share."""
+        [(name, size)] = self._sizes.items()
+        found, numbers = self._engine.fetch(lots.labels(name, size, label)), np.zeros(size, int)
+        numbers[found["lot"].astype(int)] = np.unique(found["label"], return_inverse=True)[1]
+        return numbers
+
     def _read(self, own: UnitMoments, formula: Formula) -> Tallies:
         # The slices are the total, and then each way's lots with its spare one.
         is_lot = np.concatenate([[False], *(np.arange(size + 1) < size for size in self._sizes.values())])

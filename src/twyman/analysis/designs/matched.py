@@ -12,9 +12,8 @@ from twyman.analysis.measured import Measured
 from twyman.analysis.probes.lab import Lab
 from twyman.analysis.schedule import Schedule
 from twyman.analysis.study import Study
-from twyman.checks.roster import members
 from twyman.query import lots, regrouping, sql
-from twyman.query.formula import CapRule, Formula, QuantileOf, Term
+from twyman.query.formula import QuantileOf
 from twyman.query.units import DAY, WHOLE
 from twyman.sections.classical import Test
 from twyman.sections.replay import Pair, Pairing, Region
@@ -32,29 +31,13 @@ _NUMBERS_A_PAIR = 20  # that the statistic holds at once
 
 
 def adapted(study: Study, design: Pairs) -> Study:
-    lab, census = study.lab, study.evidence.census
-    assert lab and lab.scanned
-    if members(census).sum() == census.counts.sum():
-        # Each unit is a whole region. A cap would level the largest pairs, which are no outliers.
-        compiled = lab.scanned.logs.compiled
-        compiled |= {name: _uncapped(each) for name, each in compiled.items() if isinstance(each, Formula)}
+    lab = study.lab
+    assert lab is not None
     return replace(
         study,
-        measure=partial(_paired, lab, design, study.measure, None),
+        measure=partial(paired, lab, design, study.measure, None),
         schedule=study.schedule and _last_look(lab, design, study.schedule, study.questions.planned_days),
         notes=(_METHOD, *[_ONE_LOOK] * bool(study.schedule), *study.notes),
-    )
-
-
-def _uncapped(formula: Formula) -> Formula:
-    def declared(cap: CapRule) -> CapRule:
-        return "none" if cap == "auto" else cap
-
-    def side(terms: tuple[Term, ...]) -> tuple[Term, ...]:
-        return tuple(replace(each, cap=declared(each.cap)) for each in terms)
-
-    return replace(
-        formula, numerator=side(formula.numerator), denominator=side(formula.denominator), cap=declared(formula.cap)
     )
 
 
@@ -62,7 +45,7 @@ def _last_look(lab: Lab, design: Pairs, schedule: Schedule, planned_days: float 
     assert lab.scanned and planned_days
     start, last = lab.scanned.clock.start, min(planned_days, schedule.day if schedule.has_ended else planned_days)
     looks = [
-        replace(each, measure=partial(_paired, lab, design, each.measure, start + round(each.day * DAY)))
+        replace(each, measure=partial(paired, lab, design, each.measure, start + round(each.day * DAY)))
         for each in schedule.looks
         if each.day == last
     ]
@@ -82,7 +65,8 @@ def _by_pair(tallies: Array, design: Pairs) -> Array:
     return tallies.reshape(-1, 2, len(design.pairs), 2)
 
 
-def _paired(lab: Lab, design: Pairs, measure: Callable[[], Iterable[Measured]], look: int | None) -> Iterator[Measured]:
+def paired(lab: Lab, design: Pairs, measure: Callable[[], Iterable[Measured]], look: int | None) -> Iterator[Measured]:
+    """What `measure` gives, compared within the pairs. `look` is the cut-off of an earlier one."""
     parts = list(measure())
     segments = [each.name for layout in lab.enrolment.layouts for each in layout.dimensions if look is None]
     by_region = _lots(lab, design, segments, look)

@@ -8,7 +8,7 @@ import numpy as np
 
 from twyman.analysis.designs.lots import Lots
 from twyman.analysis.study import Study
-from twyman.query import lots
+from twyman.query import blocks, lots
 from twyman.query.formula import QuantileOf
 from twyman.sections.classical import Kind, Null, Test
 from twyman.stats import permutation
@@ -39,10 +39,21 @@ def permuted(study: Study, names: Sequence[str], *, by_coins: bool = False) -> I
         shares = len(cells) < counts[np.unique(phase)].sum()
         noun = "bucket" if shares else "block" if by_coins else census.noun
         chance = divide(weights[:, 1], weights.sum(1))[phase] if by_coins else None
+        has_markets = by_coins and lab.enrolment.covariates and not shares
+        markets = dealt.kinds(blocks.market()) if has_markets else None
         for name in names:
             own = dealt.above(each) if isinstance(each := lab.compiled[name], QuantileOf) else tallies[name].raw
+            own = own if markets is None else _within(own, markets)
             found = tested(own, arms > 0, phase, study.questions.permutations, chance)
             yield as_test(Test(name, kind, variant), found, int(own.any(1).sum()), noun)
+
+
+def _within(tallies: Array, markets: Array) -> Array:
+    """Each block against its own market's level over all its blocks, which no new draw can change."""
+    total, size = tallies.T
+    level = divide(np.bincount(markets, total), np.bincount(markets, size))
+    usual = divide(total.sum(), size.sum())
+    return np.column_stack([total - (level[markets] - usual) * size, size])
 
 
 def _deals(counts: Array, arm: int, arms: int) -> Iterator[lots.Deal]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from twyman.analysis.designs import classical, matched, switchback
 from twyman.analysis.designs.permuted import permuted
+from twyman.analysis.designs.whole_groups import spare_from_caps
 from twyman.analysis.measured import Measured
 from twyman.analysis.study import Study
 from twyman.checks.effects import STAND_INS
@@ -15,7 +16,8 @@ from twyman.spec.designs.groups import Pairs, Switchback
 
 def adapted(study: Study) -> Study:
     lab, design = study.lab, getattr(study.questions, "design", None)
-    assert lab is not None and isinstance(design, Pairs | Switchback)
+    assert lab and lab.scanned and isinstance(design, Pairs | Switchback)
+    spare_from_caps(lab.scanned.logs, study.evidence.census)
     study = matched.adapted(study, design) if isinstance(design, Pairs) else switchback.adapted(study, design)
     key = study.decision_frame.names or study.frame.names[:STAND_INS]
     names = list(dict.fromkeys([*key, *classical.asked(study)]))

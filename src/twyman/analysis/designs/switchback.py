@@ -37,6 +37,8 @@ def _notes(lab: Lab, design: Switchback) -> Iterator[str]:
         "A unit here is an id within one block, and the clusters are blocks. An event counts if its id was exposed "
         "earlier in the same block, after the washout. Nothing is adjusted for the past."
     )
+    if lab.enrolment.covariates:
+        yield f"Estimates allow for each {design.by}'s own level, given enough blocks."
     for name, metric in lab.compiled.items():
         selections = [each.selection for each in (metric.measures if isinstance(metric, Formula) else [metric])]
         if any(each and each.delay >= room // MICROSECOND for each in selections):

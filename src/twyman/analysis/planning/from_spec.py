@@ -29,6 +29,12 @@ LONGEST_WEEKS = 52  # how far the search for enough power goes
 MOST_REPLAYS = 26
 TRUSTED_REACH = 2  # times the longest replay
 
+_UNMATCHED = "Matching is not counted with --cluster-size, so this understates the power."
+_WITHIN_PAIRS = (
+    "The errors come from the differences within the design's pairs, so they are rough with few pairs, and somewhat "
+    "too small on the dates that matched them."
+)
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -193,6 +199,8 @@ def _history_notes(logs: PastLogs, growth: Growth, end: int) -> Iterator[str]:
     )
     if plan.start and end > instant(plan.start, logs.spec.project.timezone):
         yield "These weeks run past `start`, so they hold whatever effect the experiment had."
+    if isinstance(plan.design, Pairs):
+        yield _WITHIN_PAIRS if logs.clusters else _UNMATCHED
     pre_period = f"{days(plan.pre_period / timedelta(days=1))}-day pre-period"
     if plan.pre_period and not adjusted:
         yield (
@@ -212,8 +220,6 @@ def _spec_notes(plan: Experiment, metrics: Sequence[MetricPlan], rules: Rules) -
             yield f"Give {what} to learn how long {listed(names)} must run."
     if mixed(plan):
         yield f"These units are those of the whole clusters of {clustered_by(plan)}, which the results rest on."
-    if isinstance(plan.design, Pairs):
-        yield "Matching was not counted, so this understates the power. `twyman design pairs` allows for it."
     if plan.min_units:
         yield f"Whatever the power, there is no win before {plan.min_units:,} units (`min_units`)."
     if plan.duration and plan.duration % timedelta(weeks=1):

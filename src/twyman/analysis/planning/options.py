@@ -9,6 +9,7 @@ from typing import TypeVar
 from twyman.analysis.planning.answer import Rules
 from twyman.errors import InputError
 from twyman.spec.designs.bandit import Bandit
+from twyman.spec.designs.groups import Pairs
 from twyman.spec.experiment import MAX_VARIANTS, Experiment
 from twyman.spec.values import parse_lift, parse_share
 from twyman.stats.power import DEFAULT_POWER
@@ -120,7 +121,8 @@ class Options:
         floor = plan.design.least_share(len(plan.variants)) if plan and isinstance(plan.design, Bandit) else None
         if floor and floor * len(split) >= 1:
             raise InputError(f"--weights: {len(split)} variants cannot each keep the bandit's floor. Give fewer.")
-        return Rules(split, alpha, self.sides or sides, power, not self.fixed, len(plan.oec) if plan else 1, floor)
+        looks_daily = not (self.fixed or (plan and isinstance(plan.design, Pairs)))
+        return Rules(split, alpha, self.sides or sides, power, looks_daily, len(plan.oec) if plan else 1, floor)
 
     def refuse(self, names: Sequence[str], why: str) -> None:
         for name in names:

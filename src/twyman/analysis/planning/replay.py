@@ -5,16 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from twyman.analysis.census import stage_units
+from twyman.analysis.designs.matched import paired
+from twyman.analysis.designs.whole_groups import spare_from_caps
 from twyman.analysis.log_metrics import LogMetrics
 from twyman.analysis.measured import gather
 from twyman.analysis.planning.clusters import Grouping
 from twyman.analysis.planning.past_logs import PastLogs
 from twyman.analysis.planning.sizing import Noise, skew_factor
+from twyman.analysis.probes.lab import Lab, Scanned
 from twyman.analysis.randomised import assigned, mixed
 from twyman.checks.roster import members
 from twyman.query import cells, pretend
 from twyman.query.events import Clock
 from twyman.query.units import SEEN, Enrolment
+from twyman.spec.designs.groups import Pairs
 from twyman.stats.inference import Comparison, Obstacle
 
 # What stands in the way of measuring the noise. The guards are judged later, for the split that is planned.
@@ -43,15 +47,25 @@ def replay(logs: PastLogs, clock: Clock, grouping: Grouping | None = None) -> Re
     engine, arms, clustered = logs.job.engine, pretend.ARMS, bool(logs.clusters)
     visits, span = logs.visits(logs.enrolling, clustered=clustered), (clock.start, clock.cutoff)
     listed = list(assigned(logs.plan))
-    engine.stage(SEEN, pretend.seen_in_clusters(visits, *span, listed) if clustered else pretend.seen(visits, *span))
+    pairs = logs.plan.design if clustered and isinstance(logs.plan.design, Pairs) else None
+    controls = [first for first, _ in pairs.pairs] if pairs else []
+    seen = pretend.seen_in_clusters(visits, *span, listed, controls) if clustered else pretend.seen(visits, *span)
+    engine.stage(SEEN, seen)
     enrolment = Enrolment(arms, cells.arrange([], len(arms), crossed=True), origin=clock.start, clustered=clustered)
     census = stage_units(engine, enrolment, [[1.0] * len(arms)], clock.start).census
     engine.drop(SEEN)
     metrics = LogMetrics(logs, enrolment, clock)
+    enrolled, is_adjusted = int(members(census).sum()), clock.history_start < clock.start
+    if pairs:
+        spare_from_caps(logs, census)
+        scanned = Scanned(logs, clock, metrics.sources, clock.cutoff)
+        lab = Lab(logs.job, metrics.enrolment, logs.compiled, metrics.blocks, scanned)
+        within = gather(paired(lab, pairs, metrics.at_cutoff, None), metrics.decisive).comparison
+        found_within = {name: _within_pairs(within, place, enrolled) for place, name in enumerate(metrics.decisive)}
+        return Replay(enrolled, found_within, is_adjusted)
     by_cluster = gather(metrics.at_cutoff(), metrics.decisive).comparison if clustered else None
     metrics.enrolment = replace(metrics.enrolment, clustered=False)
     found = gather(metrics.at_cutoff(), metrics.decisive).comparison
-    enrolled = int(members(census).sum())
     noise: dict[str, Noise | str] = {}
     for place, name in enumerate(metrics.decisive):
         own = noise[name] = _noise(found, place, enrolled)
@@ -60,7 +74,19 @@ def replay(logs: PastLogs, clock: Clock, grouping: Grouping | None = None) -> Re
             noise[name] = _FEW_CLUSTERS if clustered and measured is None else replace(own, grouping=measured)
     if not clustered and (left_out := len(mixed(logs.plan))):
         enrolled = round(enrolled * len(listed) / (len(listed) + left_out))
-    return Replay(enrolled, noise, clock.history_start < clock.start)
+    return Replay(enrolled, noise, is_adjusted)
+
+
+def _within_pairs(found: Comparison, place: int, enrolled: int) -> Noise | str:
+    at = place, 0, 0
+    if not found.adjusted.freedom[at] > 0:
+        return _FEW_CLUSTERS
+    own = _noise(found, place, enrolled)
+    if isinstance(own, str):
+        return own
+    variance = float(found.adjusted.se[at] / own.baseline) ** 2 * enrolled / 4
+    freedom = float(found.adjusted.freedom[at])
+    return Noise(own.baseline, variance, variance_reduction=own.variance_reduction, freedom=freedom)
 
 
 def _grouping(logs: PastLogs, by_unit: Comparison, by_cluster: Comparison, place: int) -> Grouping | None:

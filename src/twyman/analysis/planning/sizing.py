@@ -25,6 +25,7 @@ class Noise:
     active: float | None = None  # the share of units that are not zero
     variance_reduction: float = 0.0
     grouping: Grouping | None = None  # the other figures are as if units were randomised
+    freedom: float | None = None  # of matched pairs, whose `variance` gives the error within them
 
 
 def skew_factor(control: float, treatment: float) -> float:
@@ -49,7 +50,7 @@ class Question:
         """The test of whatever is randomised, and the units in each of those."""
         design, grouping = self.design(noise), noise.grouping
         if grouping is None:
-            return design, 1
+            return replace(design, freedom=noise.freedom), 1
         worth = grouping.worth(units)
         if grouping.count:  # they are there to be tested, however unequal
             worth = min(worth, units / design.fewest_units / (1 + 1e-9))
