@@ -33,6 +33,11 @@ def test_a_natural_exit_delivers_and_each_exposure_is_logged_once(collector):
     assert (track["value"], track["properties"], "sequence" in track) == (12.5, {"cart": {"items": 1}}, False)
 
 
+def test_an_upload_is_dated_by_the_clock_of_its_events(collector):
+    collector.run('made({ clock: () => 1234500 }).track("view", "u1");')
+    assert [(body["sent_at"], body["events"][0]["time"]) for body in collector.uploads] == [(1234.5, 1234.5)]
+
+
 def test_a_server_that_hangs_does_not_hold_the_process_and_the_loss_is_told(collector):
     collector.answering.clear()
     [problem] = collector.run("""

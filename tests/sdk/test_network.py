@@ -69,6 +69,13 @@ def test_a_retry_keeps_the_ids_and_obeys_retry_after(collector, connect):
     assert (client.status().sent, client.status().dropped) == (1, 0)
 
 
+def test_an_upload_is_dated_by_the_clock_of_its_events(collector, connect):
+    client = connect(clock=lambda: 1234.5)
+    client.track("purchase", "u1")
+    assert client.flush(20)
+    assert [(body["sent_at"], body["events"][0]["time"]) for body in collector.uploads] == [(1234.5, 1234.5)]
+
+
 def test_a_refused_exposure_is_reported_and_logged_again(collector, connect):
     collector.script = [(400, {})]
     client = connect(flush_interval=60)

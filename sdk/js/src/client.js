@@ -41,7 +41,7 @@ export class Client {
     this.#changed = onChange ? () => shielded(onChange, (error) => complain("`onChange` failed", error)) : null;
     let connection = null;
     try {
-      if (url !== undefined || !sink) connection = new Connection(url, key);
+      if (url !== undefined || !sink) connection = new Connection(url, key, this.#clock);
     } catch (error) {
       if (url !== undefined || !config) complain("the client cannot reach a server", error);
     }

@@ -20,8 +20,9 @@ export class Busy extends Error {
 export class Connection {
   #url;
   #key;
+  #clock; // that of the events, whose times the collector corrects by its error
 
-  constructor(url, key) {
+  constructor(url, key, clock) {
     let place;
     try {
       place = new URL(url, globalThis.location?.href);
@@ -34,6 +35,7 @@ export class Connection {
     }
     this.#url = place.origin + place.pathname.replace(/\/$/, "");
     this.#key = key.trim();
+    this.#clock = clock;
   }
 
   /** The configuration with its tag, or null if it is unchanged. */
@@ -48,7 +50,7 @@ export class Connection {
 
   /** With the key in a body of plain text, a browser sends at once and asks no permission first. */
   async upload(items, keepalive) {
-    const body = `{"key":${JSON.stringify(this.#key)},"sent_at":${Date.now() / 1000},"events":${asList(items)}}`;
+    const body = `{"key":${JSON.stringify(this.#key)},"sent_at":${this.#clock() / 1000},"events":${asList(items)}}`;
     const reply = await this.#request("events", UPLOAD_TIMEOUT, { method: "POST", body, keepalive });
     await reply.text();
     if (reply.status === 400 || reply.status === 413) throw new Refused(failure(reply.status));

@@ -64,7 +64,7 @@ class Client:
             self._complain("`config` cannot be used: %s", error)
         try:
             if url is not None or config is None:
-                self._connection = Connection(url or "", key)
+                self._connection = Connection(url or "", key, clock)
         except Exception as error:
             self._complain("the client cannot reach a server: %s", error)
         self._deliver = self._delivery(sink)
@@ -87,7 +87,7 @@ class Client:
 
     def _start(self) -> None:
         self._outbox = self._recorder.outbox = Outbox(
-            self._deliver, self._recorder.forget, self._queue_size, self._flush_interval, self._complain
+            self._deliver, self._recorder.forget, self._queue_size, self._flush_interval, self._complain, self._clock
         )
         if self._connection:
             self._poller.start(self._connection, self._poll_interval)

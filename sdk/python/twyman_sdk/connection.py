@@ -5,7 +5,7 @@ import gzip
 import json
 import re
 import ssl
-import time
+from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 from urllib import request
@@ -22,13 +22,14 @@ _UNREADABLE = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 
 
 class Connection:
-    def __init__(self, url: str, key: str | None) -> None:
+    def __init__(self, url: str, key: str | None, clock: Callable[[], float]) -> None:
         place = urlsplit(url)
         if place.scheme not in ("http", "https") or not place.hostname or place.username:
             raise ValueError("`url` must look like https://twyman.example.org")
         if not isinstance(key, str) or not re.fullmatch(r"[!-~]+", key.strip()):
             raise ValueError("`key` is missing or malformed: make one with `twyman keys create --scope sdk`")
         self._fit = BATCH_EVENTS  # about how many of the latest events fit in a body
+        self._clock = clock  # that of the events, whose times the collector corrects by its error
         self._url = url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {key.strip()}", "User-Agent": "twyman-python"}
         # No handler for redirects, which would carry the key elsewhere.
@@ -51,7 +52,7 @@ class Connection:
     def upload(self, events: list[Event]) -> int:
         """Sends as many of the first events as fit in one body, and says how many."""
         count, text = self._fitting(events)
-        body = gzip.compress(f'{{"sent_at":{time.time()},"events":{text}}}'.encode(), 1)
+        body = gzip.compress(f'{{"sent_at":{self._clock()},"events":{text}}}'.encode(), 1)
         headers = self._headers | {"Content-Type": "application/json", "Content-Encoding": "gzip"}
         with self._opener.open(
             request.Request(f"{self._url}/v1/events", body, headers), None, _UPLOAD_TIMEOUT

@@ -1,6 +1,5 @@
 """The bounded queue of events, and the thread that delivers it. Every event ends up either sent or dropped."""
 
-import time
 from collections import Counter
 from collections.abc import Callable
 from itertools import count
@@ -37,8 +36,15 @@ class Busy(Exception):
 
 class Outbox:
     def __init__(
-        self, deliver: Deliver, on_loss: Callable[[Event], None], room: int, interval: float, complain: Complaints
+        self,
+        deliver: Deliver,
+        on_loss: Callable[[Event], None],
+        room: int,
+        interval: float,
+        complain: Complaints,
+        clock: Callable[[], float],
     ) -> None:
+        self._clock = clock
         self._deliver, self._on_loss, self._complain = deliver, on_loss, complain
         self._room, self._interval, self._enough = room, interval, max(1, min(BATCH_EVENTS, room // 2))
         self.lock = RLock()  # re-entrant, since a signal handler may track an event
@@ -135,7 +141,7 @@ class Outbox:
             while not self._closed:
                 self._changed.wait_for(self._is_urgent, self._interval)
                 reports = [
-                    {"type": "dropped", "id": self.new_id(), "time": time.time(), "unit": unit, "count": lost}
+                    {"type": "dropped", "id": self.new_id(), "time": self._clock(), "unit": unit, "count": lost}
                     for unit, lost in self._unreported.items()
                 ]
                 self._reporting = list(self._unreported.values())
