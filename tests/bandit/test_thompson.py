@@ -83,6 +83,12 @@ def test_many_batches_hide_no_steady_loss():
         assert batches.split_p(test, counts, weights) > 0.01 and batches.split_p(test, short, weights) < 0.001
 
 
+def test_no_units_are_no_evidence_about_the_split():
+    counts, weights = np.zeros((2, 3)), np.ones((2, 3))
+    assert batches.split_p(srm.chi_square_p, counts, weights) is None
+    assert batches.split_p(srm.sequential_p, counts, weights) == pytest.approx(1)
+
+
 def test_the_calibration_finds_less_regret_and_a_failing_pooled_test():
     errors, regrets, _ = calibration.run(np.random.default_rng(0), 100)
     assert all(row.figure.value < 0.9 for row in regrets.rows)

@@ -47,5 +47,6 @@ def split_p(test: Callable[[Array, Array], Array | float | None], counts: Array,
     The total varies less than one draw with the average weights would, so that test errs on the safe side.
     """
     totals = counts.sum(0)[None], srm.expected_counts(counts, weights).sum(0)[None]
-    found = [float(p) for p in (test(counts, weights), test(*totals)) if p is not None]
+    tested = [(counts, weights), totals] if counts.any() else [(counts, weights)]  # no units have no average weights
+    found = [float(p) for each in tested if (p := test(*each)) is not None]
     return min(len(found) * min(found), 1) if found else None
