@@ -257,7 +257,8 @@ def test_a_start_rests_on_the_plan_that_was_shown(site, experimenter):
 
 def test_an_approval_takes_a_second_person(site, experimenter):
     site.apply(spec(vulnerable=True))
-    assert send(experimenter, START, override="vulnerable", reason="I am sure").status_code == 403
+    refused = send(experimenter, START, override="vulnerable", reason="I am sure")
+    assert refused.status_code == 403 and "only oec, metrics and power" in text_of(refused)
     assert "Waiting for an approval" in text_of(send(experimenter, START))
     other = site.client("experimenter", "second@example.org")
     shown = other.open(START)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from twyman import wording
 from twyman.render import display, labels, terminal_charts
 from twyman.render.screen import Screen
 from twyman.scorecard import Finding, Scorecard, Status
@@ -29,7 +28,8 @@ def health(card: Scorecard, screen: Screen) -> Iterator[Text]:
             yield from _finding(finding, card, screen, with_chart=number < _CHARTS)
         else:
             rest.append(finding)
-    yield from _named("warn", rest, screen, f" --html has these {wording.counted(len(rest), 'more warning')}.")
+    more = "this warning too" if len(rest) == 1 else f"these {len(rest):,} more warnings"
+    yield from _named("warn", rest, screen, f" --html has {more}.")
     passed = display.with_status(card, "pass")
     for finding in (each for each in passed if each.check in _ALWAYS_SPELT_OUT):
         yield from _finding(finding, card, screen)

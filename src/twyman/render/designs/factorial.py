@@ -75,7 +75,8 @@ def _moved(response: Response) -> str:
     found = sorted((each for each in response.terms.values() if each.significant), key=lambda each: -abs(each.effect))
     names = [":".join(each.factors) + (" (or an alias)" if _has_near_alias(each) else "") for each in found]
     if not names:
-        return f"No factor clearly moves {response.metric}. The intervals show what remains possible."
+        rest = " The intervals show what remains possible." if response.noise else ""
+        return f"No factor clearly moves {response.metric}.{rest}"
     return f"What moves {response.metric}: {wording.listed(names)}."
 
 

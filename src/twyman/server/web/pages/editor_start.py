@@ -11,6 +11,7 @@ from twyman.service import launch, settling
 from twyman.service.mistakes import FieldError
 from twyman.service.permissions import ForbiddenError
 from twyman.service.refusals import ConflictError
+from twyman.wording import listed
 
 _OWNERS_MAY_OVERRIDE = ("oec", *ON_HISTORY)  # the others are there so that someone else has a say
 
@@ -49,7 +50,8 @@ def start(visit: Visit, key: str) -> Response:
     form, run = visit.form, visit.workspace.runs.get(key)
     override = form.all("override")
     if not (visit.holds("admin") or set(override) <= set(_OWNERS_MAY_OVERRIDE)):
-        raise ForbiddenError("Only an admin can override one of the operator's gates, and nobody an approval.")
+        own = listed(_OWNERS_MAY_OVERRIDE)
+        raise ForbiddenError(f"An owner can override only {own}. Other gates take an admin, and none an approval.")
     begin = launch.restart if run and (form["again"] or not run.is_running) else launch.start
     with form.checking():
         if override and not form.reason:
