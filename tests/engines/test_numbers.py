@@ -11,7 +11,7 @@ WITH_POINT = {
     "1 234.5": 1234.5, "1'234.50": 1234.5, "$5": 5, "-$5.25": -5.25, "$-5": -5, "US$ 1,000": 1000, "5 USD": 5,
     "($12.50)": -12.5, "(12.50)": -12.5, "−4": -4, "4.5-": -4.5, "12%": 0.12, "-50 %": -0.5, "\u00a09\u00a0": 9,
     "TRUE": 1, "no": 0, "": None, "NA": None, "n/a": None, "null": None, "None": None, "-": None, "#N/A": None,
-    "\\N": None,
+    "\\N": None, "#DIV/0!": None, "#NV": None,
 }  # fmt: skip
 WITH_COMMA = {"1,5": 1.5, "1.234": 1234, "1.234,5": 1234.5, "1\u202f234,5 €": 1234.5, "2,5E-1": 0.25, "12,5%": 0.125}
 
@@ -33,7 +33,7 @@ def test_values_that_are_not_finite_stay(tmp_path):
         assert sum(not math.isfinite(value) for value in engine.fetch(rows)["x"]) == 3
 
 
-@pytest.mark.parametrize("cell", ["twelve", "1,2,3", "1.2.3", "12 apples", "#DIV/0!", "--5", "(5", "3-4", "0x10"])
+@pytest.mark.parametrize("cell", ["twelve", "1,2,3", "1.2.3", "12 apples", "########", "--5", "(5", "3-4", "0x10"])
 def test_a_cell_that_is_no_number_is_refused_by_line(tmp_path, cell):
     message = refusal(column_file(tmp_path, ["1.5", "2", cell]), {"x": NUMBER})
     assert message.startswith(f"t.csv, line 4, column 'x': '{cell}' is not a number")
@@ -53,6 +53,31 @@ def test_three_decimals_are_plain_among_commas(tmp_path):
     assert read_cells(tmp_path, ["1.234", "5"], NUMBER) == [1.234, 5]
 
 
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+@pytest.mark.parametrize(("small", "large"), [("950", "1.234"), ("950 ", "1.234 "), ("0 €", "1.234 €")])
+def test_a_point_beside_hundreds_or_money_may_part_thousands(tmp_path, delimiter, small, large):
+    cells = [small] * 300 + [large]
+    message = refusal(column_file(tmp_path, cells, delimiter), {"x": NUMBER})
+    assert "line 302" in message and "--decimal" in message
+    assert read_cells(tmp_path, cells, NUMBER, delimiter, decimal=",")[-1] == 1234
+    assert read_cells(tmp_path, [*cells, "2.5"], NUMBER, delimiter)[-2:] == [1.234, 2.5]
+
+
+@pytest.mark.parametrize(
+    "cell", ["1.234,50 kr.", "kr.1.234,50", "Fr. 1’234.50", "Rp1.234,50", "1 234,50 руб.", "￥1,234.5", "1 234,5 Ft"]
+)
+def test_the_currency_formats_of_other_locales(tmp_path, cell):
+    assert read_cells(tmp_path, [cell], NUMBER) == [1234.5]
+    assert holds(tmp_path / "t.csv")["x"] == "NUMBER"
+
+
+@pytest.mark.parametrize("words", ["ИСТИНА ЛОЖЬ", "PRAWDA FAŁSZ", "DOĞRU YANLIŞ", "TOSI EPÄTOSI", "SANT FALSKT"])
+def test_the_truth_values_of_other_locales(tmp_path, words):
+    assert read_cells(tmp_path, words.split(), NUMBER) == [1, 0]
+    assert read_cells(tmp_path, words.split(), BOOLEAN) == [True, False]
+    assert holds(tmp_path / "t.csv")["x"] == "BOOLEAN"
+
+
 def test_evidence_far_down_the_column_counts(tmp_path):
     assert set(read_cells(tmp_path, ["1.234"] * 5000 + ["0,5"], NUMBER, "\t")) == {1234, 0.5}
 
@@ -67,8 +92,9 @@ def test_two_conventions_in_a_column_are_refused(tmp_path):
     assert "line 4" in refusal(column_file(tmp_path, ["1.5", "2.5", "3,5"]), {"x": NUMBER})
 
 
-def test_two_currencies_in_a_column_are_refused(tmp_path):
-    assert "line 4" in refusal(column_file(tmp_path, ["$1", "$2", "€3"]), {"x": NUMBER})
+@pytest.mark.parametrize(("usual", "other"), [("$1", "€3"), ("USD 1", "JPY 3"), ("$1", "R$3"), ("1 €", "3 kr")])
+def test_two_currencies_in_a_column_are_refused(tmp_path, usual, other):
+    assert "line 4" in refusal(column_file(tmp_path, [usual, usual, other]), {"x": NUMBER})
 
 
 def test_text_stays_as_written(tmp_path):

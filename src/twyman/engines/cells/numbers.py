@@ -7,12 +7,17 @@ from twyman.engines.cells.text import FALSE, MISSING, TRIMMED, TRUE, TRUTH_WORD
 from twyman.engines.database import Macro
 from twyman.engines.trees import quote
 
-CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫฿₴₦₱"
-_CODES = "USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|kr|zł|Kč"
+_SIGNS = "$€£¥￥₹₩₽₺₪₫฿₴₦₱円元"
+_CODES = (
+    "USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|"
+    "AED|ARS|CLP|COP|IDR|ILS|MYR|NGN|RON|RUB|SAR|THB|TWD|UAH|VND"
+)
+_WORDS = "kr[.]?|zł|Kč|Ft|lei|Fr[.]|Rp|руб[.]?|лв[.]?"
+_SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "￥": "¥", "INR": "₹", "kr.": "kr"}
 _SPACES = " \u00a0\u2009\u202f"
 _GAPS = _SPACES + "'’"
 _MINUS = "−–-"
-_CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|{_CODES})"
+_CURRENCY = f"(?:[A-Z]{{0,2}}[{_SIGNS}]|{_CODES}|{_WORDS})"
 _EXPONENT = "(?:[eE][-+]?[0-9]+)"
 
 
@@ -46,7 +51,7 @@ def is_number(cell: str) -> bool:
         return True
     # Most words are turned away before the long patterns have to be compiled.
     near = re.fullmatch(f"[^0-9]*[0-9][0-9.,eE+{_GAPS}-]*[^0-9]*", cell) and not re.match("[A-Za-z][a-z_0-9]", cell)
-    return bool((near or cell.startswith(("kr", "zł"))) and re.fullmatch(f"{WITH_POINT}|{WITH_COMMA}", cell))
+    return bool((near or re.match(_WORDS, cell)) and re.fullmatch(f"{WITH_POINT}|{WITH_COMMA}", cell))
 
 
 def decimal_mark_shown(cell: str) -> str | None:
@@ -73,12 +78,22 @@ def _any_of(words: Sequence[str]) -> str:
     return quote(f"(?i) *(?:{'|'.join(map(re.escape, words))})")
 
 
+# Beside these, 1.234 is as likely a thousand and more: a whole number of hundreds, and an amount of money.
+THOUSANDS_LIKELY = Macro(
+    "thousands_likely",
+    "cell",
+    f"regexp_matches(cell, {quote(f'^[^0-9.]*[1-9][0-9]{{2}}[^0-9.]*$|{_CURRENCY}')})",
+)
+
+UNPROVEN_POINT = ".?"  # a mark by which every number is plain but those like 1.234
+
 # A wide table has a copy for each column, so this calls no other macro. `otherwise` is for a cell that needs thought.
 PLAIN_NUMBER = Macro(
     "plain_number",
     "cell, mark, otherwise",
     f"""CASE WHEN cell <> '' THEN coalesce(
-  try_cast(CASE mark WHEN '.' THEN cell ELSE replace(replace(cell, '.', '?'), ',', '.') END AS DOUBLE),
+  try_cast(CASE mark WHEN '.' THEN cell WHEN ',' THEN replace(replace(cell, '.', '?'), ',', '.')
+    ELSE CASE WHEN cell NOT LIKE '%.___' AND cell NOT LIKE '%.___ %' THEN cell END END AS DOUBLE),
   CASE WHEN regexp_full_match(cell, {_any_of(FALSE)}) THEN 0 WHEN regexp_full_match(cell, {_any_of(TRUE)}) THEN 1
     WHEN NOT regexp_full_match(cell, {_any_of(MISSING)}) THEN otherwise END) END""",
 )
@@ -88,7 +103,7 @@ _DRESSED_NUMBER = Macro(
     "cell, mark",
     f"""CASE WHEN regexp_full_match(cell, CASE mark WHEN '.' THEN {quote(WITH_POINT)} ELSE {quote(WITH_COMMA)} END) THEN
   try_cast(replace(regexp_replace(
-    regexp_extract(cell, {quote(f"[.,]?[0-9][0-9.,{_GAPS}]*{_EXPONENT}?")}),
+    regexp_extract(regexp_replace(cell, {quote(_WORDS)}, ''), {quote(f"[.,]?[0-9][0-9.,{_GAPS}]*{_EXPONENT}?")}),
     '[^0-9eE' || mark || '+-]', '', 'g'), ',', '.') AS DOUBLE)
   * CASE WHEN regexp_matches(cell, {quote(f"^[^0-9]*[({_MINUS}]|[0-9.,]-")}) THEN -1 ELSE 1 END
   / CASE WHEN contains(cell, '%') THEN 100 ELSE 1 END END""",
@@ -108,7 +123,12 @@ NUMBER = Macro(
     (_DRESSED_NUMBER, TRIMMED, TRUTH_WORD),
 )
 
-CURRENCY_SHOWN = Macro("currency_shown", "cell", f"regexp_extract(cell, '[{CURRENCY_SIGNS}]')")
+CURRENCY_SHOWN = Macro(
+    "currency_shown",
+    "cell",
+    f"""list_transform([regexp_extract(cell, {quote(_CURRENCY)})],
+  lambda shown: coalesce(MAP {_SAME_CURRENCY}[shown], shown))[1]""",
+)
 
 # The cast alone would round 1.5.
 INTEGER = Macro("whole_number", "cell", "CASE WHEN try_cast(cell AS DOUBLE) % 1 = 0 THEN try_cast(cell AS BIGINT) END")

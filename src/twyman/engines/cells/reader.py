@@ -36,7 +36,12 @@ class Hints:
     """What the rest of a file says about its spelling."""
 
     sample: Sequence[str] = ()  # cells of its numbers and times
-    semicolons: bool = False  # as saved where the decimal mark is a comma
+    delimiter: str | None = None  # of a file that a spreadsheet may have saved
+
+    @property
+    def semicolons(self) -> bool:
+        """As saved where the decimal mark is a comma."""
+        return self.delimiter == ";"
 
     @cached_property
     def date_order(self) -> str | None:
@@ -49,7 +54,9 @@ class Hints:
     @cached_property
     def plain_mark(self) -> str | None:
         """The mark by which a cell can be taken at its word: 1.234 cannot be, among decimal commas."""
-        return self.decimal_mark if self.semicolons or self._shows(",") else "."
+        if self.semicolons or self._shows(","):
+            return self.decimal_mark
+        return numbers.UNPROVEN_POINT if self.delimiter and not self._shows(".") else "."
 
     def _shows(self, mark: str) -> bool:
         other = "," if mark == "." else "."
@@ -138,7 +145,7 @@ class CellReader:
             return "."
         if mark := _commonest(signs, _MARKS) or self.hints.decimal_mark:
             return mark
-        if ",?" not in signs and not self.hints.semicolons:
+        if ",?" not in signs and not self._point_may_group(key, rows):
             return "."
         raise self._refusal(
             key,
@@ -146,6 +153,12 @@ class CellReader:
             "could have a decimal mark or a thousands separator, and no other number tells which. "
             "Name the decimal mark with `--decimal .` or `--decimal ,` (in a spec, the `decimal:` key).",
         )
+
+    def _point_may_group(self, key: str, rows: exp.Expr) -> bool:
+        """Google Sheets parts cells by commas in every locale, and Excel's Unicode Text by tabs."""
+        if self.hints.delimiter is None:
+            return False
+        return self.hints.semicolons or bool(self._signs(key, rows, numbers.THOUSANDS_LIKELY))
 
     def _date_order(self, key: str, rows: exp.Expr) -> str:
         signs = self._signs(key, rows, times.DATE_ORDER_SHOWN)

@@ -8,10 +8,18 @@ from twyman.query.relation import As
 
 # With the byte-order mark of a file that was appended, and the end-of-file mark of DOS.
 PADDING = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff\x1a"
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "-", "--", "–", "—", "\\n")
-# With the words that Excel saves in German, French, Spanish, Portuguese, Italian and Dutch.
-TRUE = ("true", "yes", "t", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
-FALSE = ("false", "no", "f", "n", "falsch", "faux", "falso", "onwaar")
+# A workbook's error cells are missing, and so are they once it is saved as text. #N/A has a name in each language.
+_ERRORS = ("#n/a", "#nv", "#n/d", "#n/b", "#н/д", "#div/0!", "#¡div/0!", "#value!", "#ref!", "#num!", "#name?")
+MISSING = ("", "na", "n/a", "<na>", "nan", "nat", "null", "(null)", "none", "-", "--", "–", "—", "\\n", *_ERRORS)
+# With the words that Excel saves in the languages of Europe.
+TRUE = (
+    "true", "yes", "t", "y", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar",
+    "sant", "sand", "sann", "tosi", "prawda", "pravda", "igaz", "doğru", "истина",
+)  # fmt: skip
+FALSE = (
+    "false", "no", "f", "n", "falsch", "faux", "falso", "onwaar",
+    "falskt", "falsk", "usann", "epätosi", "fałsz", "nepravda", "hamis", "yanliş", "ложь",
+)  # fmt: skip
 
 
 def trimmed(cell: str) -> str:

@@ -17,14 +17,21 @@ _ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7
 
 _MONTH = "|".join([*_MONTHS, "sept", *_SHORT_MONTHS])
 _SPACE = "[ \u00a0\u202f]"
-_BETWEEN = "(?:st|nd|rd|th)?[-/., ]+"
+_BETWEEN = "(?:st|nd|rd|th)?[-/., 年月]+"
 _WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?"
 _DATE = f"([0-9]{{1,4}}|{_MONTH}){_BETWEEN}([0-9]{{1,2}}|{_MONTH}){_BETWEEN}([0-9]{{4}}|[0-9]{{1,2}})"
-_CLOCK = f"([0-9]{{1,2}})(?:[:.]([0-9]{{2}})(?:[:.]([0-9]{{2}}(?:[.,][0-9]+)?))?)?(?:{_SPACE}*([ap])[.]?m[.]?)?"
+_HALF = f"([ap])(?:[.]{_SPACE}?)?m[.]?"
+# In Korean, Chinese and Japanese the half of the day comes before the clock.
+_EARLY_HALVES = {"오전": "a", "오후": "p", "上午": "a", "下午": "p", "午前": "a", "午後": "p"}
+_BEFORE_CLOCK = f"(?:t|_|,?{_SPACE}+(?:(?:at|klo|kl[.]|г[.]) )?)(?:({'|'.join(_EARLY_HALVES)}) ?)?"
+_CLOCK = f"([0-9]{{1,2}})(?:[:.]([0-9]{{2}})(?:[:.]([0-9]{{2}}(?:[.,][0-9]+)?))?)?(?:{_SPACE}*{_HALF})?"
 _OFFSET = "(?:utc|gmt)?([-+][0-9]{1,2}?)(?::?([0-5][0-9]))?(?: [a-z]{3,4}| [(][a-z ]+[)]|\\[[a-z_/]+\\])?"
 _ZONE = f" *(?:{_OFFSET}|({'|'.join(_ZONE_HOURS)})|([a-z]+/[a-z_/-]+))"
-WRITTEN = f"(?i)^{_WEEKDAY}{_DATE}(?:(?:t|_|,?{_SPACE}+(?:at )?){_CLOCK}(?:{_ZONE})?)?$"
-_PARTS = ["one", "two", "three", "hour", "minute", "second", "half", "hours_east", "minutes_east", "label", "place"]
+WRITTEN = f"(?i)^{_WEEKDAY}{_DATE}[.日]?(?:{_BEFORE_CLOCK}{_CLOCK}(?:{_ZONE})?)?$"
+_PARTS = [
+    *("one", "two", "three", "early_half", "hour", "minute", "second", "half"),
+    *("hours_east", "minutes_east", "label", "place"),
+]
 
 _YEAR_LAST = "^[A-Za-z., ]*([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?[0-9]{2}"
 _SAVED_CLOCKS = (" %H:%M", " %H:%M:%S", "", " %I:%M %p", " %I:%M:%S %p")
@@ -42,7 +49,7 @@ def is_time(cell: str) -> bool:
     if re.match("[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[T ][0-9])", cell) or re.match(_COMPACT, cell):
         return True
     # Most words are turned away before the long pattern has to be compiled.
-    near = re.search("[0-9][a-z]*[-/., ].*[0-9]{2}", cell)
+    near = re.search("[0-9][a-z]*[-/., ].*[0-9]{2}|^[0-9]{4}(?:[/年]|[.] )", cell)
     return bool(near and re.match(WRITTEN, cell))
 
 
@@ -126,13 +133,14 @@ _FULL_YEAR = Macro(
 _WRITTEN_CLOCK = Macro(
     "written_clock",
     "p, dates",
-    """CASE WHEN p.one >= 'A' OR (dates = 'mdy' AND length(p.one) < 3 AND p.two < 'A')
+    f"""CASE WHEN p.one >= 'A' OR (dates = 'mdy' AND length(p.one) < 3 AND p.two < 'A')
     THEN make_date(full_year(p.three), month_number(p.one), p.two::INT)
   WHEN length(p.one) = 4 THEN make_date(p.one::INT, month_number(p.two), p.three::INT)
   ELSE make_date(full_year(p.three), month_number(p.two), p.one::INT) END
   + make_time(
-    CASE WHEN p.half = '' THEN ('0' || p.hour)::INT
-      WHEN p.hour::INT <= 12 THEN p.hour::INT % 12 + CASE lower(p.half) WHEN 'p' THEN 12 ELSE 0 END END,
+    CASE WHEN p.half || p.early_half = '' THEN ('0' || p.hour)::INT
+      WHEN p.hour::INT <= 12 THEN p.hour::INT % 12
+        + CASE coalesce(MAP {_EARLY_HALVES}[p.early_half], lower(p.half)) WHEN 'p' THEN 12 ELSE 0 END END,
     ('0' || p.minute)::INT,
     ('0' || replace(p.second[:9], ',', '.'))::DOUBLE)""",
     (_MONTH_NUMBER, _FULL_YEAR),

@@ -94,7 +94,7 @@ class DelimitedPart(TextPart):
         rows = [row for _, layout in group for row in layout.sample]
         rows = rows[:: len(rows) // SAMPLED_ROWS or 1]
         samples = [(name, [row.cell(n) for row in rows]) for n, name in enumerate(self._layout.header.cells) if name]
-        self.describe(samples, semicolons=self._layout.delimiter == ";")
+        self.describe(samples, self._layout.delimiter)
         if len(group) > 1 or not self._layout.sampled_all:
             self._look_further()
 

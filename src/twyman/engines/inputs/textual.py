@@ -58,7 +58,7 @@ class TextPart(ABC):
         """After a scan has failed: refuse the input by line, or say whether a new scan may succeed."""
         return False
 
-    def describe(self, samples: Sequence[tuple[str, Sequence[str]]], *, semicolons: bool = False) -> None:
+    def describe(self, samples: Sequence[tuple[str, Sequence[str]]], delimiter: str | None = None) -> None:
         """Set the headings from some cells of each column, and from the names of the folders."""
         taken = {plain_name(name) for name, _ in samples}
         self.partitions = [key for key in self.files[0].partitions if plain_name(key) not in taken]
@@ -69,7 +69,7 @@ class TextPart(ABC):
         spelled = {
             cell for heading, (_, cells) in columns if heading.holds in (Holds.NUMBER, Holds.TIME) for cell in cells
         }
-        self.hints = Hints([cell.strip() for cell in spelled], semicolons)
+        self.hints = Hints([cell.strip() for cell in spelled], delimiter)
 
     def select(self, fields: Mapping[str, Field]) -> exp.Select:
         for field in fields.values():
