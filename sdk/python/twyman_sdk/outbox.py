@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import count
 from random import SystemRandom
 from threading import Condition, RLock, Thread
+from time import time
 from uuid import uuid4
 
 from twyman_sdk.complaints import Complaints
@@ -42,7 +43,7 @@ class Outbox:
         room: int,
         interval: float,
         complain: Complaints,
-        clock: Callable[[], float],
+        clock: Callable[[], float] = time,
     ) -> None:
         self._clock = clock
         self._deliver, self._on_loss, self._complain = deliver, on_loss, complain
