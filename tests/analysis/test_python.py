@@ -98,11 +98,22 @@ def test_queries_are_kept_and_progress_is_told_on_request(rows, report):
         (("spent",), "Did you mean 'spend'"),
         (("spend", "A"), "Name a treatment"),
         (("spend", "B", ("device", "fridge")), "no result for the segment"),
+        (("spend", "B", ("devise", "phone")), "Did you mean 'device'"),
+        (("spend", "B", "device"), "a name and a value"),
     ],
 )
 def test_asking_for_a_result_that_is_not_there(report, arguments, words):
     with pytest.raises(twyman.InputError, match=words):
         report.result(*arguments)
+
+
+def test_a_frames_own_values_name_options_and_results():
+    units = range(400)
+    frame = pd.DataFrame(
+        {"arm": [n % 2 for n in units], "new": [n < 100 for n in units], "Spend": units, "cost": units}
+    )
+    report = twyman.analyze(frame, oec=frame.columns[2:], control=frame.arm.min(), segments="new")
+    assert report.result("spend", 1, ("New", True)).raw.control == pytest.approx(49)
 
 
 def test_a_blocked_report_says_why_it_has_no_result(rows):

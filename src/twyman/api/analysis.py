@@ -142,4 +142,6 @@ def _or_table(data: object, table: str | None, connection: str | None) -> object
 def given_options(function: str, options: Mapping[str, object]) -> dict[str, object]:
     for name in options.keys() - TableArguments.__optional_keys__:
         raise TypeError(f"{function}() has no option '{name}'. {suggest(name, TableArguments.__optional_keys__)}")
-    return {name: value for name, value in options.items() if value is not None and (value or name not in _SWITCHES)}
+    # A notebook passes NumPy's numbers and slices of `frame.columns`.
+    plain = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in options.items()}
+    return {name: value for name, value in plain.items() if value is not None and (value or name not in _SWITCHES)}

@@ -1,6 +1,6 @@
 """A scorecard, with the ways to show and save it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from twyman.errors import InputError, suggest
 from twyman.render import document, table
 from twyman.scorecard import Result, Scorecard, Segment
 from twyman.spec.connections import Connection
+from twyman.spec.values import fold
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,22 +45,22 @@ class Report(outputs.Page, Scorecard):
         found = {each.name: getattr(card, each.name) for each in fields(card) if each.name != "sql"}
         return cls(**found, sql=sql, _read_files=read_files, _origin=origin)
 
-    def result(self, metric: str, variant: str | None = None, segment: tuple[str, str] | None = None) -> Result:
-        """One row. `variant` may be left out when there is one treatment; `segment` is (name, value)."""
+    def result(self, metric: str, variant: object = None, segment: tuple[str, object] | None = None) -> Result:
+        """One row. `variant` may be left out when there is one treatment; `segment` is (name, value).
+
+        Names match whatever their case, and a number or a truth value matches its text.
+        """
         if self.blocked and not self.results:
             raise InputError("A trust check withholds the results. Read `findings`, or pass reveal=True.")
-        names = [each.name for each in self.metrics]
-        if metric not in names:
-            raise InputError(f"There is no metric '{metric}'. {suggest(metric, names)}")
+        metric = _among(metric, [each.name for each in self.metrics], f"There is no metric '{metric}'.")
         if variant is None and len(self.verdicts) == 1:
             [variant] = self.verdicts
-        if variant not in self.verdicts:
-            raise InputError(f"Name a treatment as `variant`. {suggest(variant or '', self.verdicts)}")
-        wanted = metric, variant, segment and Segment(*segment)
-        for row in self.results:
-            if (row.metric, row.variant, row.segment) == wanted:
-                return row
-        raise InputError(f"There is no result for the segment {segment}. Check its name and its value.")
+        variant = _among(variant, self.verdicts, "Name a treatment as `variant`.")
+        rows = {row.segment: row for row in self.results if (row.metric, row.variant) == (metric, variant)}
+        wanted = _segment_among(segment, [each for each in rows if each]) if segment else None
+        if wanted not in rows:
+            raise InputError(f"There is no result for '{metric}' in '{variant}'. Read `findings` and `notes`.")
+        return rows[wanted]
 
     def to_dict(self) -> dict[str, Any]:
         return document.to_dict(self)
@@ -104,3 +105,19 @@ class Report(outputs.Page, Scorecard):
         from twyman.render.html import to_notebook
 
         return to_notebook(self)
+
+
+def _among(given: object, names: Collection[str], problem: str) -> str:
+    text = "" if given is None else str(given)
+    found = text if text in names else next((name for name in names if fold(name) == fold(text)), None)
+    if found is None:
+        raise InputError(f"{problem} {suggest(text, names)}")
+    return found
+
+
+def _segment_among(given: object, segments: Collection[Segment]) -> Segment:
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise InputError('`segment` is a name and a value, such as ("country", "US").')
+    problem = f"There is no result for the segment {given}."
+    name = _among(given[0], [each.name for each in segments], problem)
+    return Segment(name, _among(given[1], [each.value for each in segments if each.name == name], problem))
