@@ -102,9 +102,12 @@ def test_blind_hides_a_running_test():
     assert report.blinded == ("B",) and not report.results
 
 
-def test_dates_count_from_the_first():
+@pytest.mark.parametrize(
+    "dated", [lambda day: pd.Timestamp("2026-03-01") + pd.to_timedelta(day, "D"), lambda day: 46_082 + day]
+)
+def test_dates_count_from_the_first(dated):
     frame = daily([1] * 6 + [4])
-    report = analyze(frame.assign(day=pd.Timestamp("2026-03-01") + pd.to_timedelta(frame.day, "D")), duration="14d")
+    report = analyze(frame.assign(day=dated(frame.day)), duration="14d")
     assert report.progress.day == 7 and report.verdicts["B"].verdict == "ship"
 
 

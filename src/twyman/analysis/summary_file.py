@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twyman.engines.base import Columns, Engine
+from twyman.engines.cells.times import SPREADSHEET_DAYS
 from twyman.errors import InputError
 from twyman.query.relation import As, Field, Holds, Relation, lookup, plain_name
 from twyman.query.units import DAY
@@ -58,6 +59,8 @@ def read(engine: Engine, location: Location) -> list[Summary]:
         raise InputError(f"{relation.label} has column names but no rows. Check the export.")
     _require_keys(relation.label, rows)
     is_dated = "day" in fields and fields["day"].reading is As.INSTANT
+    if "day" in rows and SPREADSHEET_DAYS.start <= rows["day"].min() <= rows["day"].max() < SPREADSHEET_DAYS.stop:
+        rows, is_dated = {**rows, "day": rows["day"] * DAY}, True
     if "experiment" not in rows:
         return [_summary(relation.label, relation.label, rows, is_dated)]
     members = defaultdict(list)

@@ -42,7 +42,7 @@ EPOCH_SECONDS = range(10**8, 10**11)
 # What would be milliseconds of the 2600s is a clock reading such as 20260302100000.
 PACKED_CLOCKS = range(19 * 10**12, 22 * 10**12)
 # Dates from 2000 to 2049 that have lost their format in a spreadsheet.
-_SPREADSHEET_DAYS = range(36_526, 54_789)
+SPREADSHEET_DAYS = range(36_526, 54_789)
 
 
 def is_time(cell: str) -> bool:
@@ -108,7 +108,7 @@ _COUNTED = Macro(
   WHEN n >= {EPOCH_SECONDS.stop} THEN (n * 1e3)::BIGINT
   WHEN n >= {EPOCH_SECONDS.start} THEN (n * 1e6)::BIGINT
   WHEN n BETWEEN 19000101 AND 21991231 THEN from_clock(try_strptime(cell, '%Y%m%d'), place)
-  WHEN n >= {_SPREADSHEET_DAYS.start} AND n < {_SPREADSHEET_DAYS.stop}
+  WHEN n >= {SPREADSHEET_DAYS.start} AND n < {SPREADSHEET_DAYS.stop}
     THEN from_clock(TIMESTAMP '1899-12-30' + to_milliseconds((n * 864e5)::BIGINT), place) END""",
     (FROM_CLOCK,),
 )
