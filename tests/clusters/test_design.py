@@ -17,6 +17,13 @@ EDGES = [(f"{5 * k + a:03}", f"{5 * k + b:03}") for k in range(8) for a in range
 EDGES += [(f"{5 * k:03}", f"{(5 * k + 6) % 40:03}") for k in range(8)]
 
 
+def test_a_graph_and_a_table_are_read_as_the_options_say(tmp_path):
+    pd.DataFrame(EDGES, columns=["from", "to"]).to_csv(tmp_path / "edges.csv", index=False, encoding="utf-16")
+    CITIES.to_csv(tmp_path / "cities.csv", index=False, encoding="utf-16")
+    assert clusters(graph=tmp_path / "edges.csv", seed=0, encoding="utf-16").figures["edges"] == 88
+    assert clusters(tmp_path / "cities.csv", by="city", seed=0, encoding="utf-16").figures["clusters"] == 12
+
+
 @pytest.mark.parametrize("weights", [(1, 1), (3, 1), (33, 33, 34), (5, 3, 2)])
 def test_each_cluster_has_the_planned_chances_and_each_arm_its_share(weights):
     rng, shares = np.random.default_rng(0), np.array(weights) / sum(weights)

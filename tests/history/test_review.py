@@ -12,6 +12,22 @@ from twyman import InputError
 from twyman.stats.shrinkage import fit_prior
 
 
+def test_a_report_counts_as_its_saved_json_does(tmp_path):
+    report = twyman.analyze(summary("win", y=0.04), summary=True, oec="y")
+    assert twyman.history([report]).to_dict() == twyman.history(save(tmp_path, "win", 0.04)).to_dict()
+
+
+def test_a_summary_is_read_as_the_options_say(tmp_path):
+    summaries(y=[0.04]).to_csv(tmp_path / "past.csv", encoding="utf-16")
+    done = run("history", "past.csv", "--encoding", "utf-16", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["experiments"] == 1
+
+
+def test_a_summary_that_cannot_be_judged_is_named():
+    notes = twyman.history(summaries(y=[0.01, np.nan])).notes
+    assert notes[-1].startswith("Not judged") and notes[-1].endswith("e1.")
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")

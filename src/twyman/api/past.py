@@ -15,6 +15,7 @@ from twyman.engines import open_engine
 from twyman.errors import InputError
 from twyman.scorecard import Goal
 from twyman.spec.table import summary_options
+from twyman.wording import listed
 
 _SUMMARIES = (
     "Each summary is judged as one look at its last day, against an equal split, and without the guards against "
@@ -39,23 +40,31 @@ def history(
     control: str | int | None = None,
     goals: str | Mapping[str, Goal] | None = None,
     progress: Reporter | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
 ) -> History:
     """Review past experiments.
 
-    Each source is a file, glob or folder of JSON reports and summaries, a frame of summaries, or a list of these.
-    `long_term` names the metric that the others should agree with. `oec`, `control` and `goals` say how to judge
-    summaries.
+    Each source is a file, glob or folder of JSON reports and summaries, a `Report`, a frame of summaries, or a list
+    of these. `long_term` names the metric that the others should agree with. `oec`, `control` and `goals` say how to
+    judge summaries, and `encoding`, `sheet`, `decimal` and `dates` how to read ambiguous ones.
 
     Raises `InputError`, with the place and the cure, for input that cannot be used.
     """
     given = {"oec": oec, "control": control, "goals": goals}
+    given |= {"encoding": encoding, "sheet": sheet, "decimal": decimal, "dates": dates}
     options = summary_options({name: value for name, value in given.items() if value is not None})
     items = [item for source in sources for item in (source if isinstance(source, list | tuple) else [source])]
     with closing(open_engine()) as engine:
         reader = Reader(Job(engine, progress or silent), options)
-        found = reader.read(locate_each(items, "history"))
+        found = reader.read(locate_each(items, "history", **options.spelling))
     if not found:
         raise InputError("There are no past experiments here. Save each one's report with `twyman analyze --json`.")
     reader.require_options_used()
-    review = Lessons(Archive(found)).review(long_term, [_SUMMARIES] if reader.summaries else [])
+    notes = [_SUMMARIES] if reader.summaries else []
+    if reader.unjudged:
+        notes.append(f"Not judged, since every metric has an empty figure on the last day: {listed(reader.unjudged)}.")
+    review = Lessons(Archive(found)).review(long_term, notes)
     return History(**{each.name: getattr(review, each.name) for each in fields(review)})

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console
-from twyman.cli.options import Many, Text, option
+from twyman.cli.options import Dates, Decimal, Encoding, Many, Sheet, Text, option
 
 
 def aa(
@@ -25,10 +25,10 @@ def aa(
     goals: Annotated[Many, option("A=decrease", "Table: which direction is better.")] = None,
     alpha: Annotated[Text, option("0.05", "Table: the false-positive rate to expect.")] = None,
     empty: Annotated[Text, option("zero|skip", "Table: what an empty cell of a metric means.")] = None,
-    encoding: Annotated[Text, option("NAME", "Table: the text encoding. Default: utf-8.")] = None,
-    sheet: Annotated[Text, option("NAME", "Table: the sheet of a workbook.")] = None,
-    decimal: Annotated[Text, option(".|,", "Table: the decimal mark, where it is ambiguous.")] = None,
-    dates: Annotated[Text, option("dmy|mdy", "Table: the order of day and month, where it is ambiguous.")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
     engine: Annotated[str, option("URL", "Where the queries run. Default: duckdb.")] = "duckdb",
     json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     html: Annotated[Path | None, option("FILE", "Write the report as one HTML page.")] = None,

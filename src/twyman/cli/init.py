@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console
-from twyman.cli.options import Text, option
+from twyman.cli.options import Dates, Decimal, Encoding, Sheet
 
 
 def init(
@@ -15,10 +15,10 @@ def init(
         list[str], typer.Argument(metavar="FILE...", help="The exposure log and event logs: files, globs or folders.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the spec.")] = Path("twyman.yaml"),
-    encoding: Annotated[Text, option("NAME", "The text encoding. Default: utf-8.")] = None,
-    sheet: Annotated[Text, option("NAME", "The sheet of a workbook.")] = None,
-    decimal: Annotated[Text, option(".|,", "The decimal mark, where it is ambiguous.")] = None,
-    dates: Annotated[Text, option("dmy|mdy", "The order of day and month, where it is ambiguous.")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
 ) -> None:
     """Write a first, commented spec from the files' columns."""
     from twyman.api.init import write_spec

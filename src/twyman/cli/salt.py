@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from twyman.cli import console, printing
-from twyman.cli.options import Many, Text, option
+from twyman.cli.options import Decimal, Encoding, Many, Sheet, Text, option
 
 
 def salt(
@@ -18,9 +18,9 @@ def salt(
     metrics: Annotated[Many, option("A,B/C", "Table: up to five metrics. Default: its columns of numbers.")] = None,
     weights: Annotated[Many, option("A=90,B=10", "Table: the variants, in their order. Default: two halves.")] = None,
     control: Annotated[Text, option("NAME", "Table: the variant that the others are compared with.")] = None,
-    encoding: Annotated[Text, option("NAME", "Table: the text encoding. Default: utf-8.")] = None,
-    sheet: Annotated[Text, option("NAME", "Table: the sheet of a workbook.")] = None,
-    decimal: Annotated[Text, option(".|,", "Table: the decimal mark, where it is ambiguous.")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
     engine: Annotated[str, option("URL", "Where the queries run. Default: duckdb.")] = "duckdb",
     json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
 ) -> None:

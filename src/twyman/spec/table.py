@@ -1,7 +1,7 @@
 """What a user can say about a table or a summary, on the command line or in Python."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -84,6 +84,11 @@ def summary_options(given: Mapping[str, object]) -> SummaryOptions:
             given, ("min_units", "blind"), "is for a running test. Add --duration or --open-ended, or leave it out."
         )
     return options
+
+
+def spelling_of(given: Mapping[str, object]) -> dict[str, Any]:
+    """The options for ambiguous files, as arguments of `Location`. One that is None has its default."""
+    return table_options({name: value for name, value in given.items() if value is not None}).spelling
 
 
 def _refuse(given: Mapping[str, object], names: Iterable[str], why: str) -> None:

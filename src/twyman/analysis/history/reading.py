@@ -19,6 +19,7 @@ from twyman.engines.inputs.files import File, Format, find_files
 from twyman.engines.inputs.parts import naming
 from twyman.errors import InputError, suggest
 from twyman.query.relation import plain_name
+from twyman.scorecard import Scorecard
 from twyman.spec.location import Location
 from twyman.spec.problem import dotted
 from twyman.spec.table import SummaryOptions
@@ -37,6 +38,7 @@ class Reader:
         self._options = options
         self.files: set[Path] = set()
         self.summaries: list[Summary] = []
+        self.unjudged: list[str] = []
 
     def read(self, locations: Iterable[Location]) -> list[Past]:
         return [past for location in locations for past in self._read(location)]
@@ -58,6 +60,9 @@ class Reader:
                     raise InputError(f"{flag}: no summary has '{name}'. {suggest(name, known.values())}")
 
     def _read(self, location: Location) -> Iterator[Past]:
+        if isinstance(location.frame, Scorecard):
+            yield Past.model_validate(location.frame)
+            return
         if location.path is None:
             yield from self._summaries(location)
             return
@@ -78,6 +83,7 @@ class Reader:
                 study = Summarised(summary, self._options_for(summary)).study()
                 yield Past.model_validate(assemble(study, reveal=False))
             else:  # no metric has a variance: this experiment goes unjudged, and the others still count
+                self.unjudged.append(summary.name)
                 verdicts = {variant: {"verdict": "undecided"} for variant in summary.variants[1:]}
                 blank = {"experiment": summary.name, "verdicts": verdicts, "units": {}, "metrics": (), "results": ()}
                 yield Past.model_validate(blank)

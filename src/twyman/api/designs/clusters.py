@@ -20,6 +20,8 @@ from twyman.designs.graphs import Graph, cluster_names
 from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 from twyman.render.exhibit import Exhibit, Grid
+from twyman.spec.location import Location
+from twyman.spec.table import spelling_of
 from twyman.stats.moments import Array
 from twyman.wording import counted, listed, number, percent
 
@@ -56,6 +58,7 @@ def clusters(
     key: str | None = None,
     network: bool = False,
     engine: object = "duckdb",
+    **spelling: Any,
 ) -> Proposal:
     """Each argument is the option of the same name in `twyman design clusters`. `table` and `graph` may be frames.
 
@@ -65,7 +68,10 @@ def clusters(
     if seed is not None and seed < 0:
         raise InputError(f"--seed: {seed} is negative. Choose 0 or more.")
     key, seed = key or kind, secrets.randbelow(2**31) if seed is None else seed
-    found = _read(table, by, _names(strata), graph, _names(ends), parts, seed, engine_for(engine, [table, graph]))
+    engine, spelling = engine_for(engine, [table, graph]), spelling_of(spelling)
+    table_at = None if table is None else locate(table, "table", **spelling)
+    graph_at = None if graph is None else locate(graph, "graph", **spelling)
+    found = _read(table_at, by, _names(strata), graph_at, _names(ends), parts, seed, engine)
     design: dict[str, Any] = {"kind": kind, "by": by or "cluster"}
     experiment = {"variants": weights, "control": next(iter(weights)), "design": design}
     places = {"variants": "--variants", "by": "--by"}
@@ -111,10 +117,10 @@ def _weights(variants: Variants) -> dict[str, float]:
 
 
 def _read(
-    table: object,
+    table: Location | None,
     by: str | None,
     strata: list[str],
-    graph: object,
+    graph: Location | None,
     ends: list[str],
     parts: int | None,
     seed: int,
@@ -124,7 +130,7 @@ def _read(
         if table is not None or strata:
             raise InputError("--graph makes the clusters and their strata. Leave out the table and --strata.")
         with closing(open_engine(on)) as engine:
-            return _partitioned(read_graph(engine, locate(graph, "graph"), ends), by or "cluster", parts, seed)
+            return _partitioned(read_graph(engine, graph, ends), by or "cluster", parts, seed)
     if ends or parts is not None:
         raise InputError("--ends and --parts go with --graph. Name the edges, or leave them out.")
     if not by:
@@ -134,7 +140,7 @@ def _read(
             raise InputError("--strata names columns of a table of the clusters. Give that table.")
         return None
     with closing(open_engine(on)) as engine:
-        return _Clusters(*read_clusters(engine, locate(table, "table"), by, strata))
+        return _Clusters(*read_clusters(engine, table, by, strata))
 
 
 def _partitioned(graph: Graph, by: str, parts: int | None, seed: int) -> _Clusters:

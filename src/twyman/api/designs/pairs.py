@@ -19,7 +19,7 @@ from twyman.engines import engine_for, open_engine
 from twyman.errors import InputError
 from twyman.render.exhibit import Exhibit, Grid
 from twyman.spec.experiment import Experiment
-from twyman.spec.table import table_options
+from twyman.spec.table import spelling_of
 from twyman.spec.values import parse_duration, parse_moment
 from twyman.wording import counted, number, p_value, percent, setting
 from twyman.wording import duration as in_words
@@ -42,7 +42,7 @@ def pairs(
 ) -> Proposal:
     """`data` is a path or a frame, and each argument is the option of the same name."""
     key, length = key or "pairs", parsed("--duration", parse_duration, duration)
-    location = locate(data, "table", **table_options({k: v for k, v in spelling.items() if v is not None}).spelling)
+    location = locate(data, "table", **spelling_of(spelling))
     with closing(open_engine(engine_for(engine, [data]))) as opened:
         history = regions.read(opened, location, region, date, value)
     names, by = history.regions, history.columns[0]

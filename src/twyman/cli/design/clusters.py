@@ -7,7 +7,7 @@ import typer
 
 from twyman.cli import console
 from twyman.cli.design.output import Engine, Json, Key, Out, Table, deliver, source
-from twyman.cli.options import Text, option
+from twyman.cli.options import Decimal, Encoding, Sheet, Text, option
 
 
 def _command(name: str, summary: str) -> Callable[..., None]:
@@ -20,6 +20,9 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         parts: Annotated[int | None, option("N", "Graph: how many clusters. Default: one for 100 units.")] = None,
         variants: Annotated[str, option("A,B", "The control first, perhaps as A=75,B=25.")] = "control,treatment",
         seed: Annotated[int | None, option("N", "Repeats a draw. Default: a new one.")] = None,
+        encoding: Encoding = None,
+        sheet: Sheet = None,
+        decimal: Decimal = None,
         table: Table = None,
         engine: Engine = "duckdb",
         key: Key = None,
@@ -33,6 +36,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             proposal = clusters(
                 source(file, table), by=by, strata=strata, graph=graph, ends=ends, parts=parts, variants=variants,
                 seed=seed, key=key, network=name == "network", engine=engine,
+                encoding=encoding, sheet=sheet, decimal=decimal,
             )  # fmt: skip
         deliver(proposal, out, json)
 

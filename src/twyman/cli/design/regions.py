@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from twyman.cli.design.output import Engine, Json, Key, Out, Table, deliver, source
-from twyman.cli.options import Text, option
+from twyman.cli.options import Dates, Decimal, Encoding, Sheet, Text, option
 from twyman.errors import InputError
 
 
@@ -18,10 +18,10 @@ def pairs(
     duration: Annotated[str, option("TIME", "How long the test will run. Default: 4w.")] = "4w",
     start: Annotated[Text, option("TIME", "When it starts. Default: tomorrow.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Makes the coins repeatable.")] = None,
-    encoding: Annotated[Text, option("NAME", "The encoding of a text file, such as cp1252.")] = None,
-    sheet: Annotated[Text, option("NAME", "The sheet of a workbook that has several.")] = None,
-    decimal: Annotated[Text, option("MARK", "The decimal mark, where 1,234 could be read two ways.")] = None,
-    dates: Annotated[Text, option("ORDER", "dmy or mdy, where 01/02/2026 could be read two ways.")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
     table: Table = None,
     engine: Engine = "duckdb",
     key: Key = None,
