@@ -105,7 +105,9 @@ def test_a_plan_is_judged_once_at_its_end():
     frames["exposures"] = pd.concat(
         [frames["exposures"], frames["exposures"].assign(timestamp=START + pd.Timedelta("18D"))]
     )
-    overrun = twyman.analyze(spec, frames=frames).result("sales").estimate
+    later = twyman.analyze(spec, frames=frames)
+    assert later.tests[0].statistic == pytest.approx(ended.tests[0].statistic)
+    overrun = later.result("sales").estimate
     assert (overrun.day, overrun.se) == (14, pytest.approx(ended.result("sales").estimate.se))
 
 

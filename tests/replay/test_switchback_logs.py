@@ -185,3 +185,11 @@ def test_markets_of_unequal_size_do_not_drown_the_lift():
     low, high = report.result("spend").estimate.lift_interval
     assert 0.05 < low < 0.1 < high < 0.15
     assert report.tests[0].p_value < 0.01 and "capped" not in report.to_text()
+
+
+def test_a_run_past_its_plan_replays_the_draws_up_to_the_planned_end():
+    spec, frames, _ = hourly(drawn(30), salt="pepper", duration="1d", permutations=100, oec="spend,median")
+    spec["metrics"]["median"] = {"kind": "quantile", "value": "amount", "q": 0.5}
+    ended, later = (twyman.analyze(spec, frames=frames, as_of=START + hours * HOUR) for hours in (24, 30))
+    assert [each.null.dealt for each in later.tests] == [24, 24]
+    assert [each.statistic for each in later.tests] == pytest.approx([each.statistic for each in ended.tests])

@@ -40,10 +40,13 @@ def asked(study: Study) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def with_tests(card: Scorecard, wanted: Iterable[Test], tests: Iterator[Test]) -> Scorecard:
-    """`tests` is run only where one look is valid. Elsewhere the `wanted` ones say why they have no p-value."""
+def with_tests(card: Scorecard, wanted: Iterable[Test], tests: Iterator[Test], *, go_back: bool = False) -> Scorecard:
+    """`tests` is run only where one look is valid, or if they `go_back` to the planned end.
+
+    Elsewhere the `wanted` ones say why they have no p-value.
+    """
     progress = card.progress
-    if progress is None or (progress.is_over and progress.day == progress.planned_days):
+    if go_back or progress is None or (progress.is_over and progress.day == progress.planned_days):
         return replace(card, tests=(*card.tests, *tests))
     why = _RUNNING if progress.planned_days and not progress.is_over else _UNPLANNED
     return replace(card, tests=(*card.tests, *(replace(each, unavailable=why) for each in wanted)))

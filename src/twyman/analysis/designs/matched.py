@@ -98,11 +98,11 @@ def paired(lab: Lab, design: Pairs, measure: Callable[[], Iterable[Measured]], l
         yield replace(part, comparison=comparison)
 
 
-def tossed(study: Study, design: Pairs, names: Sequence[str]) -> Iterator[Test]:
+def tossed(study: Study, design: Pairs, names: Sequence[str], cutoff: int | None) -> Iterator[Test]:
     """Each pair's coin is tossed again."""
     lab, [variant] = study.lab, study.frame.treatments
     assert lab is not None
-    by_region = _lots(lab, design)
+    by_region = _lots(lab, design, cutoff=cutoff)
     tallies = by_region.tallies(names)
     for name in names:
         if isinstance(metric := lab.compiled[name], QuantileOf):

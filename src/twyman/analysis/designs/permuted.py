@@ -20,8 +20,10 @@ FEWEST_LOTS = 100  # in the smaller arm, before its units share
 NOTHING_TO_DEAL = "An arm has no value for this metric, or the arms never ran in the same phase."
 
 
-def permuted(study: Study, names: Sequence[str], *, by_coins: bool = False) -> Iterator[Test]:
-    """`by_coins` replays a switchback, whose blocks each had their own draw."""
+def permuted(
+    study: Study, names: Sequence[str], *, by_coins: bool = False, cutoff: int | None = None
+) -> Iterator[Test]:
+    """`by_coins` replays a switchback, whose blocks each had their own draw. `cutoff` is that of an earlier look."""
     lab, census = study.lab, study.evidence.census
     assert lab is not None
     kind: Kind = "randomisation" if by_coins else "permutation"
@@ -34,7 +36,7 @@ def permuted(study: Study, names: Sequence[str], *, by_coins: bool = False) -> I
         cells = np.repeat([each.of_cell for each in deals], [each.lots for each in deals])
         phase, arms = np.divmod(cells, len(census.arms))
         lot, join = lots.dealt(lab.enrolment, deals)
-        dealt = Lots(lab, [(lot, len(cells))], join)
+        dealt = Lots(lab, [(lot, len(cells))], join, cutoff=cutoff)
         tallies = dealt.tallies(names)
         shares = len(cells) < counts[np.unique(phase)].sum()
         noun = "bucket" if shares else "block" if by_coins else census.noun
