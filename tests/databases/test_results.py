@@ -111,6 +111,8 @@ def test_the_command_reads_a_table_and_writes_one(sqlite):
     assert "--results-to" in str(CliRunner().invoke(app, given).exception)
     assert CliRunner().invoke(app, [*given, "--results-to", sqlite.url]).exit_code == 0
     assert sqlite.run("SELECT experiment, metric, variant FROM out") == [("units", "spend", "green")]
+    refused = CliRunner().invoke(app, [*given[:-1], "units", "--results-to", sqlite.url, "--json"])
+    assert "left as it is" in str(refused.exception) and json.loads(refused.stdout)["results"]
 
 
 @pytest.mark.parametrize(

@@ -130,10 +130,7 @@ def analyze(
     options["experiment"] = experiment[0] if experiment else None
     with console.progress() as step:
         report = api.analyze(source, reveal=reveal, engine=engine, sql=sql, progress=step, **options)
-    if results_table:
-        report.write_table(results_table, results_to)
-        console.say(f"Wrote the table {results_table}")
-    deliver(report, json=json, html=html, results=results, sql=sql)
+    deliver(report, (results_table, results_to), json=json, html=html, results=results, sql=sql)
 
 
 def _check_results_table(table: str | None, to: str, source: object, reveal: bool) -> None:
@@ -146,7 +143,16 @@ def _check_results_table(table: str | None, to: str, source: object, reveal: boo
     publishing.require_reachable(table, to, source)
 
 
-def deliver(report: "Report", *, json: bool, html: Path | None, results: Path | None, sql: bool = False) -> None:
+def deliver(
+    report: "Report",
+    table: tuple[str | None, str | None] = (None, None),
+    *,
+    json: bool,
+    html: Path | None,
+    results: Path | None,
+    sql: bool = False,
+) -> None:
+    """`table` is the results table and its connection. It comes last, so that a refused write costs no analysis."""
     for path, write in [(html, report.write_html), (results, report.write_results)]:
         if path:
             write(path)
@@ -157,5 +163,9 @@ def deliver(report: "Report", *, json: bool, html: Path | None, results: Path | 
         print(*(f"{statement};" for statement in report.sql), sep="\n\n")
     else:
         console.show(report)
+    name, to = table
+    if name:
+        report.write_table(name, to)
+        console.say(f"Wrote the table {name}")
     if report.blocked:
         raise typer.Exit(console.BLOCKED)
