@@ -117,7 +117,10 @@ def _require_known_encoding(location: Location) -> None:
 
 def _matches(location: Location, pattern: Path) -> list[Path]:
     if "://" in (location.path or ""):
-        raise InputError("Only local files are read in this version. Download the data, then name the file.")
+        raise InputError(
+            "Only local files are read here. Download the data, then name the file. "
+            "For a database, name a `table` (--table), and give the URL as its `connection` or as --engine."
+        )
     names = glob.glob(str(pattern), root_dir=location.folder, recursive=True)  # noqa: PTH207, for absolute patterns
     if not names and glob.has_magic(str(pattern)):
         raise InputError(f"No file matches {location.label}. Check the pattern and the folder.")
