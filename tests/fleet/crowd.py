@@ -135,5 +135,9 @@ def tracks(name, exposures, variant=None):
 @contextmanager
 def crowd_on(folder, database, log=None):
     with ExitStack() as stack:
-        yield (crowd := Crowd(folder, database, log, stack))
+        crowd = Crowd(folder, database, log, stack)
+        try:
+            yield crowd
+        finally:
+            print(*(each.log for each in crowd.started), sep="\n")  # which pytest shows with a failure
         assert not any(PASSWORD in each.log for each in crowd.started)
