@@ -116,6 +116,11 @@ def test_a_frames_own_values_name_options_and_results():
     assert report.result("spend", 1, ("New", True)).raw.control == pytest.approx(49)
 
 
+def test_a_dict_of_columns_is_not_taken_for_a_bad_spec():
+    with pytest.raises(twyman.InputError, match="DataFrame"):
+        twyman.analyze({"variant": ["A", "B"], "spend": [1, 2]}, oec="spend")
+
+
 def test_a_blocked_report_says_why_it_has_no_result(rows):
     with pytest.raises(twyman.InputError, match="reveal=True"):
         twyman.analyze(rows, oec="spend", weights="A=9,B=1").result("spend")

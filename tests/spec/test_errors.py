@@ -2,8 +2,10 @@
 
 import pytest
 
+from twyman.errors import InputError
 from twyman.spec.document import MAX_BYTES
 from twyman.spec.experiment import MAX_SEGMENTS
+from twyman.spec.load import load
 from twyman.spec.validate import MAX_NESTING
 
 PLAN = "experiments.new-checkout"
@@ -157,3 +159,9 @@ def test_an_unusable_file(refused, case):
     content, words = UNUSABLE[case]
     message = refused(content)
     assert message.startswith("twyman.yaml") and words in message
+
+
+def test_a_no_break_space_that_makes_a_key_a_value_is_named(tmp_path):
+    (tmp_path / "twyman.yaml").write_text("exposures:\n  path:\u00a0exposures.csv\n", encoding="utf-8")
+    with pytest.raises(InputError, match="exposures: this holds a no-break space"):
+        load(tmp_path / "twyman.yaml")

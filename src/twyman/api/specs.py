@@ -38,6 +38,8 @@ def read_spec(data: object, given: Mapping[str, object]) -> "Spec":
 
     if isinstance(data, Spec):
         return data
+    if isinstance(data, Mapping) and len(data) > 1 and all(isinstance(each, list) for each in data.values()):
+        raise InputError("A dict is read as a spec. For columns, pass pandas.DataFrame(data) or pyarrow.table(data).")
     spec = from_mapping(data) if isinstance(data, Mapping) else load(find_spec(data) or Path(SPEC_NAME))
     for name in given:
         flag = name.replace("_", "-")

@@ -104,6 +104,8 @@ def _problem(details: ErrorDetails, place: _Place) -> Problem:
         return Problem(place.path, f"this key is missing. Add it. {place.description}".strip())
     if details["input"] is None:
         return Problem(place.path, _missing_space(place.path) or "this has no value. Give it one, or remove it.")
+    if isinstance(details["input"], str) and ":\N{NO-BREAK SPACE}" in details["input"]:  # a key, read as a value
+        return Problem(place.path, NO_BREAK_SPACE)
     return Problem(place.path, _bad_value(details, place))
 
 
