@@ -93,7 +93,7 @@ PLAIN_NUMBER = Macro(
     "cell, mark, otherwise",
     f"""CASE WHEN cell <> '' THEN coalesce(
   try_cast(CASE mark WHEN '.' THEN cell WHEN ',' THEN replace(replace(cell, '.', '?'), ',', '.')
-    ELSE CASE WHEN cell NOT LIKE '%.___' AND cell NOT LIKE '%.___ %' THEN cell END END AS DOUBLE),
+    ELSE CASE WHEN NOT contains(cell, '.') THEN cell WHEN rtrim(cell) NOT LIKE '%.___' THEN cell END END AS DOUBLE),
   CASE WHEN regexp_full_match(cell, {_any_of(FALSE)}) THEN 0 WHEN regexp_full_match(cell, {_any_of(TRUE)}) THEN 1
     WHEN NOT regexp_full_match(cell, {_any_of(MISSING)}) THEN otherwise END) END""",
 )
