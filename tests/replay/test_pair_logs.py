@@ -129,6 +129,17 @@ def test_false_positives_and_the_lifts_coverage_with_unequal_regions():
     assert np.mean(np.abs(found.treatment - 1.2 * found.control) < stats.t.ppf(0.975, 9) * np.sqrt(variance)) > 0.94
 
 
+def test_a_lift_is_found_whole_among_few_very_unequal_regions():
+    rng = np.random.default_rng(0)
+    size = rng.permuted(np.sort(rng.lognormal(0, 1.5, (3000, 14))).reshape(-1, 7, 2), axis=-1).swapaxes(1, 2)
+    before, now = (np.stack([size * rng.normal(1, 0.02, size.shape), np.ones(size.shape)], -1) for _ in range(2))
+    now[:, 1, :, 0] *= 1.1
+    found = matched.contrast(now, before)
+    lift = found.difference / found.control
+    assert lift.mean() == pytest.approx(0.1, abs=0.002)
+    assert np.mean(np.abs(lift - 0.1) < stats.t.ppf(0.975, found.freedom) * found.lift_se) > 0.94
+
+
 def test_the_simulation_with_a_row_a_user(tmp_path):
     spec = write(Wish("pairs", units=6000, lift=0.2, seed=1), tmp_path)
     spec.write_text(spec.read_text() + "    permute: median_order\n")

@@ -34,8 +34,8 @@ def _linearised(tallies: Array, kept: Array) -> tuple[Array, Array]:
 def contrast(now: Array, before: Array | None = None) -> Contrast:
     """With regions of one size and no `before`, this is the paired t-test.
 
-    The slope on the past is fitted across all the regions. Fitted on the pairs' differences, which matching made
-    small, it would be mostly noise.
+    Each arm has its own slope on the past (Lin 2013). One for both would take up part of a lift, which grows with a
+    region's size. One fitted on the pairs' differences, which matching made small, would be mostly noise.
     """
     kept = complete(now)
     pairs = kept.sum(-1)
@@ -44,12 +44,13 @@ def contrast(now: Array, before: Array | None = None) -> Contrast:
     if before is not None:
         past, drifts = _linearised(before, kept)
         gap = past[..., 1] - past[..., 0]
-        spread = (drifts**2).sum((-1, -2)) * (np.isfinite(gap) & (pairs >= FEWEST_TO_ADJUST))
-        slope, gap = divide((errors * drifts).sum((-1, -2)), spread), np.nan_to_num(gap)
-        halves = np.array([-0.5, 0.5])
-        mean = mean - (slope * gap)[..., None] * halves
-        errors = errors - (slope[..., None] * _within(drifts))[..., None, :] * halves[:, None]
-        factor *= np.where(spread > 0, (1 + divide(gap**2, 2 * pairs * spread)) * (1 + 1 / (2 * pairs - 3)), 1)
+        spreads = (drifts**2).sum(-1)
+        spreads *= (np.isfinite(gap) & (pairs >= FEWEST_TO_ADJUST) & spreads.all(-1))[..., None]
+        pulls, gap = divide((errors * drifts).sum(-1), spreads) * [-0.5, 0.5], np.nan_to_num(gap)
+        mean = mean - pulls * gap[..., None]
+        errors = errors - pulls[..., None] * _within(drifts)[..., None, :]
+        unsure = gap**2 * divide(np.ones(()), 8 * pairs[..., None] * spreads).sum(-1)  # as the slopes are estimates
+        factor *= np.where(spreads.any(-1), (1 + unsure) * (1 + 1 / (2 * pairs - 3)), 1)
 
     # A large region pulls its arm's mean towards itself, which hides its error: as for clusters, that is undone.
     sizes = now[..., 1] * kept[..., None, :]
