@@ -26,10 +26,10 @@ def _keys(names: Sequence[str]) -> dict[str, sql.Expr]:
     return {f"{name}_key": sql.folded(col(name)) for name in names}
 
 
-def variety(log: Relation, columns: Sequence[str]) -> exp.Query:
+def variety(log: Relation, columns: Sequence[str], *, fold: bool) -> exp.Query:
     """One row: the number of rows as `n`, and of each column's different values as `c0`, `c1` and so on."""
     fields = _texts({f"c{place}": name for place, name in enumerate(columns)})
-    counts = {key: sql.count_distinct(sql.folded(col(key))) for key in fields}
+    counts = {key: sql.count_distinct(sql.folded(col(key)) if fold else col(key)) for key in fields}
     return sql.select({"n": sql.count()} | counts, _rows(log, fields))
 
 

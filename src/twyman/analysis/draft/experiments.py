@@ -80,5 +80,5 @@ def propose_segments(job: Job, log: Log) -> list[str]:
     ]
     if not names:
         return []
-    _, counts = variety(job, log.relation, names)
+    _, counts = variety(job, log.relation, names, fold=True)
     return [name for name, count in zip(names, counts, strict=True) if count in _SEGMENT_VALUES][:_MOST_SEGMENTS]

@@ -102,8 +102,11 @@ def _event_id(job: Job, log: Log) -> str | None:
     column = first(guess.event_id_columns(log.others))
     if column is None:
         return None
-    rows, [ids, units, times] = variety(job, log.relation, [column, log.unit, log.time])
-    return column if ids >= max(units, times, rows / 2) and (ids > units or ids == rows) else None
+    rows, [ids] = variety(job, log.relation, [column])
+    if not rows / 2 <= ids < rows:
+        return column if ids == rows else None
+    _, [units, times] = variety(job, log.relation, [log.unit, log.time])
+    return column if ids > units and ids >= times else None
 
 
 def _equals(column: str, text: str) -> str:

@@ -41,9 +41,9 @@ def first(names: Sequence[str]) -> str | None:
     return names[0] if names else None
 
 
-def variety(job: Job, relation: Relation, columns: Sequence[str]) -> tuple[int, list[int]]:
+def variety(job: Job, relation: Relation, columns: Sequence[str], *, fold: bool = False) -> tuple[int, list[int]]:
     """The number of rows, and of each column's different values."""
-    found = job.engine.fetch(inspection.variety(relation, columns))
+    found = job.engine.fetch(inspection.variety(relation, columns, fold=fold))
     return int(found["n"][0]), [int(found[f"c{place}"][0]) for place in range(len(columns))]
 
 

@@ -101,12 +101,14 @@ PLAIN_NUMBER = Macro(
 _DRESSED_NUMBER = Macro(
     "dressed_number",
     "cell, mark",
-    f"""CASE WHEN regexp_full_match(cell, CASE mark WHEN '.' THEN {quote(WITH_POINT)} ELSE {quote(WITH_COMMA)} END) THEN
+    f"""CASE WHEN regexp_full_match(trimmed(cell),
+  CASE mark WHEN '.' THEN {quote(WITH_POINT)} ELSE {quote(WITH_COMMA)} END) THEN
   try_cast(replace(regexp_replace(
     regexp_extract(regexp_replace(cell, {quote(_WORDS)}, ''), {quote(f"[.,]?[0-9][0-9.,{_GAPS}]*{_EXPONENT}?")}),
     '[^0-9eE' || mark || '+-]', '', 'g'), ',', '.') AS DOUBLE)
   * CASE WHEN regexp_matches(cell, {quote(f"^[^0-9]*[({_MINUS}]|[0-9.,]-")}) THEN -1 ELSE 1 END
   / CASE WHEN contains(cell, '%') THEN 100 ELSE 1 END END""",
+    (TRIMMED,),
 )
 
 NUMBER = Macro(
@@ -116,7 +118,7 @@ NUMBER = Macro(
   CASE WHEN mark = '.' THEN try_cast(cell AS DOUBLE)
     WHEN NOT contains(cell, '.') THEN try_cast(replace(cell, ',', '.') AS DOUBLE)
     WHEN regexp_full_match(cell, {quote(SCIENTIFIC)}) THEN try_cast(cell AS DOUBLE) END,
-  dressed_number(trimmed(cell), mark),
+  dressed_number(cell, mark),
   truth_word(trimmed(cell))::DOUBLE,
   CASE WHEN regexp_full_match(trimmed(cell), {quote(_DASH)}) THEN 0
     WHEN regexp_full_match(trim(cell), {quote(_DURATION)}) THEN epoch(try_cast(trim(cell) AS INTERVAL)) END)""",
