@@ -11,8 +11,9 @@ PEERS := tests/js/node_modules
 demo: $(RUNTIME)
 	$(BIN)/twyman demo
 
+# The tests start hundreds of processes, which must not each compile the source.
 test: lint $(if $(shell command -v npm),$(PEERS))
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check

@@ -44,13 +44,23 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    """Both installs share it, so that the dependencies are unpacked once."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    yield folder
+    shutil.rmtree(folder)  # hundreds of megabytes that pytest would keep
+
+
+@pytest.mark.xdist_group("install")
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_demo_runs_from_a_fresh_install(package, source, tmp_path):
-    fresh, elsewhere = tmp_path / "venv", tmp_path / "elsewhere"
-    venv.create(fresh, symlinks=True)
+def test_the_demo_runs_from_a_fresh_install(package, source, fresh, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()
     # Borrowing this environment's pip, and compiling only what is imported, saves most of the time.
     pip = [sys.executable, "-m", "pip", "--python", fresh / "bin" / "python"]
+    run(*pip, "uninstall", "--yes", "twyman", cwd=elsewhere)
     run(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", package(source), cwd=elsewhere)
     shutil.rmtree(source)
 
@@ -58,4 +68,3 @@ def test_the_demo_runs_from_a_fresh_install(package, source, tmp_path):
 
     assert "ship" in scorecards and "invalid" in scorecards
     assert len(list(elsewhere.rglob("*.html"))) >= 2
-    shutil.rmtree(fresh)  # hundreds of megabytes that pytest would keep
